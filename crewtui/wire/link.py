@@ -1,0 +1,94 @@
+"""The child's end of the channel, and the stand-in for it outside the debugger."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import queue
+import signal
+import threading
+import time
+from typing import BinaryIO
+
+from .messages import MAX_MESSAGE_BYTES, Json, encode
+
+
+class Link:
+    """No debugger is attached: every span goes ahead."""
+
+    watched = False  # whether anyone would see streamed text
+
+    def __init__(self) -> None:
+        self.ids = itertools.count(1)
+
+    def ask(self, message: Json) -> Json:
+        """Send a message and wait for its verdict."""
+        return {"action": "go" if message["type"] == "enter" else "accept"}
+
+    def tell(self, message: Json) -> None:
+        """Send a message that needs no answer."""
+
+    def clock(self) -> float:
+        """Seconds, not counting time spent paused."""
+        return time.monotonic()
+
+
+class Channel(Link):
+    """Talks to the debugger over private copies of descriptors 0 and 1, so that the user's prints become a log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.orders: queue.SimpleQueue[Json] = queue.SimpleQueue()
+        self._incoming: BinaryIO = os.fdopen(os.dup(0), "rb")
+        self._outgoing: BinaryIO = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._sending = threading.Lock()
+        self._counting = threading.Lock()
+        self._waiting: dict[int, queue.SimpleQueue[Json]] = {}
+        self._waiting_since = self._waited = 0.0
+        threading.Thread(target=self._listen, name="crewtui channel", daemon=True).start()
+
+    def ask(self, message: Json) -> Json:
+        answer: queue.SimpleQueue[Json] = queue.SimpleQueue()
+        with self._counting:
+            if not self._waiting:
+                self._waiting_since = time.monotonic()
+            self._waiting[message["id"]] = answer
+        try:
+            self.tell(message)
+            return answer.get()
+        finally:
+            with self._counting:
+                del self._waiting[message["id"]]
+                if not self._waiting:
+                    self._waited += time.monotonic() - self._waiting_since
+
+    def tell(self, message: Json) -> None:
+        line = encode(message)
+        if len(line) > MAX_MESSAGE_BYTES:
+            raise ValueError(f"{len(line) >> 20} MB is past the limit of {MAX_MESSAGE_BYTES >> 20} MB for one span")
+        with self._sending:
+            try:
+                self._outgoing.write(line)
+                self._outgoing.flush()
+            except BrokenPipeError:
+                _end_process_group()
+
+    def clock(self) -> float:
+        with self._counting:
+            return (self._waiting_since if self._waiting else time.monotonic()) - self._waited
+
+    def _listen(self) -> None:
+        try:
+            for line in self._incoming:
+                message = json.loads(line)
+                (self._waiting[message["id"]] if message["type"] == "verdict" else self.orders).put(message)
+        finally:
+            _end_process_group()
+
+
+def _end_process_group() -> None:
+    """The debugger is gone. Take along whatever the crew's tools have started."""
+    os.killpg(os.getpid(), signal.SIGKILL)
