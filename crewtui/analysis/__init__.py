@@ -1,0 +1,1 @@
+"""Pure functions of recorded runs. They serve both engines, the screen and the commands."""

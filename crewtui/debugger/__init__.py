@@ -1,0 +1,1 @@
+"""Launching a runtime, and everything decided about it: stepping, breakpoints, edits, replay and the journal."""

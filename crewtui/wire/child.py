@@ -8,6 +8,7 @@ import importlib
 import os
 import runpy
 import sys
+import threading
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -18,18 +19,19 @@ from .link import Channel
 from .messages import Json, Refusal, describe_error, is_project_file, project_path
 
 
-def serve(run: Callable[[Json], None], warm: Callable[[], None]) -> NoReturn:
+def serve(run: Callable[[Json], None], warm: Callable[[Json], None]) -> NoReturn:
     """Be the debugger's child. `warm` imports libraries ahead of time; `run` gets the `start` message."""
     channel = spans.link = Channel()
     error = None
     try:
         while (order := channel.orders.get())["type"] == "warm":
-            warm()
+            warm(order)
         channel.watched = order["watched"]
         builtins.input = ask_human
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()
         run(order)
+        threading._shutdown()  # type: ignore[attr-defined]  # Python would wait for the program's threads here
     except SystemExit as ending:
         if ending.code not in (None, 0):
             error = describe_error(ending) | {"message": f"the program called exit({ending.code!r})"}

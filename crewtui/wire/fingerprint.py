@@ -158,7 +158,9 @@ def _summary(node: ast.AST) -> tuple[str, list[str], list[ast.Import | ast.Impor
         local = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
         local |= {argument.arg for argument in node.args.args}
         shared = {name for part in parts if isinstance(part, ast.Global) for name in part.names}
-        shared |= {part.id for default in node.args.defaults for part in ast.walk(default) if isinstance(part, ast.Name)}
+        shared |= {
+            part.id for default in node.args.defaults for part in ast.walk(default) if isinstance(part, ast.Name)
+        }
         names -= local - shared
     names |= {part.attr for part in parts if isinstance(part, ast.Attribute)}
     imports = [part for part in parts if isinstance(part, (ast.Import, ast.ImportFrom))]

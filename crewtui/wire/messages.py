@@ -2,7 +2,7 @@
 
 To the child:
 
-    warm     {}  import the runtime's libraries now, and no user code
+    warm     {models: [name]}  import the runtime's libraries now, and no user code
     start    {target: {kind, path}, argv, inputs, model, watched, memory: {path, as_of}}
     verdict  {id, action, request?, result?, error?}
 
@@ -35,9 +35,10 @@ A span's `request` is what shapes its result, and is hashed for replay; `info` i
     guardrail   {output}                                            {passed, value}
 
     A = {role, goal, backstory, model, tools: [name], manager, delegates, where}
-    T = {name, description, expected_output, agent, is_async, conditional, context: [name], where}
+    T = {name, description, expected_output, agent, is_async, conditional, structured, context: [name], where}
 
-`where` is [file, line] or null. Messages, tools and `message` are in OpenAI's chat format. The keys of `info`:
+A task's `context` is null for all earlier tasks. `where` is [file, line] or null.
+Messages, tools and `message` are in OpenAI's chat format. The keys of `info`:
 
     agent        the role at work; inherited from the parent span when absent
     where        the definition of a tool, a callback or a check

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from .link import Link
+from .link import Channel, Link
 from .messages import Json, describe_error, rebuild_error
 
 T = TypeVar("T")
@@ -104,6 +104,11 @@ class Span:
         if error is not None:
             raise error
         return result
+
+
+def attached() -> bool:
+    """Whether the debugger started this process."""
+    return isinstance(link, Channel)
 
 
 def watched() -> bool:

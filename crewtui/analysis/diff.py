@@ -1,0 +1,163 @@
+"""What differs between two runs, task by task."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+from ..debugger.run import Run, Span, TaskEntry
+from ..debugger.texts import as_text, request_text, result_text
+from ..wire.messages import Json
+from . import words
+from .totals import usage_of
+
+Cause = Literal["input", "answer", "added", "removed"]
+Mark = Literal["same", "removed", "added"]
+
+CAUSES = {
+    "input": "its input changed",
+    "answer": "same input, different answer",
+    "added": "only in the second run",
+    "removed": "only in the first run",
+}
+_MAX_COMPARED = 1_500  # words or lines on either side; difflib is quadratic
+_CONTEXT = 120
+
+
+@dataclass(frozen=True)
+class Difference:
+    cause: Cause
+    old: Span | None
+    new: Span | None
+
+    @property
+    def span(self) -> Span:
+        span = self.new or self.old
+        assert span
+        return span
+
+    def texts(self) -> tuple[str, str]:
+        read = result_text if self.cause == "answer" else request_text
+        old, new = (read(span) if span else "" for span in (self.old, self.new))
+        if self.old and self.new and self.cause == "input":
+            # What isn't prose: the model, its parameters and tools, the choice of coworker.
+            before, after = self.old.request, self.new.request
+            prose = ("messages", "description", "expected_output", "task", "context", "arguments", "output", "content")
+            for key in [key for key in after if key not in prose and before.get(key) != after[key]]:
+                old, new = f"{key}: {as_text(before.get(key))}\n{old}", f"{key}: {as_text(after[key])}\n{new}"
+        return old, new
+
+
+@dataclass(frozen=True)
+class TaskDiff:
+    name: str
+    old: Span | None
+    new: Span | None
+    first: Difference | None
+
+    def outputs(self) -> tuple[str, str]:
+        return result_text(self.old) if self.old else "", result_text(self.new) if self.new else ""
+
+    def figures(self) -> str:
+        """Tokens, cost and time, each as old → new."""
+        sides = []
+        for span in (self.old, self.new):
+            usage = span and usage_of(span)
+            time = "reused" if span and span.source == "reused" else words.duration(span.seconds if span else None)
+            sides.append([words.tokens(usage.tokens), words.money(usage.cost), time or "-"] if usage else ["-"] * 3)
+        return " · ".join(old if old == new else f"{old} → {new}" for old, new in zip(*sides, strict=True))
+
+
+def diff_task(name: str, old: Span | None, new: Span | None) -> TaskDiff:
+    return TaskDiff(name, old, new, _first_difference(old, new))
+
+
+def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
+    """In the second run's order, with a removed task after the one that it followed."""
+    before = {task.place: task for task in old.tasks}
+    places = {task.place for task in new.tasks}
+    removed: dict[str | None, list[TaskEntry]] = {}
+    anchor = None
+    for task in old.tasks:
+        if task.place in places:
+            anchor = task.place
+        else:
+            removed.setdefault(anchor, []).append(task)
+    diffs = [diff_task(task.label, task.span, None) for task in removed.get(None, [])]
+    for task in new.tasks:
+        diffs.append(diff_task(task.label, before[task.place].span if task.place in before else None, task.span))
+        diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(task.place, [])]
+    loose = [
+        [span for span in run.spans if span.task is None and span.kind not in ("crew", "flow")] for run in (old, new)
+    ]
+    if first := _first_among(*loose):
+        outside = TaskDiff("outside any task", first.old, first.new, first)
+        earlier = [task for task in first.span.run.tasks if task.span and task.span.id < first.span.id]
+        diffs.insert(len(earlier), outside)
+    return diffs
+
+
+def diff_report(diffs: list[TaskDiff]) -> Json:
+    first = next(({"task": d.name, "kind": d.first.span.kind, "cause": d.first.cause} for d in diffs if d.first), None)
+    tasks = [{"name": d.name, "changed": bool(d.first), "cause": d.first and d.first.cause} for d in diffs]
+    return {"first_difference": first, "tasks": tasks}
+
+
+def changes(old: str, new: str) -> Iterator[tuple[Mark, str]]:
+    """Word-level changes, with long unchanged stretches cut down to their ends."""
+    marked = list(_marked(old, new, [r"[^\n]*\n|[^\n]+", r"\s+|[\w.,]*\w|\S"]))
+    merged: list[tuple[Mark, str]] = []
+    for mark, text in marked:
+        if merged and merged[-1][0] == mark:
+            text = merged.pop()[1] + text
+        merged.append((mark, text))
+    for index, (mark, text) in enumerate(merged):
+        if mark == "same" and len(text) > 3 * _CONTEXT:
+            head = text[:_CONTEXT] if index else ""
+            text = f"{head} … {text[-_CONTEXT:] if index < len(merged) - 1 else ''}"
+        if text:
+            yield mark, text
+
+
+def _marked(old: str, new: str, splitters: list[str]) -> Iterator[tuple[Mark, str]]:
+    """Lines are matched first, then the words within the lines that differ."""
+    if not splitters or not old or not new:
+        yield "removed", old
+        yield "added", new
+        return
+    a, b = re.findall(splitters[0], old), re.findall(splitters[0], new)
+    shorter = min(len(a), len(b))
+    head = next((index for index in range(shorter) if a[index] != b[index]), shorter)
+    tail = next((index for index in range(shorter - head) if a[-1 - index] != b[-1 - index]), shorter - head)
+    ours, theirs = a[head : len(a) - tail], b[head : len(b) - tail]
+    yield "same", "".join(a[:head])
+    steps = [("replace", 0, len(ours), 0, len(theirs))]
+    if max(len(ours), len(theirs)) <= _MAX_COMPARED:
+        steps = list(SequenceMatcher(str.isspace, ours, theirs, autojunk=False).get_opcodes())
+    for tag, a_start, a_end, b_start, b_end in steps:
+        gone, come = "".join(ours[a_start:a_end]), "".join(theirs[b_start:b_end])
+        yield from [("same", gone)] if tag == "equal" else _marked(gone, come, splitters[1:])
+    yield "same", "".join(a[len(a) - tail :])
+
+
+def _first_difference(old: Span | None, new: Span | None) -> Difference | None:
+    # A span at which a run was left paused never happened.
+    old, new = (span if span and span.started is not None else None for span in (old, new))
+    if old is None or new is None:
+        return Difference("added" if new else "removed", old, new) if old or new else None
+    if old.detail.digest != new.detail.digest:
+        return Difference("input", old, new)
+    same_answer = old.detail.outcome == new.detail.outcome or result_text(old) == result_text(new)
+    answer = None if same_answer else Difference("answer", old, new)
+    if {old.source, new.source} & {"given", "skipped", "cached"}:
+        return answer
+    return _first_among(old.children, new.children) or answer
+
+
+def _first_among(old: list[Span], new: list[Span]) -> Difference | None:
+    before, after = ({span.detail.place: span for span in spans if span.kind != "task"} for spans in (old, new))
+    pairs = ((before.get(place), after.get(place)) for place in after | before)
+    return next(filter(None, (_first_difference(*pair) for pair in pairs)), None)

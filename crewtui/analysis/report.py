@@ -1,0 +1,85 @@
+"""A run as the JSON that commands print, and as a sentence."""
+
+from __future__ import annotations
+
+from ..debugger.run import Run, Span
+from ..wire.messages import Json
+from . import words
+from .totals import Tally
+
+
+def final_result(run: Run) -> Json:
+    """The output of the crew that finished last."""
+    finished = [span for span in run.crews if span.exited is not None and not span.failed and span.task is None]
+    if run.status != "finished" or not finished:
+        return {"raw": "", "json_dict": None}
+    result: Json = max(finished, key=lambda span: span.exited or 0).result
+    return result
+
+
+def run_report(run: Run) -> Json:
+    tally = Tally(run).seek()
+    total = tally.live + tally.reused
+    done = [(task, task.span) for task in run.tasks if task.span and task.span.exited is not None]
+    return {
+        "run_id": str(run.id),
+        "status": run.status,
+        **{key: final_result(run)[key] for key in ("raw", "json_dict")},
+        "tasks_output": [
+            {
+                "name": task.name,
+                "agent": span.result.get("agent") or span.agent or "",
+                "raw": span.result["raw"],
+                "json_dict": span.result.get("json_dict"),
+                "skipped": span.source == "skipped",
+            }
+            for task, span in done
+            if not span.failed
+        ],
+        "token_usage": {
+            "prompt_tokens": total.prompt_tokens,
+            "completion_tokens": total.completion_tokens,
+            "total_tokens": total.tokens,
+            "successful_requests": total.calls,
+        },
+        "model_calls": {"live": tally.live.calls, "reused": tally.reused.calls},
+        "cost_usd": tally.live.cost,
+        "saved_usd": tally.reused.cost,
+        "engine": run.plan.target.engine,
+        "error": run.error,
+        "edits": [str(edit) for edit in run.plan.edits],
+    }
+
+
+def span_report(span: Span) -> Json:
+    return {
+        "id": span.id,
+        "parent": span.parent_id,
+        "kind": span.kind,
+        "name": span.name,
+        "agent": span.agent,
+        "source": span.shown_source,
+        "request": span.request,
+        "result": span.result,
+        "error": span.error,
+        "seconds": span.seconds,
+        "notes": span.info.get("notes", []),
+    }
+
+
+def spending(tally: Tally) -> list[str]:
+    live, reused = tally.live, tally.reused
+    parts = [words.count(live.calls, "live call")]
+    if live.calls:
+        counted = words.tokens(live.tokens) + ("+" if live.uncounted_calls else "")
+        parts += ["tokens unknown" if live.uncounted_calls == live.calls else counted, words.money(live.cost)]
+    if reused.calls:
+        saved = f" ({words.money(reused.cost)})" if reused.cost else ""
+        parts.append(f"saved {words.count(reused.calls, 'call')}{saved}")
+    return parts
+
+
+def summary(run: Run) -> str:
+    done = sum(bool(task.span and task.span.exited is not None and not task.span.failed) for task in run.tasks)
+    progress = f"{done} of {words.count(len(run.tasks), 'task')}"
+    return " · ".join([f"run {run.id} {run.status}", progress, *spending(Tally(run).seek())])

@@ -1,0 +1,30 @@
+"""What a set of samples came to."""
+
+from __future__ import annotations
+
+from ..debugger.sampling import Attempt
+from . import words
+from .totals import Usage, usage_of
+
+
+def figures(attempt: Attempt) -> str:
+    if attempt.span is None:
+        return ""
+    usage = usage_of(attempt.span)
+    parts = [words.tokens(usage.tokens), words.money(usage.cost), words.duration(attempt.span.seconds)]
+    return " · ".join(filter(None, parts))
+
+
+def pass_rates(attempts: list[Attempt]) -> list[str]:
+    """A line for each model."""
+    lines = []
+    for model in dict.fromkeys(attempt.model for attempt in attempts):
+        done = [attempt for attempt in attempts if attempt.model == model and attempt.done]
+        if not done:
+            continue
+        cost = sum((usage_of(attempt.span) for attempt in done if attempt.span), Usage()).cost
+        rate = f"{sum(bool(attempt.passed) for attempt in done)} of {len(done)} passed"
+        distinct = words.count(len({attempt.raw for attempt in done if attempt.raw is not None}), "distinct answer")
+        parts = [distinct, words.money(cost)] if done[0].passed is None else [rate, distinct, words.money(cost)]
+        lines.append(f"{done[0].model_name or 'the crew’s model'}: {' · '.join(parts)}")
+    return lines

@@ -1,0 +1,98 @@
+"""`open` and `demo`. The crew's process starts first, and loads while Textual is being imported."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from ..debugger.errors import DebuggerError
+from ..debugger.forks import Changes
+from ..debugger.journal import Journal
+from ..debugger.library import find_run, project_journal, unfinished_run
+from ..debugger.plan import Policy
+from ..debugger.run import Run
+from ..debugger.session import Session
+from ..debugger.stepping import Step
+from ..debugger.targets import find_target
+from ..debugger.texts import error_text
+from .options import changes_from, policy_from
+from .output import FAILED, FINISHED, REFUSED, SIGNALLED, complain, remark
+
+_LOAD_WAIT = 1.0  # seconds that a crew file gets to be refused before the screen is drawn
+
+
+def open_command(arguments: Namespace) -> int:
+    changes, policy = changes_from(arguments), policy_from(arguments, watched=True)
+    named = arguments.target or not arguments.run
+    target = find_target(arguments.target, arguments.engine, arguments.python, arguments.argv) if named else None
+    journal = project_journal()
+    base = find_run(arguments.run, journal) if arguments.run else None
+    assert target or base
+    with Session(journal, target or base.plan.target, policy) as session:  # type: ignore[union-attr]
+        _add_breakpoints(session, arguments)
+        if base is None:
+            return _show(session.start(changes, Step()), unfinished_run(journal, session.target))
+        if changes != Changes() or target or arguments.engine or arguments.python:
+            options = {"target": target, "engine": arguments.engine, "python": arguments.python}
+            return _show(session.start_replay(base, changes, Step(), **options))
+        return _show(session.view(base))
+
+
+def demo_command(arguments: Namespace) -> int:
+    from .project import copy_sample
+
+    with tempfile.TemporaryDirectory(prefix="crewtui-demo-") as temporary:
+        folder = Path(temporary).resolve()
+        copy_sample("supplier_quotes", folder)
+        with Session(Journal(folder / ".crewtui"), find_target(str(folder)), Policy(watched=True)) as session:
+            _add_breakpoints(session, arguments)
+            return _show(session.start(Changes(model=arguments.model), Step()), guided=not arguments.model, kept=False)
+
+
+def _add_breakpoints(session: Session, arguments: Namespace) -> None:
+    for text in arguments.breakpoints:
+        try:
+            session.breakpoints.add(text, saved=False)
+        except DebuggerError as error:
+            raise DebuggerError(f"-b {text!r}: {error}") from None
+
+
+def _show(session: Session, unfinished: Run | None = None, guided: bool = False, kept: bool = True) -> int:
+    gc.disable()  # nothing that start-up allocates is garbage
+    from ..analysis.report import summary
+    from ..tui.app import CrewApp
+
+    gc.freeze()
+    gc.enable()
+    if session.target.kind == "crew_file" and session.target.engine == "builtin":
+        with session.runner.lock:
+            session.runner.lock.wait_for(lambda: not session.loading, _LOAD_WAIT)
+    at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if not _was_refused(session, can_ask=at_terminal):
+        if not at_terminal:
+            raise DebuggerError("the screen needs a terminal. `crewtui run` works without one.")
+        app = CrewApp(session, unfinished, guided)
+        app.run()
+        session.close(interrupted=app.return_code != FINISHED and app.return_code != REFUSED)
+        if app.return_code in (FAILED, SIGNALLED):
+            return app.return_code
+    if session.refusal and session.run is None:
+        complain(error_text(session.refusal, frames=True))
+        return REFUSED
+    if (run := session.run) and session.journal.is_kept(run) and kept:
+        remark(summary(run))
+        advice = (
+            f"`crewtui open --run {run.id}` opens it again" if run.status == "finished" else "`crewtui replay` goes on"
+        )
+        remark((f"{advice}.", "dim"))
+    elif run and not kept:
+        remark(summary(run), ("\n`crewtui init` writes a crew of your own to start from.", "dim"))
+    return FINISHED
+
+
+def _was_refused(session: Session, can_ask: bool) -> bool:
+    refusal = session.refusal
+    return bool(refusal and not (can_ask and refusal.get("missing_inputs")))

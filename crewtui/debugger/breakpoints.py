@@ -1,0 +1,177 @@
+"""Breakpoints, `KIND[:NAME] [after] [if EXPR]`, and the file that keeps them between launches."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ..spec.problems import suggest
+from ..wire.messages import KINDS
+from .errors import DebuggerError
+from .expressions import Expression
+from .run import Span
+from .texts import estimated_tokens, request_text, result_text
+
+_KINDS = [*sorted(KINDS), "agent", "error"]
+_BEFORE = ("name", "agent", "task", "text", "args", "tokens", "hits")
+_AFTER = (*_BEFORE, "result", "error", "cost", "seconds")
+_SYNTAX = re.compile(
+    r"""(?P<kind>[^\s:]+)(?:\s*:\s*(?:"(?P<quoted>(?:[^"\\]|\\.)*)"|(?P<name>\S.*?)))?"""
+    r"(?P<after>\s+after)?(?:\s+if\b(?P<condition>.*))?",
+    re.DOTALL,
+)
+MAX_LENGTH = 2_000
+
+
+@dataclass(eq=False)
+class Breakpoint:
+    kind: str
+    name: str | None = None
+    after: bool = False
+    condition: Expression | None = None
+    enabled: bool = True
+    saved: bool = True  # one from -b lasts for that launch only
+    hits: int = 0  # times it has paused a run
+    passes: int = field(default=0, repr=False)  # times its span came by, whatever the condition said
+
+    @classmethod
+    def parse(cls, text: str) -> Breakpoint:
+        found = _SYNTAX.fullmatch(text.strip()) if len(text) <= MAX_LENGTH else None
+        if not found:
+            raise DebuggerError("a breakpoint is KIND[:NAME] [after] [if EXPR], such as task:write")
+        kind = found["kind"].lower()
+        if kind not in _KINDS:
+            hint = suggest(kind, _KINDS) or f" The kinds are {', '.join(_KINDS)}."
+            raise DebuggerError(f"{kind!r} is not a kind of breakpoint.{hint}")
+        after = bool(found["after"]) or kind == "error"
+        condition = None
+        if found["condition"] is not None:
+            condition = Expression(found["condition"], _AFTER)
+            if not after:
+                try:
+                    Expression(found["condition"], _BEFORE)
+                except DebuggerError:
+                    raise DebuggerError("that is known only afterwards. Put `after` before `if`.") from None
+        return cls(
+            kind, re.sub(r"\\(.)", r"\1", found["quoted"]) if found["quoted"] else found["name"], after, condition
+        )
+
+    def __str__(self) -> str:
+        name = self.name
+        if name and re.search(r'^"|\s(after|if)\b', name):
+            name = '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
+        words = [f"{self.kind}:{name}" if name else self.kind, "after" if self.after and self.kind != "error" else ""]
+        return " ".join(filter(None, [*words, f"if {self.condition.text}" if self.condition else ""]))
+
+    def names(self, name: str | None, number: int | None = None) -> bool:
+        if self.name is None or self.name == str(number):
+            return True
+        wanted, name = " ".join(self.name.casefold().split()), " ".join((name or "").casefold().split())
+        return any(each == wanted or fnmatchcase(each, wanted) for each in (name, name.rpartition("/")[2]))
+
+    def covers(self, span: Span) -> bool:
+        if self.kind == "agent":
+            return span.kind in ("task", "delegation") and self.names(span.agent)
+        if self.kind == "error":
+            # An error passes up through its containers. Stop once, where it began.
+            passed_up = span.children and span.children[-1].error == span.error
+            return span.failed and not passed_up and self.names(span.name)
+        return self.kind == span.kind and self.names(
+            span.name, span.task.number if self.kind == "task" and span.task else None
+        )
+
+
+class Breakpoints:
+    """One target's breakpoints. They go by name, so they outlive edits to the crew."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._items: list[Breakpoint] = []
+        try:
+            for text, enabled in json.loads(path.read_bytes()).items() if path and path.exists() else ():
+                self._items.append(Breakpoint.parse(text))
+                self._items[-1].enabled = enabled
+        except (OSError, ValueError, AttributeError, DebuggerError) as error:
+            raise DebuggerError(f"{os.path.relpath(path or '.')} is damaged ({error}). Delete it to go on.") from None
+
+    def __iter__(self) -> Iterator[Breakpoint]:
+        return iter(list(self._items))
+
+    def add(self, text: str, saved: bool = True) -> Breakpoint:
+        added = Breakpoint.parse(text)
+        same = next((item for item in self if str(item) == str(added)), None)
+        if same is None:
+            added.saved = saved
+            self._items.append(same := added)
+        same.enabled = True
+        self._save()
+        return same
+
+    def remove(self, breakpoint: Breakpoint) -> None:
+        self._items.remove(breakpoint)
+        self._save()
+
+    def switch(self, breakpoint: Breakpoint) -> None:
+        breakpoint.enabled = not breakpoint.enabled
+        self._save()
+
+    def on(self, kind: str, name: str, number: int | None = None) -> list[Breakpoint]:
+        """The enabled breakpoints that single out this task, agent or tool."""
+        return [item for item in self if item.enabled and item.kind == kind and item.name and item.names(name, number)]
+
+    def toggle(self, kind: str, name: str, number: int | None = None) -> None:
+        existing = self.on(kind, name, number)
+        for item in existing:
+            self.remove(item)
+        if not existing:
+            self.add(str(Breakpoint(kind, name)))
+
+    def hit(self, span: Span, after: bool) -> str | None:
+        """Why the run should pause here, if it should. A condition that fails pauses it too, and says so."""
+        reasons = []
+        for item in self._items:
+            if not (item.enabled and item.after == after and item.covers(span)):
+                continue
+            item.passes += 1
+            try:
+                if item.condition is None or item.condition.holds(_values(span, after, item.passes)):
+                    item.hits += 1
+                    reasons.append(f"breakpoint {item}")
+            except DebuggerError as error:
+                reasons.append(f"breakpoint condition {error}")
+        return reasons[0] if reasons else None
+
+    def _save(self) -> None:
+        saved = {str(item): item.enabled for item in self if item.saved}
+        if not self._path or not (saved or self._path.exists()):
+            return
+        try:
+            draft = self._path.with_suffix(f".{os.getpid()}")
+            draft.write_text(json.dumps(saved, indent=1))
+            draft.replace(self._path)
+        except OSError as error:
+            raise DebuggerError(f"the breakpoints can't be saved: {error.strerror}.") from None
+
+
+def _values(span: Span, after: bool, passes: int) -> dict[str, Any]:
+    text = request_text(span)
+    calls = [each for each in [span, *span.descendants()] if each.kind == "model"] if after else []
+    return {
+        "name": span.name,
+        "agent": span.agent or "",
+        "task": span.task.name if span.task else "",
+        "text": text,
+        "args": span.request.get("arguments", span.request),
+        "tokens": sum(call.tokens for call in calls) or estimated_tokens(result_text(span) if after else text),
+        "hits": passes,
+        "result": result_text(span) if after else "",
+        "error": span.error["message"] if span.error else "",
+        "cost": sum(call.cost or 0 for call in calls),
+        "seconds": span.seconds or 0,
+    }

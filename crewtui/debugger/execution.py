@@ -1,0 +1,188 @@
+"""A child process at work on a plan: its messages go to a controller, and its end becomes the run's."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..wire.messages import Json
+from .child import Child
+from .controller import Controller
+from .errors import DebuggerError
+from .forks import with_tasks_resolved
+from .journal import Journal
+from .plan import Plan
+from .run import Run, Status
+from .secrets import Secrets
+from .stepping import Pace
+from .targets import env_file
+
+LOG_CHARACTERS = 200_000  # the end of the log that is kept
+
+
+class Execution:
+    """Its run begins with the child's first span, so a crew that fails to load leaves no run and disturbs none."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        plan: Plan,
+        base: Run | None,
+        pace: Pace,
+        child: Child,
+        lock: threading.Condition,
+        begin: Callable[[Execution, str], Controller],
+        changed: Callable[[], None],
+        logged: Callable[[str], None],
+    ) -> None:
+        self.child = child
+        self.secrets = Secrets(child.environment)
+        self.plan, self.base, self.pace = plan, base, pace
+        self.controller: Controller | None = None
+        self.log = ""
+        self.ended = False
+        self.error: Json | None = None
+        self.refused = False  # it ended with nothing done, and for a reason that the user can mend
+        self.terminal_request: int | None = None
+        self.terminal_returned = threading.Event()
+        self._journal, self._lock = journal, lock
+        self._begin, self._changed, self._logged = begin, changed, logged
+        self._launched = time.time()
+        self._sources: dict[Path, float | None] = {}
+        self._log_reader = threading.Thread(target=self._read_log, daemon=True)
+
+    @property
+    def run(self) -> Run | None:
+        return self.controller.run if self.controller else None
+
+    def start(self, watched: bool) -> None:
+        plan, target = self.plan, self.plan.target
+        order: Json = {"type": "start", "target": {"kind": target.kind, "path": target.path}, "argv": target.argv}
+        order |= {"inputs": plan.inputs, "model": plan.model, "watched": watched}
+        self._watch([target.path, str(env_file(target) or ".env")])
+        self._log_reader.start()
+        threading.Thread(target=self._read, daemon=True).start()
+        self.child.send(
+            order | {"memory": {"path": str(self._journal.folder), "as_of": self.base and self.base.memory_as_of}}
+        )
+
+    def end(self, status: Status, error: Json | None = None) -> None:
+        """Kill the child and close the run. Call with the lock held."""
+        if self.ended:
+            return
+        self.child.kill()
+        self._log_reader.join(timeout=1)  # a process that left the group may still hold the pipe
+        self.error, run = error, self.run
+        idle = run is None or not self._journal.is_kept(run)
+        self.refused = bool(error and idle and (run is None or error.get("refused")))
+        try:
+            if run:
+                run.status, run.error, run.log = status, error, self.secrets.scrub(self.log)
+                self._journal.end(run)
+        except DebuggerError as failure:
+            assert run
+            self.error = run.error = _own_error(str(failure))
+            run.status = "failed"
+        finally:
+            self.ended = True
+            self.terminal_returned.set()
+
+    def fail(self, error: DebuggerError) -> None:
+        self.end("failed", _own_error(str(error)))
+
+    def changed_sources(self) -> list[Path]:
+        return [path for path, stamp in list(self._sources.items()) if _modified(path) != stamp]
+
+    def _read(self) -> None:
+        try:
+            for line in self.child.lines():
+                with self._lock:
+                    if self.ended:
+                        return
+                    self._receive(line)
+                    self._changed()
+            self.child.kill()
+            ending: tuple[Status, Json] = "interrupted", _own_error(f"the crew's process {self.child.cause_of_death()}")
+        except DebuggerError as error:
+            ending = "failed", _own_error(str(error))
+        except Exception as error:  # a run must never be left hanging
+            ending = "failed", _own_error(f"the crew's process sent a message that can't be used: {error!r}")
+        with self._lock:
+            self.end(*ending)
+            self._changed()
+
+    def _receive(self, line: str) -> None:
+        message = json.loads(self.secrets.scrub(line))
+        match message["type"]:
+            case "secret":
+                self.secrets.add(message["value"])
+            case "terminal":
+                self.terminal_returned.clear()
+                self.terminal_request = message["id"]
+            case "resume":
+                self.terminal_returned.set()
+            case "done":
+                nothing = None if self.run else self._ran_no_crew()
+                error = message["error"] or nothing
+                self.end("failed" if error else "finished", error)
+            case _:
+                self._span_message(message)
+
+    def _span_message(self, message: Json) -> None:
+        crew = message["request"] if message["type"] == "enter" and message["kind"] == "crew" else None
+        names = [task["name"] for task in crew["tasks"]] if crew else []
+        only_crew = self.plan.target.kind in ("crew_file", "jsonc")
+        if self.controller is None:
+            if only_crew:
+                try:
+                    with_tasks_resolved(self.plan.edits, names, 0, 0, strict=True)
+                except DebuggerError as error:
+                    return self.end("failed", _own_error(str(error)) | {"refused": True})
+            named = message["name"] if crew and message["name"] != "crew" else None
+            self.controller = self._begin(self, named or Path(self.plan.target.folder).name)
+        run = self.controller.run
+        if crew:
+            self._watch(message["info"].get("sources", []))
+            if any(not edit.run for edit in run.plan.edits):
+                self.controller.set_edits(with_tasks_resolved(run.plan.edits, names, len(run.tasks), run.id))
+                for edit in [edit for edit in run.plan.edits if not edit.run]:
+                    self._add_to_log(f"crewtui: this crew has no task {edit.task!r}; a later one may.\n")
+        self.controller.receive(message)
+        if run.plan.sample and message["type"] == "exit":
+            sampled = next((task.span for task in run.tasks if task.place == run.plan.sample.task), None)
+            if sampled and sampled.exited is not None:
+                self.end("failed" if sampled.failed else "finished", sampled.error)
+        return None
+
+    def _ran_no_crew(self) -> Json:
+        return _own_error(f"{self.plan.target.path} ended without running a crew. Does it call kickoff()?")
+
+    def _read_log(self) -> None:
+        for text in self.child.log():
+            self._add_to_log(self.secrets.scrub(text))
+
+    def _add_to_log(self, text: str) -> None:
+        if text:
+            self.log = (self.log + text)[-LOG_CHARACTERS:]
+            self._logged(text)
+
+    def _watch(self, files: list[Any]) -> None:
+        for path in (Path(self.plan.target.folder, file) for file in files):
+            stamp = _modified(path)
+            # A file saved since the launch may have been read before that.
+            self._sources.setdefault(path, -1 if stamp and self._launched < stamp <= time.time() else stamp)
+
+
+def _modified(path: Path) -> float | None:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return None
+
+
+def _own_error(message: str) -> Json:
+    return {"type": "Error", "module": "crewtui", "message": message}

@@ -1,0 +1,47 @@
+"""The user's small expressions, in breakpoint conditions and `--expect`. They can read values and nothing else."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from .errors import DebuggerError
+
+_FUNCTIONS: dict[str, Any] = {
+    **{function.__name__: function for function in (abs, all, any, float, int, len, max, min, round, str, sum)},
+    "json": json.loads,
+    "matches": lambda pattern, text: re.search(pattern, text) is not None,
+}
+
+
+class Expression:
+    def __init__(self, text: str, names: Collection[str]) -> None:
+        """Raises DebuggerError for all that can be seen to be wrong without running it."""
+        from simpleeval import EvalWithCompoundTypes
+
+        self.text = text.strip()
+        self._evaluator = EvalWithCompoundTypes(functions=dict(_FUNCTIONS))
+        try:
+            self._tree = ast.parse(self.text, mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise DebuggerError(f"`{self.text}` is not an expression: {getattr(error, 'msg', error)}") from None
+        nodes = list(ast.walk(self._tree))
+        known = {*names, *_FUNCTIONS}
+        known |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        for node in nodes:
+            if isinstance(node, ast.Name) and node.id not in known:
+                raise DebuggerError(f"there is no `{node.id}` here. Use {', '.join(names)}; put text in quotes.")
+            if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
+                raise DebuggerError(f"`{node.attr}` can't be used in an expression.")
+            if isinstance(node, ast.expr) and type(node) not in self._evaluator.nodes:
+                raise DebuggerError(f"`{ast.unparse(node)}` can't be used in an expression.")
+
+    def holds(self, values: Mapping[str, Any]) -> bool:
+        self._evaluator.names = dict(values)
+        try:
+            return bool(self._evaluator.eval(self.text, previously_parsed=self._tree))
+        except Exception as error:
+            raise DebuggerError(f"`{self.text}` failed: {type(error).__name__}: {error}") from None

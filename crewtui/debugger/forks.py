@@ -1,0 +1,83 @@
+"""Plans: the first one for a target, and each later one from the run that it replays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..spec.problems import suggest
+from ..wire.messages import Json
+from .edits import is_on, with_edit
+from .errors import DebuggerError
+from .history import cut_at
+from .plan import Edit, Plan
+from .run import Run, Span, TaskEntry
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What the user asks for on top of a target, or of an earlier run's plan."""
+
+    inputs: Json = field(default_factory=dict)
+    model: str | None = None
+    skip: Sequence[str | int] = ()
+    outputs: Mapping[str, str] = field(default_factory=dict)
+
+    def applied_to(self, plan: Plan) -> Plan:
+        edits = plan.edits
+        for task in self.skip:
+            edits = with_edit(edits, Edit("skip", str(task)))
+        for task, text in self.outputs.items():
+            edits = with_edit(edits, Edit("output", str(task), text))
+        return replace(plan, inputs=plan.inputs | self.inputs, model=self.model or plan.model, edits=edits)
+
+
+def replay_plan(base: Run) -> Plan:
+    return replace(base.plan, base=base.id, cut=None, sample=None)
+
+
+def without_edits_on(plan: Plan, task: TaskEntry) -> Plan:
+    return replace(plan, edits=tuple(edit for edit in plan.edits if not is_on(edit, task)))
+
+
+def afresh_from(plan: Plan, base: Run, selection: TaskEntry | Span) -> Plan:
+    """Cut at the selection, and drop the edits on it."""
+    if isinstance(selection, Span) and selection.kind == "task" and selection.task:
+        selection = selection.task
+    if isinstance(selection, TaskEntry):
+        return replace(without_edits_on(plan, selection), cut=cut_at(base, selection, selection.span))
+    place = selection.detail.place
+    kept = tuple(edit for edit in _reaching(plan, selection) if not f"{edit.place}/".startswith(f"{place}/"))
+    return replace(plan, edits=kept, cut=cut_at(base, selection.task, selection))
+
+
+def edited(plan: Plan, span: Span | None, edit: Edit) -> Plan:
+    """Add an edit to a span of the base run."""
+    kept = _reaching(plan, span) if span and edit.place else plan.edits
+    if edit.what == "request":  # an answer given to the old request would hide what the new one does
+        kept = tuple(each for each in kept if each.slot != ("result", edit.place))
+    return replace(plan, edits=with_edit(kept, edit))
+
+
+def _reaching(plan: Plan, span: Span) -> tuple[Edit, ...]:
+    """The plan's edits, less a skip or supplied output that would keep this span from coming up."""
+    around = [each.task for each in (span, *span.ancestors()) if each.kind == "task" and each.task]
+    return tuple(edit for edit in plan.edits if edit.place or not any(is_on(edit, task) for task in around))
+
+
+def with_tasks_resolved(
+    edits: Iterable[Edit], names: list[str], tasks_before: int, run_id: int, strict: bool = False
+) -> tuple[Edit, ...]:
+    """Pin the edits from the command line to a crew's tasks, now that those are known."""
+    by_reference = {str(number): name for number, name in enumerate(names, tasks_before + 1)}
+    by_reference |= {name: name for name in names}
+    resolved: tuple[Edit, ...] = ()
+    for edit in edits:
+        if not edit.run and (name := by_reference.get(edit.task.strip())):
+            earlier = (each for each in resolved if each.place or each.task.rpartition("#")[0] != name)
+            resolved = with_edit(earlier, replace(edit, task=name, run=run_id))
+        elif not edit.run and strict:
+            raise DebuggerError(f"there is no task {edit.task!r}.{suggest(edit.task, names)}")
+        else:
+            resolved = (*resolved, edit)
+    return resolved

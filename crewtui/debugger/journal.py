@@ -1,0 +1,243 @@
+"""Every run of a project, with each span committed before its verdict is sent."""
+
+from __future__ import annotations
+
+import fcntl
+import gc
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+from .database import Database
+from .errors import DebuggerError
+from .pieces import Piece, Pieces
+from .plan import Plan
+from .run import Detail, Run, Span, Status
+
+LISTED_COLUMNS = ["id", "parent", "kind", "name", "agent", "entered", "exited", "started", "ended"]
+LISTED_COLUMNS += ["source", "edited", "failed", "prompt_tokens", "completion_tokens", "cost"]
+DETAIL_COLUMNS = ["place", "key", "digest", "request", "outcome", "original", "origin", "info"]
+COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
+_SAVE_SPAN = f"INSERT OR REPLACE INTO spans VALUES (?{', ?' * len(COLUMNS)})"
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: int
+    parent: int | None
+    status: Status
+    created: float
+    title: str
+    is_sample: bool
+    plan: Plan
+
+
+class Journal:
+    """With no folder it lives in memory, which is how an exported file is opened."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self.database = Database(folder and folder / "journal.db")
+        self.pieces = Pieces(self.database)
+        self._locks: dict[int, IO[bytes]] = {}
+        self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
+        self._happened: set[int] = set()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def value(self, reference: str) -> Any:
+        return self.pieces.get(reference)
+
+    def detail(self, run_id: int, span_id: int) -> Detail:
+        query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id = ?"
+        for *columns, info in self.database.rows(query, (run_id, span_id)):
+            return Detail(*columns, json.loads(info))  # type: ignore[call-arg]
+        raise DebuggerError(f"run {run_id} has been pruned.")
+
+    def begin(self, plan: Plan, title: str, scrub: Callable[[str], str]) -> Run:
+        """A new run, locked for as long as this process is at it. `scrub` takes keys out of inputs and edits."""
+        self.pieces.scrub = scrub
+        base = self.load(plan.base) if plan.base else None
+        now = time.time()
+        with self.database.transaction():
+            run_id = self._next_id()
+            run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
+            self._insert(run)
+            if self.folder:
+                self._locks[run_id] = self._lock_file(run_id).open("wb")
+                fcntl.flock(self._locks[run_id], fcntl.LOCK_EX)
+        return run
+
+    def save(self, span: Span, happened: bool = False) -> None:
+        """`happened` marks the run as worth keeping."""
+        listed = [span.parent_id if column == "parent" else getattr(span, column) for column in LISTED_COLUMNS]
+        *detail, info = (getattr(span.detail, column) for column in DETAIL_COLUMNS)
+        with self.database.transaction():
+            self.pieces.flush()
+            self.database.change(_SAVE_SPAN, (span.run.id, *listed, *detail, json.dumps(info)))
+            if happened and span.run.id not in self._happened:
+                self.database.change("UPDATE runs SET happened = 1 WHERE id = ?", [span.run.id])
+                self._happened.add(span.run.id)
+
+    def save_plan(self, run: Run) -> None:
+        self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._plan_text(run.plan), run.id))
+
+    def is_kept(self, run: Run) -> bool:
+        return run.id in self._happened
+
+    def end(self, run: Run) -> None:
+        """Store how the run ended, or forget it if nothing happened in it."""
+        try:
+            with self.database.transaction():
+                if self.is_kept(run):
+                    row = (run.status, json.dumps(run.error), json.dumps(run.log), run.id)
+                    self.database.change("UPDATE runs SET status = ?, error = ?, log = ? WHERE id = ?", row)
+                    self._ended[run.id] = run
+                else:
+                    self._delete(run.id)
+                self._lock_file(run.id).unlink(missing_ok=True)
+        finally:
+            self._locks.pop(run.id).close()
+
+    def adopt(self, run: Run, spans: list[list[Any]], pieces: list[Piece]) -> Run:
+        """Take in a run from elsewhere, as the root of a new tree. `spans` are rows of `COLUMNS`."""
+        origin = COLUMNS.index("origin")
+        with self.database.transaction():
+            run_id = self._next_id() if self.folder else run.id
+            edits = tuple(replace(edit, run=run_id) for edit in run.plan.edits)
+            plan = replace(run.plan, base=None, cut=None, edits=edits)
+            self._insert(replace(run, id=run_id, root=run_id, plan=plan), happened=True)
+            self.pieces.add(pieces)
+            for row in spans:
+                self.database.change(_SAVE_SPAN, (run_id, *row[:origin], run_id, *row[origin + 1 :]))
+        return self.load(run_id)
+
+    def span_rows(self, run_id: int) -> list[Any]:
+        return self.database.rows(f"SELECT {', '.join(COLUMNS)} FROM spans WHERE run = ? ORDER BY id", [run_id])
+
+    def runs(self, limit: int = -1, samples: bool = True) -> list[RunSummary]:
+        """Newest first."""
+        query = """SELECT id, parent, status, created, title, is_sample, plan FROM runs
+            WHERE happened AND (? OR NOT is_sample) ORDER BY id DESC LIMIT ?"""
+        return [
+            RunSummary(run_id, parent, self._status(run_id, status), created, title, is_sample, self._plan(plan))
+            for run_id, parent, status, created, title, is_sample, plan in self.database.rows(query, (samples, limit))
+        ]
+
+    def load(self, run_id: int) -> Run:
+        if run_id in self._ended:
+            return self._ended[run_id]
+        query = (
+            "SELECT plan, title, created, root, memory_as_of, status, error, log FROM runs WHERE id = ? AND happened"
+        )
+        rows = self.database.rows(query, [run_id])
+        if not rows:
+            raise DebuggerError(f"there is no run {run_id}. `crewtui runs` lists them.")
+        [(plan, title, created, root, as_of, status, error, log)] = rows
+        status = self._status(run_id, status)
+        run = Run(run_id, self._plan(plan), self, title, created, root, as_of, status)
+        run.error, run.log = json.loads(error), json.loads(log)
+        self._load_spans(run)
+        self._happened.add(run_id)
+        if run.status != "running":
+            self._ended[run_id] = run
+        return run
+
+    def relatives(self, run: Run) -> list[int]:
+        """The other runs of its tree, newest first."""
+        query = "SELECT id FROM runs WHERE root = ? AND id != ? AND happened ORDER BY id DESC"
+        return [run_id for (run_id,) in self.database.rows(query, (run.root, run.id))]
+
+    def digests(self, kind: str, name: str, after: int = 0, before: int = 2**62) -> set[str]:
+        """Of the requests for which a tool really ran, or a file was really written, between two runs."""
+        query = """SELECT DISTINCT digest FROM spans WHERE kind IN ('tool', 'file') AND name = ? AND run > ?
+            AND run < ? AND kind = ? AND source = 'live' AND started NOT NULL"""
+        return {digest for (digest,) in self.database.rows(query, (name, after, before, kind))}
+
+    def prune(self, keep: int) -> list[int]:
+        """Delete all but the newest runs, the live ones, and the ancestors that those still draw on."""
+        with self.database.transaction():
+            kept: set[int | None] = set()
+            for rank, run in enumerate(self.runs()):
+                if rank < keep or run.status == "running" or run.id in kept:
+                    # A finished run holds every result that it used, except those under an edit.
+                    kept |= {run.id} if run.status == "finished" and not run.plan.edits else {run.id, run.parent}
+            rows = self.database.rows("SELECT id, parent, status, happened, plan FROM runs")
+            kept |= {each for row in rows if self._status(row[0], row[2]) == "running" for each in row[:2]}
+            for run_id, parent, _, _, plan in rows:
+                if run_id not in kept:
+                    self._delete(run_id)
+                    self._lock_file(run_id).unlink(missing_ok=True)
+                elif parent not in kept:
+                    orphaned = json.dumps(json.loads(plan) | {"base": None})
+                    self.database.change("UPDATE runs SET parent = NULL, plan = ? WHERE id = ?", (orphaned, run_id))
+            self.pieces.sweep()
+        self._ended.clear()
+        self.database.rows("VACUUM")
+        return [run_id for run_id, _, _, happened, _ in rows if happened and run_id not in kept]
+
+    def _load_spans(self, run: Run) -> None:
+        query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
+        collecting = gc.isenabled()
+        gc.disable()  # it would scan the growing run again and again
+        try:
+            rows = self.database.rows(query, [run.id])
+            moments = run.moments = [0] * (max((row[6] or row[5] for row in rows), default=-1) + 1)
+            for row in rows:
+                span = Span(run, *row)
+                run.add(span)
+                moments[span.entered] = span.id
+                if span.exited is not None:
+                    moments[span.exited] = -span.id
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _next_id(self) -> int:
+        [(run_id,)] = self.database.rows("SELECT coalesce(max(id), 0) + 1 FROM runs")
+        return int(run_id)
+
+    def _insert(self, run: Run, happened: bool = False) -> None:
+        head = (run.id, run.plan.base, run.root, run.created, run.memory_as_of, run.status, happened)
+        texts = (run.title, self._plan_text(run.plan), json.dumps(run.error), json.dumps(run.log))
+        self.database.change(f"INSERT INTO runs VALUES (?{', ?' * 11})", (*head, bool(run.plan.sample), *texts))
+
+    def _delete(self, run_id: int) -> None:
+        self.database.change("DELETE FROM spans WHERE run = ?", [run_id])
+        self.database.change("DELETE FROM runs WHERE id = ?", [run_id])
+
+    def _lock_file(self, run_id: int) -> Path:
+        assert self.folder
+        return self.folder / f"run-{run_id}.lock"
+
+    def _status(self, run_id: int, stored: Status) -> Status:
+        """A run is running only while some process holds its lock."""
+        if stored != "running":
+            return stored
+        try:
+            with self._lock_file(run_id).open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return "running"
+        except FileNotFoundError:
+            pass
+        return "interrupted"
+
+    # A target beside the journal is stored by its relative path, so a moved or copied project replays its own files.
+
+    def _plan_text(self, plan: Plan) -> str:
+        folder = Path(plan.target.folder)
+        if self.folder and folder.is_relative_to(self.folder.parent):
+            plan = replace(plan, target=replace(plan.target, folder=str(folder.relative_to(self.folder.parent))))
+        return self.pieces.scrub(json.dumps(plan.to_json()))
+
+    def _plan(self, text: str) -> Plan:
+        data = json.loads(text)
+        if self.folder:
+            data["target"]["folder"] = os.path.normpath(self.folder.parent / data["target"]["folder"])
+        return Plan.from_json(data)

@@ -1,0 +1,110 @@
+"""What a run is asked to do. A plan is stored with its run, and a replay starts from its base run's plan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..wire.messages import Json
+
+Engine = Literal["builtin", "crewai"]
+ToolPolicy = Literal["reuse", "rerun"]
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: Literal["crew_file", "script", "function", "jsonc"]
+    path: str  # relative to `folder`, or module:function
+    folder: str  # the child's working directory
+    engine: Engine
+    python: str | None = None  # only if the user named one
+    argv: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`skip` and `output` are pinned to a task. `request` and `result` are pinned to the request under `key`."""
+
+    what: Literal["skip", "output", "request", "result"]
+    task: str  # a task's place; or its name or number, as given on the command line
+    value: Any = None  # for `request`, just the fields that were changed
+    original: Any = None
+    place: str = ""
+    key: str = ""
+    label: str = ""  # the span, as people know it
+    run: int = 0  # where the edit was made
+
+    @property
+    def slot(self) -> tuple[str, str]:
+        """Two edits with one slot can't both hold."""
+        return ("task", self.task) if self.what in ("skip", "output") else (self.what, self.place)
+
+    def __str__(self) -> str:
+        task = self.task.removesuffix("#1")
+        if self.what in ("skip", "output"):
+            return f"{task}: {'skipped' if self.what == 'skip' else 'output supplied'}"
+        changed = " and ".join(self.value) if self.what == "request" else "result"
+        return f"{task}: {changed} edited" + (f" in {self.label}" if self.place != self.task else "")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A fresh try. Of all that was recorded before the cut, only what these name may still be served."""
+
+    label: str
+    kept_tasks: frozenset[str]
+    kept_keys: frozenset[str]
+
+    def keeps(self, task: str, key: str) -> bool:
+        return task in self.kept_tasks or key in self.kept_keys
+
+
+@dataclass(frozen=True)
+class Sample:
+    task: str  # its place
+    model: str | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: Target
+    inputs: Json = field(default_factory=dict)
+    model: str | None = None
+    edits: tuple[Edit, ...] = ()
+    base: int | None = None
+    cut: Cut | None = None
+    sample: Sample | None = None
+
+    @classmethod
+    def from_json(cls, data: Json) -> Plan:
+        cut = data["cut"]
+        return cls(
+            Target(**data["target"] | {"argv": tuple(data["target"]["argv"])}),
+            data["inputs"],
+            data["model"],
+            tuple(Edit(**edit) for edit in data["edits"]),
+            data["base"],
+            cut and Cut(cut["label"], frozenset(cut["kept_tasks"]), frozenset(cut["kept_keys"])),
+            data["sample"] and Sample(**data["sample"]),
+        )
+
+    def to_json(self) -> Json:
+        cut = self.cut and {key: value if key == "label" else sorted(value) for key, value in vars(self.cut).items()}
+        return vars(self) | {
+            "target": vars(self.target),
+            "edits": [vars(edit) for edit in self.edits],
+            "cut": cut,
+            "sample": self.sample and vars(self.sample),
+        }
+
+
+@dataclass
+class Policy:
+    """How one session treats its runs. Unlike a plan, it isn't stored."""
+
+    offline: bool = False
+    tools: ToolPolicy | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    watched: bool = False  # a person is at the screen: stream replies, and pause when a model call fails
+    answers: dict[str, ToolPolicy] = field(default_factory=dict)  # given once for a tool, until the run ends

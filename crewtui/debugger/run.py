@@ -1,0 +1,223 @@
+"""A run as plain data: a tree of spans, the order in which they began and ended, and the tasks they belong to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from ..wire.messages import Json
+from .errors import DebuggerError
+from .plan import Plan
+
+Source = Literal["live", "reused", "cached", "given", "skipped"]
+Status = Literal["running", "finished", "failed", "stopped", "interrupted"]
+
+
+@dataclass(slots=True)
+class Detail:
+    """The part of a span that lists don't need, read from the journal when first asked for."""
+
+    place: str  # where it stands in the run, whatever its request: write#1/delegation#1/model#2
+    key: str  # what replay matches on
+    digest: str  # of the request alone
+    request: str  # this and the next two refer to stored values
+    outcome: str | None = None  # {result, error} as the crew got it
+    original: str | None = None  # the outcome before an edit replaced it
+    origin: int = 0  # the run in which it really happened
+    info: Json = field(default_factory=dict)
+
+
+class Store(Protocol):
+    def value(self, reference: str) -> Any: ...
+
+    def detail(self, run_id: int, span_id: int) -> Detail: ...
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Span:
+    run: Run
+    id: int  # counts from 1, in the order of entry
+    parent_id: int | None
+    kind: str
+    name: str
+    agent: str | None
+    entered: int  # an index into `Run.moments`
+    exited: int | None = None
+    started: float | None = None  # seconds of running time; None until the debugger lets it go
+    ended: float | None = None
+    source: Source = "live"
+    edited: bool = False
+    failed: bool = False
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None
+    loaded: Detail | None = None
+
+    @property
+    def detail(self) -> Detail:
+        if self.loaded is None:
+            self.loaded = self.run.store.detail(self.run.id, self.id)
+        return self.loaded
+
+    @property
+    def info(self) -> Json:
+        return self.detail.info
+
+    @property
+    def request(self) -> Json:
+        request: Json = self.run.store.value(self.detail.request)
+        return request
+
+    @property
+    def outcome(self) -> Json:
+        reference = self.detail.outcome
+        outcome: Json = self.run.store.value(reference) if reference else {"result": None, "error": None}
+        return outcome
+
+    @property
+    def result(self) -> Any:
+        return self.outcome["result"]
+
+    @property
+    def error(self) -> Json | None:
+        error: Json | None = self.outcome["error"] if self.failed else None
+        return error
+
+    @property
+    def parent(self) -> Span | None:
+        return self.run.spans[self.parent_id - 1] if self.parent_id else None
+
+    @property
+    def children(self) -> list[Span]:
+        return self.run.children.get(self.id, [])
+
+    @property
+    def task(self) -> TaskEntry | None:
+        """The innermost task that this span is, or lies in."""
+        return self.run.task_of[self.id - 1]
+
+    @property
+    def label(self) -> str:
+        if self.kind == "task":
+            return self.name
+        return f"delegation → {self.name}" if self.kind == "delegation" else f"{self.kind} {self.name}"
+
+    @property
+    def shown_source(self) -> str:
+        """One of INTERFACE's words: live, reused, cached, edited or skipped."""
+        return "edited" if self.edited and self.source != "skipped" else self.source
+
+    @property
+    def tokens(self) -> int:
+        return (self.prompt_tokens or 0) + (self.completion_tokens or 0)
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self.started is None or self.ended is None else self.ended - self.started
+
+    def ancestors(self) -> Iterator[Span]:
+        span = self.parent
+        while span:
+            yield span
+            span = span.parent
+
+    def descendants(self) -> Iterator[Span]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
+
+    def done_by(self, moment: int) -> bool:
+        return self.exited is not None and self.exited <= moment
+
+    def __repr__(self) -> str:
+        return f"<Span {self.id} {self.label}>"
+
+
+@dataclass(eq=False)
+class TaskEntry:
+    """A task that a crew announced, whether or not it has begun."""
+
+    place: str  # name#occurrence, since a program may run the same crew again
+    name: str
+    number: int
+    crew: Span | None
+    outline: Json
+    span: Span | None = None
+
+    @property
+    def label(self) -> str:
+        return self.place.removesuffix("#1")
+
+
+@dataclass(eq=False)
+class Run:
+    id: int
+    plan: Plan
+    store: Store
+    title: str
+    created: float
+    root: int  # the first run of its tree
+    memory_as_of: float
+    status: Status = "running"
+    error: Json | None = None
+    log: str = ""
+
+    spans: list[Span] = field(default_factory=list)
+    children: dict[int | None, list[Span]] = field(default_factory=dict)
+    # A span's id where it entered, and minus its id where it exited. Zero where a retry took an exit back.
+    moments: list[int] = field(default_factory=list)
+    tasks: list[TaskEntry] = field(default_factory=list)
+    task_of: list[TaskEntry | None] = field(default_factory=list)
+    crews: list[Span] = field(default_factory=list)
+    delegations: list[Span] = field(default_factory=list)
+    _unclaimed: dict[tuple[int | None, str], list[TaskEntry]] = field(default_factory=dict)
+    _occurrences: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def now(self) -> int:
+        return len(self.moments) - 1
+
+    def add(self, span: Span) -> None:
+        task = self.task_of[span.parent_id - 1] if span.parent_id else None
+        if span.kind == "task":
+            task = self._claim(span)
+        self.task_of.append(task)
+        self.spans.append(span)
+        self.children.setdefault(span.parent_id, []).append(span)
+        if span.kind == "delegation":
+            self.delegations.append(span)
+        elif span.kind == "crew":
+            for outline in span.request["tasks"]:
+                self._unclaimed.setdefault((span.id, outline["name"]), []).append(self._announce(span, outline))
+            self.crews.append(span)
+
+    def at(self, moment: int) -> tuple[Span, bool] | None:
+        """The span that a moment belongs to, and whether it is that span's exit."""
+        signed = self.moments[moment] if 0 <= moment <= self.now else 0
+        return (self.spans[abs(signed) - 1], signed < 0) if signed else None
+
+    def find_task(self, reference: str | int) -> TaskEntry:
+        """By name, by name#occurrence or by number."""
+        wanted = str(reference).strip()
+        for attribute in ("name", "place", "number"):
+            for task in self.tasks:
+                if str(getattr(task, attribute)) == wanted:
+                    return task
+        names = [task.label for task in self.tasks]
+        listed = ", ".join(names[:12]) + (", …" if names[12:] else "")
+        raise DebuggerError(f"there is no task {wanted!r}. The tasks are: {listed}")
+
+    def _claim(self, span: Span) -> TaskEntry:
+        crew = next((ancestor for ancestor in span.ancestors() if ancestor.kind == "crew"), None)
+        waiting = self._unclaimed.get((crew.id if crew else None, span.name))
+        task = waiting.pop(0) if waiting else self._announce(crew, {"name": span.name})
+        task.span = span
+        return task
+
+    def _announce(self, crew: Span | None, outline: Json) -> TaskEntry:
+        name = outline["name"]
+        self._occurrences[name] += 1
+        self.tasks.append(TaskEntry(f"{name}#{self._occurrences[name]}", name, len(self.tasks) + 1, crew, outline))
+        return self.tasks[-1]

@@ -1,0 +1,108 @@
+"""The processes behind a session: the one at work, the one about to take its place, and a warm spare."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+
+from .breakpoints import Breakpoints
+from .child import Child
+from .controller import Controller
+from .errors import DebuggerError
+from .execution import Execution
+from .journal import Journal
+from .keys import hashed
+from .plan import Plan, Policy
+from .run import Run
+from .stepping import Pace
+from .targets import env_file
+from .tool_effects import ToolEffects
+
+
+class Runner:
+    """Every method but `close` is called with `lock` held."""
+
+    def __init__(self, journal: Journal, policy: Policy, breakpoints: Breakpoints, clock: Callable[[], float]) -> None:
+        self.lock = threading.Condition()
+        self.current: Execution | None = None
+        self.next: Execution | None = None  # still loading, or refused
+        self.on_change: Callable[[], None] = lambda: None
+        self.on_log: Callable[[str], None] = lambda text: None
+        self._journal, self._policy, self._breakpoints, self._clock = journal, policy, breakpoints, clock
+        self._spare: Child | None = None
+        self._closed = False
+
+    def launch(self, plan: Plan, base: Run | None, pace: Pace) -> None:
+        """Start a run. The current one stays as it is until the new one has loaded."""
+        effects = ToolEffects(plan.target.folder)
+        settings = env_file(plan.target)
+        env_stamp = hashed(settings.read_text(errors="replace")) if settings else ""
+        if self.next:
+            self.next.end("stopped")
+
+        def begin(execution: Execution, title: str) -> Controller:
+            if self.current:
+                self.current.end("stopped")
+            stored = plan
+            if base and not self._journal.is_kept(base):
+                stored = replace(stored, base=base.plan.base, cut=plan.cut or base.plan.cut)
+            run = self._journal.begin(stored, title, execution.secrets.scrub)
+            self._policy.answers.clear()
+            self.current, self.next = execution, None
+            return Controller(
+                self._journal,
+                run,
+                execution.child.send,
+                pace=pace,
+                effects=effects,
+                env_stamp=env_stamp,
+                breakpoints=self._breakpoints,
+                policy=self._policy,
+                clock=self._clock,
+            )
+
+        child = self._child_for(plan)
+        self.next = Execution(
+            self._journal, plan, base, pace, child, self.lock, begin, self.changed, lambda text: self.on_log(text)
+        )
+        self.next.start(self._policy.watched)
+        self.changed()
+
+    def changed(self) -> None:
+        self._keep_a_spare()
+        self.lock.notify_all()
+        self.on_change()
+
+    def close(self, interrupted: bool) -> None:
+        with self.lock:
+            self._closed = True
+            for execution in filter(None, (self.next, self.current)):
+                execution.end("interrupted" if interrupted else "stopped")
+            if self._spare:
+                self._spare.discard()
+                self._spare = None
+            self.lock.notify_all()
+
+    def _child_for(self, plan: Plan) -> Child:
+        spare, self._spare = self._spare, None
+        if spare and spare.suits(plan.target):
+            return spare
+        if spare:
+            spare.discard()
+        return Child(plan.target)
+
+    def _keep_a_spare(self) -> None:
+        """The next reload then finds its libraries imported. It starts once this run is waiting for something."""
+        current = self.current
+        if self._spare or self._closed or not self._policy.watched or not (current and current.controller):
+            return
+        controller = current.controller
+        waiting = current.ended or controller.stop or controller.in_flight
+        if waiting and self._journal.is_kept(controller.run) and not (self.next and not self.next.ended):
+            try:
+                self._spare = Child(current.plan.target)
+            except DebuggerError:
+                return  # the next reload will meet the same trouble, and say so
+            models = {agent["model"] for crew in controller.run.crews for agent in crew.request["agents"]}
+            self._spare.send({"type": "warm", "models": sorted(models)})

@@ -1,0 +1,106 @@
+"""Trying one task several times, each in a run of its own, with everything before it reused."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .errors import DebuggerError
+from .expressions import Expression
+from .forks import replay_plan
+from .history import cut_at
+from .journal import Journal
+from .plan import Policy, Sample, ToolPolicy
+from .recording import bring_in
+from .run import Run, Span, TaskEntry
+from .session import Session
+from .stepping import Pace
+from .texts import error_text
+from .verdicts import Question
+
+MAX_SAMPLES = 50
+AT_ONCE = 8  # each is a process of about 200 MB
+
+
+@dataclass
+class Attempt:
+    model: str | None  # None for the crew's own
+    session: Session | None = None
+    done: bool = False
+    raw: str | None = None
+    passed: bool | None = None  # None with nothing to expect
+    problem: str = ""
+    question: Question | None = None
+    span: Span | None = None
+
+    @property
+    def model_name(self) -> str | None:
+        calls = (span.name for span in self.span.descendants() if span.kind == "model") if self.span else iter(())
+        return self.model or next(calls, None)
+
+
+class Sampling:
+    """Call `advance` until it returns True."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        base: Run,
+        task: TaskEntry,
+        count: int,
+        models: Sequence[str] = (),
+        expect: str | None = None,
+        tools: ToolPolicy | None = None,
+    ) -> None:
+        self.attempts = [Attempt(model) for model in [*models] or [None] for _ in range(min(count, MAX_SAMPLES + 1))]
+        if not 0 < len(self.attempts) <= MAX_SAMPLES:
+            raise DebuggerError(f"take from 1 to {MAX_SAMPLES} samples at a time.")
+        self.task = task
+        self._expectation = Expression(expect, ["result"]) if expect else None
+        self._journal, self._tools = journal, tools
+        cut = cut_at(base, task, task.span)
+        self._base = bring_in(base, journal, None)
+        # What was done to the task's prompt stays, so that an edit can be measured. What answers for it goes.
+        edits = [
+            edit for edit in self._base.plan.edits if edit.what == "request" or edit.task not in (task.place, task.name)
+        ]
+        self._plan = replace(replay_plan(self._base), cut=cut, edits=tuple(edits))
+
+    def advance(self) -> bool:
+        """Collect the samples that have ended and start those that wait. True once all are done."""
+        for attempt in self.attempts:
+            if attempt.session and not attempt.done and (attempt.session.settled or attempt.session.wants_terminal):
+                self._collect(attempt, attempt.session)
+        running = sum(bool(attempt.session) and not attempt.done for attempt in self.attempts)
+        for attempt in [attempt for attempt in self.attempts if not attempt.session][: AT_ONCE - running]:
+            attempt.session = Session(self._journal, self._plan.target, Policy(tools=self._tools))
+            with attempt.session.runner.lock:
+                plan = replace(self._plan, sample=Sample(self.task.place, attempt.model))
+                attempt.session.runner.launch(plan, self._base, Pace())
+        return all(attempt.done for attempt in self.attempts)
+
+    def close(self) -> None:
+        for attempt in self.attempts:
+            if attempt.session:
+                attempt.session.close()
+
+    def _collect(self, attempt: Attempt, session: Session) -> None:
+        if session.wants_terminal:
+            session.lend_terminal(None)
+            return
+        attempt.question, run = session.question, session.run
+        session.close()
+        attempt.span = next((task.span for task in run.tasks if task.place == self.task.place), None) if run else None
+        error = session.refusal or (run and run.error)
+        if attempt.question:
+            attempt.problem = f"{attempt.question.span.label}: {attempt.question.text}"
+        elif error or attempt.span is None:
+            attempt.problem = error_text(error) if error else f"{self.task.label} is no longer in the crew"
+        else:
+            attempt.raw = attempt.span.result["raw"]
+        if self._expectation:
+            try:
+                attempt.passed = attempt.raw is not None and self._expectation.holds({"result": attempt.raw})
+            except DebuggerError as failure:
+                attempt.passed, attempt.problem = False, str(failure)
+        attempt.done = True

@@ -1,0 +1,450 @@
+"""A debugging session. The screen, the commands and scripts all drive this one object."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from ..wire.messages import Json
+from . import edits, forks
+from .breakpoints import Breakpoints
+from .controller import CALL_FAILED, Controller
+from .errors import DebuggerError, JournalError
+from .journal import Journal
+from .keys import hashed
+from .library import RunReference, find_run, project_journal
+from .plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
+from .run import Run, Span, TaskEntry
+from .runner import Runner
+from .stepping import FRAMES, Boundary, Pace, Retrace, Step
+from .targets import configured, find_target
+from .texts import error_text
+from .verdicts import Question
+
+TaskReference = TaskEntry | str | int
+
+
+class Session:
+    """Commands return at once, and return the session, so a script says `session.next().wait()`."""
+
+    def __init__(
+        self, journal: Journal, target: Target, policy: Policy, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.journal, self.target, self.policy = journal, target, policy
+        self.breakpoints = Breakpoints(_breakpoints_file(journal, target) if policy.watched else None)
+        self.runner = Runner(journal, policy, self.breakpoints, clock)
+        self._viewed: Run | None = None
+        self._looking_back: tuple[Run, int] | None = None
+
+    @classmethod
+    def open(
+        cls,
+        target: str | os.PathLike[str] | None = None,
+        *,
+        inputs: Json | None = None,
+        model: str | None = None,
+        skip: Sequence[str | int] = (),
+        outputs: Mapping[str, str] | None = None,
+        breakpoints: Iterable[str] = (),
+        engine: Engine | None = None,
+        python: str | None = None,
+    ) -> Self:
+        """A session on a target, paused before its first task."""
+        found = find_target(None if target is None else str(target), engine, python)
+        session = cls(project_journal(), found, Policy())
+        for text in breakpoints:
+            session.breakpoints.add(text)
+        return session.start(forks.Changes(inputs or {}, model, skip, outputs or {}), Step())._loaded()
+
+    @classmethod
+    def replay(
+        cls,
+        run: RunReference = "last",
+        *,
+        start_from: str | int | None = None,
+        offline: bool = False,
+        tools: ToolPolicy | None = None,
+        target: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """A session that replays a run, paused before its first task."""
+        journal = project_journal()
+        base = find_run(run, journal)
+        session = cls(journal, base.plan.target, Policy(offline=offline, tools=tools))
+        found = None if target is None else find_target(str(target))
+        return session.start_replay(base, forks.Changes(), Step(), target=found, start_from=start_from)._loaded()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self, interrupted: bool = False) -> None:
+        """Stop the crew. What it has done stays in the journal, and a replay goes on from there."""
+        self.runner.close(interrupted)
+
+    # Where things stand
+
+    @property
+    def run(self) -> Run | None:
+        current = self.runner.current
+        return current.run if current else self._viewed
+
+    @property
+    def controller(self) -> Controller | None:
+        """Of the run in view, while it is live."""
+        current = self.runner.current
+        return current.controller if current and not current.ended else None
+
+    @property
+    def stop(self) -> Boundary | None:
+        controller = self.controller
+        return controller.stop if controller else None
+
+    @property
+    def question(self) -> Question | None:
+        controller = self.controller
+        return controller.question if controller else None
+
+    @property
+    def in_flight(self) -> list[Span]:
+        controller = self.controller
+        return controller.in_flight if controller else []
+
+    @property
+    def call_failed(self) -> bool:
+        """Whether the run is paused at a failed model call. Going on tries it again."""
+        stop = self.stop
+        return bool(stop and stop.reason == CALL_FAILED)
+
+    @property
+    def loading(self) -> bool:
+        upcoming = self.runner.next
+        return bool(upcoming and not upcoming.ended)
+
+    @property
+    def refusal(self) -> Json | None:
+        """Why the last launch came to nothing."""
+        latest = self.runner.next or self.runner.current
+        return latest.error if latest and latest.refused else None
+
+    @property
+    def status(self) -> str:
+        """loading, running, paused before X, paused after X, finished, failed, stopped or interrupted."""
+        run, stop = self.run, self.stop
+        if self.loading:
+            return "loading"
+        return f"paused {stop}" if stop else run.status if run else "failed"
+
+    @property
+    def log(self) -> str:
+        execution = self.runner.current or self.runner.next
+        return execution.log if execution else self.run.log if self.run else ""
+
+    def changed_sources(self) -> list[Path]:
+        execution = self.runner.next or self.runner.current
+        return execution.changed_sources() if execution else []
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Until the run is paused with no call in flight, or has ended."""
+        with self.runner.lock:
+            if not self.runner.lock.wait_for(lambda: self.settled or self._pass_over_pdb(), timeout):
+                raise TimeoutError(f"the session is still {self.status}")
+        return self
+
+    @property
+    def settled(self) -> bool:
+        return not self.loading and (self.controller is None or bool(self.stop and not self.in_flight))
+
+    # Starting runs
+
+    def start(self, changes: forks.Changes, pace: Pace) -> Self:
+        with self.runner.lock:
+            self.runner.launch(changes.applied_to(Plan(self.target)), None, pace)
+        return self
+
+    def start_replay(
+        self,
+        base: Run,
+        changes: forks.Changes,
+        pace: Pace,
+        *,
+        target: Target | None = None,
+        engine: Engine | None = None,
+        python: str | None = None,
+        start_from: str | int | None = None,
+        drop_edits: Iterable[str] = (),
+    ) -> Self:
+        # Names are checked first, so that a mistake leaves the journal as it was.
+        dropped = [base.find_task(task) for task in drop_edits]
+        fresh = None if start_from is None else base.find_task(start_from)
+        plan = forks.replay_plan(base)
+        for task in dropped:
+            plan = forks.without_edits_on(plan, task)
+        plan = forks.afresh_from(plan, base, fresh) if fresh else plan
+        return self._fork(base, changes.applied_to(plan), pace, target, engine, python)
+
+    def view(self, run: Run) -> Self:
+        """Look at a past run, in place of the current one."""
+        with self.runner.lock:
+            for execution in filter(None, (self.runner.next, self.runner.current)):
+                execution.end("stopped")
+            self.runner.current = self.runner.next = None
+            self._viewed = run
+            self.runner.changed()
+        return self
+
+    def reload(self, inputs: Json | None = None) -> Self:
+        """Run the source again, reusing what is unchanged, to where the session is paused or to the end."""
+        changes, run = forks.Changes(inputs or {}), self.run
+        refused = self.runner.next
+        if refused and (run is None or inputs):
+            with self.runner.lock:
+                self.runner.launch(changes.applied_to(refused.plan), refused.base, refused.pace)
+            return self
+        assert run
+        return self._fork(run, changes.applied_to(forks.replay_plan(run)), self._back_to_here(run))
+
+    def retry_from(self, selection: TaskReference | Span) -> Self:
+        """Replay afresh from a task or span, and pause there."""
+        run = self._the_run()
+        chosen = selection if isinstance(selection, Span) else self._task(selection)
+        span = chosen if isinstance(chosen, Span) else chosen.span
+        if span is None or span.started is None:
+            raise DebuggerError(f"{chosen.label} has not run yet.")
+        plan = forks.afresh_from(forks.replay_plan(run), run, chosen)
+        return self._fork(run, plan, Retrace(run, Boundary(span, after=False)))
+
+    # Moving
+
+    def next(self) -> Self:
+        return self._step(Step.next)
+
+    def step_into(self) -> Self:
+        return self._step(Step.into)
+
+    def step_out(self) -> Self:
+        return self._step(Step.out)
+
+    def resume(self) -> Self:
+        """Continue, to a breakpoint or the end."""
+        with self._controlling() as controller:
+            controller.resume(Pace())
+        return self
+
+    def pause(self) -> Self:
+        with self._controlling() as controller:
+            controller.pause()
+        return self
+
+    def answer(self, choice: str, always: bool = False) -> Self:
+        """Settle `question`. docs/python-api.md lists the choices."""
+        with self._controlling() as controller:
+            controller.answer(choice, always)
+        return self
+
+    def accept_failure(self) -> Self:
+        """Let a failed model call fail its task, rather than try it again."""
+        with self._controlling() as controller:
+            controller.accept_failure()
+            controller.resume(controller.pace or Pace())
+        return self
+
+    @property
+    def moment(self) -> int | None:
+        """The point of the run's history in view; None for the present."""
+        looking = self._looking_back
+        return looking[1] if looking and looking[0] is self.run else None
+
+    def look(self, steps: int) -> Self:
+        """Move through history: back for a negative number. It only reads the journal."""
+        run, stop = self._the_run(), self.stop
+        present = (stop.span.exited if stop.after else stop.span.entered) if stop else None
+        moment = self.moment if self.moment is not None else run.now + 1 if present is None else present
+        direction = 1 if steps > 0 else -1
+        for _ in range(abs(steps)):
+            ahead = range(moment + direction, run.now + 1 if steps > 0 else -1, direction)
+            shown = (each for each in ahead if (at := run.at(each)) and at[0].kind not in FRAMES)
+            moment = next(shown, run.now + 1 if steps > 0 else moment)
+        is_present = moment > run.now or moment == present
+        self._looking_back = None if is_present else (run, moment)
+        return self
+
+    def look_at_present(self) -> Self:
+        self._looking_back = None
+        return self
+
+    # Editing
+
+    def skip(self, task: TaskReference) -> Self:
+        """Skip a task, or take a skip back."""
+        entry = self._task(task)
+        pin = edits.task_pin(self._the_run().plan.edits, entry)
+        if pin and pin.what == "skip":
+            return self.drop_edit(pin)
+        return self._pin(entry, Edit("skip", entry.place))
+
+    def supply(self, task: TaskReference, output: str) -> Self:
+        """Give a task its output, in place of running it or of what it produced."""
+        entry = self._task(task)
+        return self._pin(entry, Edit("output", entry.place, output, entry.span and entry.span.result))
+
+    def edit_request(self, span: Span | None = None, **changes: Any) -> Self:
+        """Change a task's `context`, a model's `messages` or `model`, a tool's `arguments`, or a delegation's
+        `coworker`, `task` or `context`. With no span, it is the one at which the run is paused."""
+        span = span or self._paused_span()
+        return self._edit(span, edits.request_edit(span, changes, span.run.plan.edits), after=False)
+
+    def edit_result(self, result: Any, span: Span | None = None) -> Self:
+        span = span or self._paused_span()
+        if span.kind == "task" and span.task:
+            return self.supply(span.task, result)
+        if span.kind == "model" and isinstance(result, str):
+            result = {"message": {"role": "assistant", "content": result}, "finish_reason": "stop"}
+        return self._edit(span, edits.result_edit(span, result, span.run.plan.edits), after=True)
+
+    def redirect(self, coworker: str, span: Span | None = None) -> Self:
+        span = span or self._paused_span()
+        if span.kind != "delegation":
+            raise DebuggerError(f"only a delegation can be redirected, and this is {span.label}.")
+        if coworker not in span.info["offered"]:
+            raise DebuggerError(f"{coworker!r} is not on offer. Choose from: {', '.join(span.info['offered'])}")
+        return self.edit_request(span, coworker=coworker)
+
+    def drop_edit(self, edit: Edit) -> Self:
+        """An edit that has already shaped this run is dropped in a new one."""
+        run = self._the_run()
+        remaining = tuple(each for each in run.plan.edits if each != edit)
+        span = edits.shaped_span(edit, run)
+        if span is None and self.controller:
+            with self._controlling() as controller:
+                controller.set_edits(remaining)
+            return self
+        pace = Retrace(run, Boundary(span, after=False)) if span else Retrace(run, stops_at_live_call=True)
+        return self._fork(run, replace(forks.replay_plan(run), edits=remaining), pace)
+
+    def forks_to_edit(self, span: Span | None, what: str) -> bool:
+        """Whether such an edit lies in the past, and so makes a new run."""
+        controller = self.controller
+        return controller is None or (span is not None and not controller.can_edit(span, what))
+
+    # pdb
+
+    @property
+    def wants_terminal(self) -> bool:
+        """Whether the user's code is waiting at a `breakpoint()`."""
+        return any(
+            each and each.terminal_request and not each.ended for each in (self.runner.next, self.runner.current)
+        )
+
+    def lend_terminal(self, tty: str | None) -> None:
+        """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
+        for execution in (self.runner.next, self.runner.current):
+            if execution and execution.terminal_request:
+                with self.runner.lock:
+                    request, execution.terminal_request = execution.terminal_request, None
+                    execution.child.send({"type": "verdict", "id": request, "action": "use", "result": tty})
+                if tty:
+                    execution.terminal_returned.wait()
+
+    def _pass_over_pdb(self) -> bool:
+        if not self.policy.watched:
+            self.lend_terminal(None)
+        return False
+
+    def _loaded(self) -> Self:
+        if refusal := self.wait().refusal:
+            raise DebuggerError(error_text(refusal, frames=True))
+        return self
+
+    def _the_run(self) -> Run:
+        if (run := self.run) is None:
+            raise DebuggerError("the crew has not loaded.")
+        return run
+
+    def _task(self, task: TaskReference) -> TaskEntry:
+        return task if isinstance(task, TaskEntry) else self._the_run().find_task(task)
+
+    def _paused_span(self) -> Span:
+        if (stop := self.stop) is None:
+            raise DebuggerError("the run is not paused.")
+        return stop.span
+
+    @contextmanager
+    def _controlling(self) -> Iterator[Controller]:
+        with self.runner.lock:
+            if (controller := self.controller) is None:
+                raise DebuggerError("the run has ended.")
+            self._looking_back = None
+            try:
+                yield controller
+            except JournalError as error:
+                assert self.runner.current
+                self.runner.current.fail(error)
+            finally:
+                self.runner.changed()
+
+    def _step(self, pace_from: Callable[[Boundary], Pace]) -> Self:
+        with self._controlling() as controller:
+            controller.resume(pace_from(Boundary(self._paused_span(), bool(controller.stop and controller.stop.after))))
+        return self
+
+    def _pin(self, task: TaskEntry, pin: Edit) -> Self:
+        return self._edit(task.span, replace(pin, run=self._the_run().id), after=pin.what == "output")
+
+    def _edit(self, span: Span | None, edit: Edit, after: bool) -> Self:
+        run = self._the_run()
+        with self.runner.lock:
+            if span and span.run is not run:
+                raise DebuggerError("that span belongs to another run.")
+            if not self.forks_to_edit(span, edit.what):
+                with self._controlling() as controller:
+                    controller.edit(span, edit)
+                return self
+        plan = forks.edited(forks.replay_plan(run), span, edit)
+        pace = Retrace(run, Boundary(span, after)) if span else Retrace(run, stops_at_live_call=True)
+        return self._fork(run, plan, pace)
+
+    def _back_to_here(self, run: Run) -> Pace:
+        if self.stop and not self.journal.is_kept(run):
+            return Step()  # nothing has been allowed yet, not even a task that is new at the top
+        if self.stop:
+            return Retrace(run, Boundary(self.stop.span, self.stop.after and not self.call_failed))
+        return Retrace(run, stops_at_live_call=run.status not in ("finished", "failed"))
+
+    def _fork(
+        self,
+        base: Run,
+        plan: Plan,
+        pace: Pace,
+        target: Target | None = None,
+        engine: Engine | None = None,
+        python: str | None = None,
+    ) -> Self:
+        if base.status == "running" and not (self.controller and self.controller.run is base):
+            raise DebuggerError(f"run {base.id} is still running.")
+        if base.store is not self.journal:
+            from .recording import bring_in
+
+            base = bring_in(base, self.journal, target)
+            plan = replace(
+                plan, base=base.id, edits=tuple(replace(each, run=each.run and base.id) for each in plan.edits)
+            )
+        self.target = configured(target or base.plan.target, engine, python)
+        with self.runner.lock:
+            if self.controller:
+                self.controller.pause()
+            self.runner.launch(replace(plan, target=self.target), base, pace)
+        return self
+
+
+def _breakpoints_file(journal: Journal, target: Target) -> Path | None:
+    if journal.folder is None:
+        return None
+    name = os.path.relpath(Path(target.folder, target.path), journal.folder)
+    return journal.folder / f"breakpoints-{hashed(name)[:8]}.json"

@@ -1,0 +1,117 @@
+"""How far a run may go. Each pace judges one boundary at a time: stop here, let it go, or hold it back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .run import Run, Span
+
+Judgement = Literal["stop", "go", "hold"]
+
+# Stepping looks through these, so that `next` goes from task to task across crews.
+FRAMES = ("crew", "flow")
+
+
+@dataclass(eq=False)
+class Boundary:
+    """A span waiting for its verdict, before it runs or after."""
+
+    span: Span
+    after: bool
+    reason: str = ""  # why the run stopped here, if a step's end is not the reason
+    seen: bool = False  # it has had its chance to stop the run
+    replaced: bool = False  # its result was edited here; the child takes the new one, and exits again
+
+    def __str__(self) -> str:
+        return f"{'after' if self.after else 'before'} {self.span.label}"
+
+
+class Pace:
+    """Go on until a breakpoint."""
+
+    def judge(self, boundary: Boundary) -> Judgement:
+        return "go"
+
+    def passed(self, boundary: Boundary) -> None:
+        """Told of each boundary that is let go."""
+
+    def retraces(self, boundary: Boundary) -> bool:
+        """Whether the run is only going over old ground here, where served spans hit no breakpoints."""
+        return False
+
+    stops_at_live_call = False
+
+
+@dataclass
+class Step(Pace):
+    """Only the branch under `level` moves. When that span ends, the step carries on in its parent."""
+
+    level: Span | None = None
+    stop_at_child: bool = True
+    stop_at_exit: bool = False
+
+    @classmethod
+    def next(cls, at: Boundary) -> Step:
+        if at.after or at.span.kind in FRAMES:
+            return cls(_level_of(at.span))
+        return cls(at.span, stop_at_child=False)
+
+    @classmethod
+    def into(cls, at: Boundary) -> Step:
+        return cls(_level_of(at.span) if at.after or at.span.kind in FRAMES else at.span, stop_at_exit=True)
+
+    @classmethod
+    def out(cls, at: Boundary) -> Step:
+        return cls(_level_of(at.span), stop_at_child=False, stop_at_exit=True)
+
+    def judge(self, boundary: Boundary) -> Judgement:
+        span = boundary.span
+        if span is self.level:
+            return "stop" if boundary.after and self.stop_at_exit else "go"
+        if self.level and self.level not in span.ancestors():
+            return "hold"
+        # A question for a person stops the run by itself.
+        steppable = not boundary.after and span.kind not in (*FRAMES, "human")
+        return "stop" if steppable and self.stop_at_child and _level_of(span) is self.level else "go"
+
+    def passed(self, boundary: Boundary) -> None:
+        if boundary.after and boundary.span is self.level:
+            self.level, self.stop_at_child = _level_of(boundary.span), True
+
+
+class Retrace(Pace):
+    """Go over a base run's ground again: to a place in it, to the first live call, or to the end."""
+
+    def __init__(self, base: Run, goal: Boundary | None = None, stops_at_live_call: bool = False) -> None:
+        self.stops_at_live_call = stops_at_live_call
+        self._goal = goal and (goal.span.detail.place, goal.after)
+        self._goal_task = goal.span.task.place if goal and goal.span.task else None
+        begun = goal.span.id if goal and goal.span.task is None else 0
+        if goal and goal.span.task:
+            begun = max(task.span.id for task in base.tasks[: goal.span.task.number] if task.span)
+        self._beyond = {task.place for task in base.tasks if goal and (task.span is None or task.span.id > begun)}
+        containers = [*base.crews, *base.delegations, *(task.span for task in base.tasks if task.span)]
+        self._done = {span.detail.key for span in containers if span.exited is not None and not span.failed}
+
+    def judge(self, boundary: Boundary) -> Judgement:
+        span = boundary.span
+        if (span.detail.place, boundary.after) == self._goal:
+            return "stop"
+        if span.kind != "task" or not self._goal:
+            return "go"
+        if boundary.after:  # the goal never came up in its task
+            return "stop" if span.detail.place == self._goal_task else "go"
+        if span.detail.place not in self._beyond:
+            return "go"
+        # An async task that follows the goal's waits. Otherwise the goal's task is gone, or has moved down.
+        begun = any(task.span and task.place == self._goal_task for task in span.run.tasks)
+        return "hold" if begun else "stop"
+
+    def retraces(self, boundary: Boundary) -> bool:
+        span = boundary.span
+        return span.kind not in ("task", "delegation", "crew") or span.detail.key in self._done
+
+
+def _level_of(span: Span) -> Span | None:
+    return next((ancestor for ancestor in span.ancestors() if ancestor.kind not in FRAMES), None)

@@ -1,0 +1,164 @@
+"""From what the user typed to what is run: which file or function, where, by which engine and interpreter."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .errors import DebuggerError
+from .plan import Engine, Target
+
+_FUNCTION = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+_IMPORT = re.compile(rb"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
+_CREW_FILES = ("crew.yaml", "crew.yml")
+_SCRIPTS = ("main.py", "app.py", "crew.py")
+
+
+def find_target(
+    given: str | None, engine: Engine | None = None, python: str | None = None, argv: Sequence[str] = ()
+) -> Target:
+    path = Path(os.path.normpath(Path(given or ".").absolute()))
+    if path.is_dir():
+        target = _in_folder(path)
+    elif path.is_file():
+        target = _file(path)
+    elif given and _FUNCTION.fullmatch(given):
+        target = _function(given, Path.cwd())
+    else:
+        raise DebuggerError(f"{given}: there is no such file or folder.")
+    return configured(replace(target, argv=tuple(argv)), engine, python)
+
+
+def configured(target: Target, engine: Engine | None, python: str | None) -> Target:
+    if engine and engine != target.engine and target.kind == "jsonc":
+        raise DebuggerError(f"{target.path} is a CrewAI project, so it needs --engine crewai.")
+    if python:
+        import shutil
+
+        found = shutil.which(Path(python, "bin", "python") if Path(python).is_dir() else python)
+        if found is None:
+            raise DebuggerError(f"--python {python}: there is no such interpreter.")
+        python = str(Path(found).absolute())  # not resolved: a virtual environment's python is a link
+    return replace(target, engine=engine or target.engine, python=python or target.python)
+
+
+def interpreter(target: Target) -> str:
+    """Our engine runs where crewtui is installed. CrewAI runs where the project has it."""
+    if target.python or target.engine == "builtin":
+        return target.python or sys.executable
+    environments = [folder / name for folder in _folders_up(target) for name in (".venv", "venv")]
+    environments += [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
+    pythons = [python for each in environments if (python := each / "bin" / "python").exists()]
+    if pythons:
+        return str(pythons[0])
+    import importlib.util
+    import shutil
+
+    return sys.executable if importlib.util.find_spec("crewai") else shutil.which("python3") or sys.executable
+
+
+def env_file(target: Target) -> Path | None:
+    return next((path for folder in _folders_up(target) if (path := folder / ".env").is_file()), None)
+
+
+def environment(target: Target) -> dict[str, str]:
+    """The shell's variables and the project's .env. The shell wins, except for crew.jsonc, as in CrewAI."""
+    if (path := env_file(target)) is None:
+        return dict(os.environ)
+    from dotenv import dotenv_values
+
+    try:
+        values = {name: value for name, value in dotenv_values(path, encoding="utf-8-sig").items() if value is not None}
+    except (UnicodeDecodeError, OSError) as error:
+        raise DebuggerError(f"{os.path.relpath(path)} can't be read as UTF-8 text: {error}") from None
+    return {**os.environ, **values} if target.kind == "jsonc" else {**values, **os.environ}
+
+
+def entry_file(target: Target) -> Path | None:
+    """The file in which the target is defined, if it is there."""
+    folder = Path(target.folder)
+    if target.kind == "function":
+        return _module_file(target.path.partition(":")[0], [folder / "src", folder])
+    return folder / target.path if (folder / target.path).is_file() else None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+        raise DebuggerError(f"{os.path.relpath(path)} is not valid TOML: {error}") from None
+
+
+def _folders_up(target: Target) -> list[Path]:
+    start = (Path(target.folder) / target.path).parent
+    return [folder for folder in (start, *start.parents) if folder.is_relative_to(target.folder)]
+
+
+def _file(path: Path) -> Target:
+    if path.suffix == ".py":
+        folder = Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent
+        return Target("script", str(path.relative_to(folder)), str(folder), _engine_of(path, folder))
+    if path.suffix == ".jsonc":
+        return Target("jsonc", path.name, str(path.parent), "crewai")
+    if path.suffix == ".crewrun":
+        raise DebuggerError(f"{path.name} is a recording. Use `crewtui open --run {path.name}`, or `crewtui replay`.")
+    if path.name == "pyproject.toml":
+        return _in_folder(path.parent)
+    return Target("crew_file", path.name, str(path.parent), "builtin")
+
+
+def _function(name: str, folder: Path) -> Target:
+    target = Target("function", name, str(folder), "crewai")
+    return replace(target, engine=_engine_of(file, folder)) if (file := entry_file(target)) else target
+
+
+def _in_folder(folder: Path) -> Target:
+    for name in _CREW_FILES:
+        if (folder / name).is_file():
+            return _file(folder / name)
+    project = read_toml(folder / "pyproject.toml")
+    settings = project.get("tool", {}).get("crewai", {})
+    definition = settings.get("definition") or "crew.jsonc"
+    if (folder / definition).is_file():
+        return Target("jsonc", definition, str(folder), "crewai")
+    poetry = project.get("tool", {}).get("poetry", {})
+    scripts = project.get("project", {}).get("scripts") or poetry.get("scripts") or {}
+    package = str(project.get("project", {}).get("name") or poetry.get("name")).replace("-", "_")
+    names = ["kickoff", "run_crew"] if settings.get("type") == "flow" else ["run_crew", "kickoff"]
+    for name in [*names, *(name for name in scripts if name.replace("-", "_") == package and name != "crewtui")]:
+        if isinstance(scripts.get(name), str):
+            return _function(scripts[name], folder)
+    candidates = [folder / name for name in _SCRIPTS] + sorted(folder.glob("src/*/main.py"))
+    scripts_here = list(folder.glob("*.py"))
+    for script in [*candidates, *(scripts_here if len(scripts_here) == 1 else [])]:
+        if script.is_file():
+            return Target("script", str(script.relative_to(folder)), str(folder), _engine_of(script, folder))
+    raise DebuggerError(
+        f"found no crew in {folder}: no crew.yaml, crew.jsonc, CrewAI pyproject.toml or main.py. "
+        "Name a file, or start with `crewtui init` or `crewtui demo`."
+    )
+
+
+def _engine_of(entry: Path, folder: Path) -> Engine:
+    """Ours if the program, or a module of its own that it imports, uses crewtui and none of them uses CrewAI."""
+    files, packages = [entry], set()
+    for file in files:
+        for module in map(bytes.decode, _IMPORT.findall(file.read_bytes())):
+            packages.add(module.partition(".")[0])
+            found = _module_file(module.lstrip("."), [file.parent, folder / "src", folder])
+            if found and found not in files and module.partition(".")[0] != "crewtui":
+                files.append(found)
+    return "builtin" if "crewtui" in packages and "crewai" not in packages else "crewai"
+
+
+def _module_file(module: str, roots: list[Path]) -> Path | None:
+    stems = [root.joinpath(*module.split(".")) for root in roots]
+    files = (file for stem in stems for file in (stem.parent / f"{stem.name}.py", stem / "__init__.py"))
+    return next((file for file in files if file.is_file()), None)

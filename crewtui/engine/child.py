@@ -1,0 +1,49 @@
+"""The built-in engine as the debugger's child process."""
+
+from __future__ import annotations
+
+from ..spec import script
+from ..spec.problems import CrewError
+from ..wire.child import run_program, serve
+from ..wire.messages import Json, Refusal
+from . import provider
+from .settings import overrides
+
+
+def main() -> None:
+    serve(_run, _warm)
+
+
+def _warm(order: Json) -> None:
+    from .crew import Crew
+
+    Crew.model_rebuild()
+    if not all(model.startswith(script.PREFIX) for model in order["models"]):
+        provider.warm_in_background()
+
+
+def _run(start: Json) -> None:
+    from pydantic import ValidationError
+
+    from .crew import Crew
+
+    overrides.model, overrides.inputs = start["model"], start["inputs"]
+    overrides.memory_folder, overrides.memory_as_of = start["memory"]["path"], start["memory"]["as_of"]
+    try:
+        if start["target"]["kind"] == "crew_file":
+            Crew.from_file(start["target"]["path"]).kickoff()
+        else:
+            run_program(start["target"], start["argv"])
+    except CrewError as error:
+        raise Refusal(str(error), error.missing_inputs) from None
+    except ValidationError as error:
+        if error.title not in ("Crew", "Agent", "Task", "ConditionalTask", "LLM"):
+            raise
+        from ..spec import models
+        from ..spec.validation import complaints
+        from ..wire.messages import describe_error
+
+        frames = describe_error(error)["frames"]
+        place = f"{frames[-1][0]}:{frames[-1][1]}: " if frames else ""
+        sentences = [sentence for _, sentence in complaints(error, getattr(models, error.title))]
+        raise Refusal("\n".join(f"{place}{error.title}: {sentence}" for sentence in sentences)) from None

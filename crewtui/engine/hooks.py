@@ -1,0 +1,49 @@
+"""Calling the user's functions."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ..wire import spans
+from ..wire.fingerprint import fingerprint, where
+from ..wire.messages import Json
+
+_code_infos: dict[int, tuple[object, Json]] = {}
+
+
+def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call a plain or an async function."""
+    result = function(*args, **kwargs)
+    if not inspect.isawaitable(result):
+        return result
+    import asyncio
+
+    async def outcome() -> Any:
+        return await result
+
+    # A thread of its own, since the caller of `kickoff` may be running an event loop in this one.
+    return spans.in_thread(lambda: asyncio.run(outcome())).result()
+
+
+def name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def code_info(function: object) -> Json:
+    """The `info` of a span that runs this code. Taken once, before the function's own state can change it."""
+    if not spans.attached():
+        return {}
+    if id(function) not in _code_infos:
+        _code_infos[id(function)] = function, {"fingerprint": fingerprint(function), "where": where(function)}
+    return _code_infos[id(function)][1]
+
+
+def fire(callback: Callable[..., Any], argument: object, summary: Json) -> None:
+    """Run a task or step callback as a span. `summary` is its argument as data."""
+
+    def work(_request: Json) -> None:
+        call(callback, argument)
+
+    spans.Span("callback", name_of(callback), {"output": summary}, **code_info(callback)).run(work)

@@ -1,0 +1,123 @@
+"""Model calls as spans: who answers, how often they may be asked, and what it all came to."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections import deque
+from pathlib import Path
+
+from ..spec.models import LLM, Agent, Crew
+from ..spec.outputs import TokenUsage
+from ..spec.script import script_path
+from ..wire import spans
+from ..wire.messages import Json
+from . import provider
+from .scripted import ScriptedModel
+from .settings import overrides
+
+_CREDENTIAL = re.compile(r"key|secret|token$|password|credential|headers", re.IGNORECASE)
+# Retries and streaming are ours to decide.
+_NOT_PASSED_ON = ("num_retries", "max_retries", "stream", "stream_options")
+BASE_RETRIES = 2
+
+
+class Models:
+    def __init__(self, crew: Crew, agents: list[Agent]) -> None:
+        self.usage = TokenUsage()
+        self.scripts: dict[Path, ScriptedModel] = {}
+        self._folder = crew.folder
+        self._counting = threading.Lock()
+        crew_limit = RateLimit(crew.max_rpm)
+        self._limits = {agent: (crew_limit, RateLimit(agent.max_rpm)) for agent in agents}
+        llms = [self.llm_of(agent) for agent in agents]
+        for llm in [*llms, *filter(None, [crew.embedder])]:
+            for value in split_parameters(llm)[1].values():
+                for secret in value.values() if isinstance(value, dict) else [value]:
+                    spans.hide(secret)
+        scripted = [self._script(llm.model) for llm in llms]
+        if not all(scripted) and spans.watched():
+            provider.warm_in_background()  # the user is reading the first screen; a live call is near
+
+    def llm_of(self, agent: Agent) -> LLM:
+        return LLM(model=overrides.model) if overrides.model else agent.llm or LLM.default()
+
+    def say(self, agent: Agent, prompt: str, params: Json) -> str:
+        """One question, with no persona and no tools."""
+        return self.call(agent, [{"role": "user", "content": prompt}], [], params).get("content") or ""
+
+    def call(self, agent: Agent, messages: list[Json], tools: list[Json], params: Json, forced: bool = False) -> Json:
+        """The assistant's message, whole. An edit to `messages` in the debugger stays for the calls that follow."""
+        llm = self.llm_of(agent)
+        public, credentials = split_parameters(llm)
+        params = ({"max_tokens": agent.max_tokens} if agent.max_tokens else {}) | public | params
+        if script := self._script(llm.model):
+            params["rules"] = script.digest
+        request = {"model": llm.model, "messages": messages, "tools": tools, "params": params}
+        span = spans.Span("model", llm.model, request, agent=agent.role, forced=forced)
+
+        def work(request: Json) -> Json:
+            if script := self._script(request["model"]):
+                return script.reply(request, agent.role, span)
+            sent = {key: value for key, value in request["params"].items() if key != "rules"}
+            if _provider_of(request["model"]) != _provider_of(llm.model):
+                sent.pop("api_base", None)
+            elif sent.get("api_base") == public.get("api_base"):
+                sent |= credentials  # a key goes only where its crew sends it
+
+            def wait_for_turn() -> None:
+                for limit in self._limits[agent]:
+                    limit.wait(span)
+
+            retries = BASE_RETRIES + agent.max_retry_limit
+            return provider.complete(request | {"params": sent}, llm.timeout, retries, span, wait_for_turn)
+
+        result = span.run(work)
+        messages[:] = span.request["messages"]
+        self._count(result.get("usage") or {})
+        message: Json = result["message"]
+        return message
+
+    def _script(self, model: str) -> ScriptedModel | None:
+        path = script_path(model, self._folder)
+        if path and path not in self.scripts:
+            self.scripts[path] = ScriptedModel(path)
+        return self.scripts[path] if path else None
+
+    def _count(self, usage: Json) -> None:
+        with self._counting:
+            self.usage.prompt_tokens += usage.get("prompt_tokens", 0)
+            self.usage.completion_tokens += usage.get("completion_tokens", 0)
+            self.usage.total_tokens = self.usage.prompt_tokens + self.usage.completion_tokens
+            self.usage.successful_requests += 1
+
+
+class RateLimit:
+    """At most so many requests in any minute."""
+
+    def __init__(self, per_minute: int | None) -> None:
+        self._per_minute = per_minute
+        self._turns: deque[float] = deque(maxlen=per_minute or 0)
+        self._booking = threading.Lock()
+
+    def wait(self, span: spans.Span) -> None:
+        with self._booking:
+            now = time.monotonic()
+            turn = max(now, self._turns[0] + 60) if len(self._turns) == self._per_minute else now
+            self._turns.append(turn)
+        if turn > now:
+            span.note(f"waiting {turn - now:.0f} s for max_rpm")
+            time.sleep(turn - now)
+
+
+def split_parameters(llm: LLM) -> tuple[Json, Json]:
+    """Those that may be recorded, and the credentials."""
+    given = {"api_base" if key == "base_url" else key: value for key, value in (llm.model_extra or {}).items()}
+    given = {key: value for key, value in given.items() if value is not None and key not in _NOT_PASSED_ON}
+    credentials = {key: value for key, value in given.items() if _CREDENTIAL.search(key)}
+    return {key: value for key, value in given.items() if key not in credentials}, credentials
+
+
+def _provider_of(model: str) -> str:
+    return model.rpartition("/")[0].partition("/")[0] or re.split(r"\W", model)[0]

@@ -1,0 +1,136 @@
+"""Carrying out a model's tool calls. Whatever goes wrong becomes the call's result, for the model to read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+from pydantic import BaseModel, ValidationError
+
+from ..spec.models import Agent
+from ..spec.signatures import arguments_model, call_name, parameters_schema
+from ..spec.tools import Tool
+from ..wire import spans
+from ..wire.messages import Json
+from .hooks import call, code_info
+from .structured import describe
+from .team import Team
+
+
+class BadArguments(Exception):
+    pass
+
+
+class UnknownTool(Exception):
+    pass
+
+
+class OfferedTool(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def schema(self) -> Json:
+        """The tool as the model is told of it."""
+
+    def open(self, team: Team, agent: Agent, arguments: Any) -> Callable[[], str]:
+        """Announce a call now, and return the function that carries it out."""
+
+
+class FunctionTool:
+    def __init__(self, tool: Tool) -> None:
+        self.tool = tool
+        self.name = call_name(tool)
+
+    def schema(self) -> Json:
+        return function_schema(self.name, self.tool.description, parameters_schema(self.tool))
+
+    def open(self, team: Team, agent: Agent, arguments: Any) -> Callable[[], str]:
+        def work(request: Json) -> str:
+            parsed = validated(team, arguments_model(self.tool), request["arguments"])
+            given = {str(field.alias): getattr(parsed, key) for key, field in type(parsed).model_fields.items()}
+            return _as_text(call(self.tool.function, **given, **parsed.model_extra or {}))
+
+        cache = team.cache_for(agent, pure=self.tool.effect == "pure")
+        info = code_info(self.tool) | {"effect": self.tool.effect}
+        # Two tools may share a name, so the cache goes by the function.
+        return open_cached(cache, id(self.tool.function), "tool", self.name, {"arguments": arguments}, info, work)
+
+
+def open_call(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], called: Json) -> Callable[[], str]:
+    name = called["name"]
+    try:
+        arguments = json.loads(called["arguments"] or "{}")
+    except ValueError:
+        arguments = called["arguments"]
+    if name in tools:
+        run = tools[name].open(team, agent, arguments)
+    else:
+        run = open_failure(
+            name, arguments, UnknownTool(team.prompts("errors.unknown_tool", tool=name, tools=", ".join(tools)))
+        )
+
+    def finish() -> str:
+        try:
+            return run()
+        except Exception as error:
+            return team.prompts("errors.tool_failed", tool=name, error=str(error) or type(error).__name__)
+
+    return finish
+
+
+def open_failure(name: str, arguments: Any, error: Exception) -> Callable[[], str]:
+    """A call that reaches no code at all."""
+
+    def fail(_request: Json) -> str:
+        raise error
+
+    return open_cached(None, name, "tool", name, {"arguments": arguments}, {"effect": "pure"}, fail)
+
+
+def open_cached(
+    cache: dict[str, str] | None,
+    identity: object,
+    kind: str,
+    name: str,
+    request: Json,
+    info: Json,
+    work: Callable[[Json], str],
+) -> Callable[[], str]:
+    known = {} if cache is None else cache
+
+    def key(request: Json) -> str:
+        return json.dumps([identity, request], sort_keys=True)
+
+    span = spans.Span(kind, name, request, **info, cached=key(request) in known)
+
+    def finish() -> str:
+        result = str(span.run(lambda request: known[key(request)] if key(request) in known else work(request)))
+        known[key(span.request)] = result
+        return result
+
+    return finish
+
+
+def validated(team: Team, model: type[BaseModel], arguments: Any) -> BaseModel:
+    if not isinstance(arguments, dict):
+        raise BadArguments(team.prompts("errors.bad_arguments", problems="they are not a JSON object"))
+    try:
+        return model.model_validate(arguments)
+    except ValidationError as error:
+        raise BadArguments(team.prompts("errors.bad_arguments", problems=describe(error))) from None
+
+
+def function_schema(name: str, description: str, parameters: Json) -> Json:
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+def _as_text(result: Any) -> str:
+    if isinstance(result, BaseModel):
+        return result.model_dump_json()
+    if isinstance(result, (dict, list)):
+        try:
+            return json.dumps(result, ensure_ascii=False, default=str)
+        except TypeError:  # keys that JSON can't have
+            pass
+    return str(result)

@@ -1,0 +1,19 @@
+"""The folder that holds a project's journal, breakpoints and memory."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("CREWTUI_DIR") or ".crewtui").absolute()
+
+
+def make_private(folder: Path) -> Path:
+    """Create the folder, readable by its owner alone and ignored by git, since prompts are private."""
+    if not folder.is_dir() or not any(folder.iterdir()):
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)
+        (folder / ".gitignore").write_text("*\n")
+    return folder

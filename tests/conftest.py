@@ -1,0 +1,46 @@
+import os
+import re
+
+import pytest
+from hypothesis import settings
+
+from .support.project import Project
+from .support.server import ModelServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# No test may reach a paid model: real keys go, and the default endpoint is a closed port on this machine.
+for name in list(os.environ):
+    if re.search(r"API_KEY|API_BASE|BASE_URL|_PROXY$|^(NO_COLOR|MODEL|OPENAI_MODEL_NAME|CREWTUI_DIR)$", name.upper()):
+        del os.environ[name]
+os.environ |= {
+    "OPENAI_BASE_URL": "http://127.0.0.1:9/v1",
+    "OPENAI_API_BASE": "http://127.0.0.1:9/v1",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "OTEL_SDK_DISABLED": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working directory, with the user's settings and data folders beside it."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    environment = dict(os.environ)
+    yield Project(folder)
+    os.environ.clear()  # a .env that was loaded in this process
+    os.environ.update(environment)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with ModelServer() as running:
+        for name, value in running.env.items():
+            monkeypatch.setenv(name, value)
+        yield running
