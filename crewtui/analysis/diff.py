@@ -139,7 +139,10 @@ def _marked(old: str, new: str, splitters: list[str]) -> Iterator[tuple[Mark, st
         steps = list(SequenceMatcher(str.isspace, ours, theirs, autojunk=False).get_opcodes())
     for tag, a_start, a_end, b_start, b_end in steps:
         gone, come = "".join(ours[a_start:a_end]), "".join(theirs[b_start:b_end])
-        yield from [("same", gone)] if tag == "equal" else _marked(gone, come, splitters[1:])
+        if tag == "equal":
+            yield "same", gone
+        else:
+            yield from _marked(gone, come, splitters[1:])
     yield "same", "".join(a[len(a) - tail :])
 
 

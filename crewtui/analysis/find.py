@@ -19,9 +19,13 @@ class Hit:
     after: str
 
 
+def pattern_for(text: str) -> re.Pattern[str]:
+    return re.compile(r"\s+".join(map(re.escape, text.split())), re.IGNORECASE)
+
+
 def find(run: Run, text: str, moment: int) -> Iterator[Hit | None]:
     """Hits in the order of the run. It yields None after each span, so that a caller can stop for breath."""
-    pattern = re.compile(r"\s+".join(map(re.escape, text.split())), re.IGNORECASE)
+    pattern = pattern_for(text)
     read: dict[int | None, int] = {}  # how much of each conversation has been searched
     for span in list(run.spans):
         if span.entered > moment:

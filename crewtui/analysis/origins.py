@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from dataclasses import dataclass
 
 from ..debugger.run import Span, TaskEntry
@@ -47,7 +48,7 @@ def context_sources(task: TaskEntry) -> list[TaskEntry]:
 
 def labelled_messages(call: Span, start: int = 0) -> list[tuple[str, list[Part]]]:
     """Each message's role and parts. Joined, the parts are the message exactly."""
-    known = sorted(_known_texts(call), key=lambda part: -len(part.text))
+    known = _known_texts(call)
     tools: dict[str, str] = {}
     labelled = []
     for message in call.request["messages"][start:]:
@@ -63,8 +64,9 @@ def labelled_messages(call: Span, start: int = 0) -> list[tuple[str, list[Part]]
 
 
 def _known_texts(call: Span) -> list[Part]:
+    """The role comes last, so that it isn't picked out of the middle of some other text."""
     agent, work = agent_outline(call), assignment(call)
-    parts = [Part(key, agent[key]) for key in ("role", "goal", "backstory")] if agent else []
+    parts = [Part(key, agent[key]) for key in ("backstory", "goal")] if agent else []
     if work and work.kind == "task":
         request = work.request
         parts += [Part("task", request["description"]), Part("expected output", request["expected_output"])]
@@ -77,34 +79,48 @@ def _known_texts(call: Span) -> list[Part]:
         ]
     if work:
         parts += [Part(f"memory of {piece['task']}", piece["text"]) for piece in recalled(work)]
-        for child in work.children:
-            if child.id < call.id and child.exited is not None and not child.failed:
-                if child.kind == "guardrail" and not child.result["passed"]:
-                    parts += [Part("guardrail", child.result["value"]), Part("model", child.request["output"])]
-                elif child.kind == "human":
-                    parts += [Part("you", child.result), Part("model", child.request["shown"])]
+        checks = [child for child in work.children if child.kind in ("guardrail", "human") and child.id < call.id]
+        for check in [check for check in checks if check.result][-1:]:
+            if check.kind == "human":
+                parts += [Part("model", check.request["shown"]), Part("you", check.result)]
+            elif not check.result["passed"]:
+                parts += [Part("model", check.request["output"]), Part("guardrail", check.result["value"])]
+    parts += [Part("role", agent["role"])] if agent else []
     return [Part(part.origin, part.text.strip()) for part in parts if part.text.strip()]
 
 
 def _split(text: str, known: list[Part]) -> list[Part]:
-    """Longest first, so that a role isn't picked out of the middle of a backstory. Each is taken once."""
-    parts = [Part(FRAMEWORK, text)]
+    """Takes what it finds out of `known`, since each text is put in a prompt once."""
+    taken: list[tuple[int, int, str]] = []
+    missing, position = [], 0
     for wanted in known:
-        for index, part in enumerate(parts):
-            if part.origin == FRAMEWORK and (at := _find_whole(part.text, wanted.text)) >= 0:
-                before, after = part.text[:at], part.text[at + len(wanted.text) :]
-                parts[index : index + 1] = [
-                    each for each in (Part(FRAMEWORK, before), wanted, Part(FRAMEWORK, after)) if each.text
-                ]
-                break
-    return parts
+        # Texts mostly come in order, so the search starts where the last one ended.
+        at = _find_free(text, wanted.text, position, taken)
+        if (at := at if at >= 0 else _find_free(text, wanted.text, 0, taken)) < 0:
+            missing.append(wanted)
+        else:
+            position = at + len(wanted.text)
+            bisect.insort(taken, (at, position, wanted.origin))
+    known[:] = missing
+    parts, position = [], 0
+    for start, end, origin in taken:
+        parts += [Part(FRAMEWORK, text[position:start]), Part(origin, text[start:end])]
+        position = end
+    return [part for part in [*parts, Part(FRAMEWORK, text[position:])] if part.text]
 
 
-def _find_whole(text: str, wanted: str) -> int:
-    """Not inside a longer word."""
-    at = text.find(wanted)
-    while at >= 0 and (text[max(at - 1, 0) : at].isalnum() or text[at + len(wanted) :][:1].isalnum()):
-        at = text.find(wanted, at + 1)
+def _find_free(text: str, wanted: str, start: int, taken: list[tuple[int, int, str]]) -> int:
+    """Not inside a longer word, nor across a text that is already placed."""
+    at = text.find(wanted, start)
+    while at >= 0:
+        end = at + len(wanted)
+        before = bisect.bisect_left(taken, (end,))
+        if before and taken[before - 1][1] > at:
+            at = text.find(wanted, taken[before - 1][1])
+        elif text[max(at - 1, 0) : at].isalnum() or text[end : end + 1].isalnum():
+            at = text.find(wanted, at + 1)
+        else:
+            break
     return at
 
 

@@ -139,6 +139,9 @@ class _Tracer:
         work, agent = assignment(span), agent_outline(span)
         if span.parent and span.parent.kind == "guardrail" and self._got(span.parent):
             return span.parent, False
+        passers = [each for each in earlier if each.kind == "delegation" and self._gave(each) and self._got(each)]
+        if passers:  # it went out to a coworker and came back
+            return passers[-1], True
         if work and self._got(work):
             return work, False
         if agent and self._has("\n".join(agent[key] for key in ("role", "goal", "backstory"))):
@@ -176,3 +179,9 @@ class _Tracer:
 
     def _has(self, text: str) -> bool:
         return self.pattern.search(text) is not None
+
+
+def figures_in(text: str, limit: int = 20) -> list[str]:
+    """The numbers in a text, longest first, since those are the likeliest to be asked about."""
+    found = dict.fromkeys(number[0] for number in _NUMBER.finditer(text[:20_000]))
+    return sorted(found, key=len, reverse=True)[:limit]

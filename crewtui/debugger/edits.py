@@ -67,6 +67,12 @@ def find(edits: Iterable[Edit], what: str, span: Span) -> tuple[Edit | None, boo
     return stale, stale is not None
 
 
+def pending_result(span: Span) -> Edit | None:
+    """The result that an edit holds ready for this span."""
+    edit, stale = find(span.run.plan.edits, "result", span)
+    return None if stale else edit
+
+
 def shaped_span(edit: Edit, run: Run) -> Span | None:
     """The span of this run that has taken the edit, if one has."""
     tasks = [task.span for task in run.tasks if task.span and is_on(edit, task)]

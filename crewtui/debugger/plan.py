@@ -63,6 +63,7 @@ class Cut:
 class Sample:
     task: str  # its place
     model: str | None
+    earlier: list[str]  # the places of the tasks before it; all others are skipped
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ AT_ONCE = 8  # each is a process of about 200 MB
 @dataclass
 class Attempt:
     model: str | None  # None for the crew's own
+    resumes: Run | None = None
     session: Session | None = None
     done: bool = False
     raw: str | None = None
@@ -52,13 +53,15 @@ class Sampling:
         expect: str | None = None,
         tools: ToolPolicy | None = None,
     ) -> None:
-        self.attempts = [Attempt(model) for model in [*models] or [None] for _ in range(min(count, MAX_SAMPLES + 1))]
+        chosen: list[str | None] = [*models] or [None]
+        self.attempts = [Attempt(model) for model in chosen for _ in range(min(count, MAX_SAMPLES + 1))]
         if not 0 < len(self.attempts) <= MAX_SAMPLES:
             raise DebuggerError(f"take from 1 to {MAX_SAMPLES} samples at a time.")
         self.task = task
         self._expectation = Expression(expect, ["result"]) if expect else None
         self._journal, self._tools = journal, tools
         cut = cut_at(base, task, task.span)
+        self._kept_tasks = sorted(cut.kept_tasks)
         self._base = bring_in(base, journal, None)
         # What was done to the task's prompt stays, so that an edit can be measured. What answers for it goes.
         edits = [
@@ -75,9 +78,19 @@ class Sampling:
         for attempt in [attempt for attempt in self.attempts if not attempt.session][: AT_ONCE - running]:
             attempt.session = Session(self._journal, self._plan.target, Policy(tools=self._tools))
             with attempt.session.runner.lock:
-                plan = replace(self._plan, sample=Sample(self.task.place, attempt.model))
-                attempt.session.runner.launch(plan, self._base, Pace())
+                plan = replace(self._plan, sample=Sample(self.task.place, attempt.model, self._kept_tasks))
+                if attempt.resumes:
+                    plan = replace(plan, base=attempt.resumes.id, cut=None)
+                attempt.session.runner.launch(plan, attempt.resumes or self._base, Pace())
         return all(attempt.done for attempt in self.attempts)
+
+    def again(self, tools: ToolPolicy) -> Sampling:
+        """Try once more those that stopped to ask about a tool, reusing the calls that they had made."""
+        self._tools = tools
+        for index, attempt in enumerate(self.attempts):
+            if attempt.question:
+                self.attempts[index] = Attempt(attempt.model, resumes=attempt.session.run if attempt.session else None)
+        return self
 
     def close(self) -> None:
         for attempt in self.attempts:

@@ -146,6 +146,11 @@ class Session:
         execution = self.runner.current or self.runner.next
         return execution.log if execution else self.run.log if self.run else ""
 
+    def parent_run(self) -> Run:
+        if (base := self._the_run().plan.base) is None:
+            raise DebuggerError("This run replays no other, so there is nothing to compare it with.")
+        return self.journal.load(base)
+
     def changed_sources(self) -> list[Path]:
         execution = self.runner.next or self.runner.current
         return execution.changed_sources() if execution else []
@@ -210,6 +215,10 @@ class Session:
         assert run
         return self._fork(run, changes.applied_to(forks.replay_plan(run)), self._back_to_here(run))
 
+    def take_up(self, run: Run) -> Self:
+        """Resume a run that was cut short, pausing before the first call that it had not finished."""
+        return self._fork(run, forks.replay_plan(run), Retrace(run, stops_at_live_call=True))
+
     def retry_from(self, selection: TaskReference | Span) -> Self:
         """Replay afresh from a task or span, and pause there."""
         run = self._the_run()
@@ -248,11 +257,12 @@ class Session:
             controller.answer(choice, always)
         return self
 
-    def accept_failure(self) -> Self:
-        """Let a failed model call fail its task, rather than try it again."""
+    def carry_on(self, accept_failure: bool = False) -> Self:
+        """Go on as before a failed model call: by trying it again, or by letting it fail."""
         with self._controlling() as controller:
-            controller.accept_failure()
-            controller.resume(controller.pace or Pace())
+            if accept_failure:
+                controller.accept_failure()
+            controller.resume(controller.pace or Step.into(Boundary(self._paused_span(), after=False)))
         return self
 
     @property

@@ -54,12 +54,13 @@ def request_text(span: Span) -> str:
 
 
 def result_text(span: Span) -> str:
-    if span.error:
-        return error_text(span.error)
-    result = span.result
+    return error_text(span.error) if span.error else result_as_text(span.kind, span.result)
+
+
+def result_as_text(kind: str, result: Any) -> str:
     if result is None:
         return ""
-    match span.kind:
+    match kind:
         case "model":
             return message_text(result["message"])
         case "task" | "crew":

@@ -147,7 +147,7 @@ class Verdicts:
         pin = edits.task_pin(plan.edits, span.task)
         if pin and pin.what == "output":
             return Verdict("given", answered({"raw": pin.value}), edit=pin)
-        beside_sample = plan.sample and plan.cut and span.task.place not in {*plan.cut.kept_tasks, plan.sample.task}
+        beside_sample = plan.sample and span.task.place not in (plan.sample.task, *plan.sample.earlier)
         if pin or (beside_sample and not (span.parent and span.parent.task)):
             return Verdict("skipped", answered({"raw": "", "skipped": True}), edit=pin)
         return None

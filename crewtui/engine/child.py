@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..spec import script
 from ..spec.problems import CrewError
+from ..spec.script_names import is_scripted
 from ..wire.child import run_program, serve
 from ..wire.messages import Json, Refusal
 from . import provider
@@ -18,7 +18,7 @@ def _warm(order: Json) -> None:
     from .crew import Crew
 
     Crew.model_rebuild()
-    if not all(model.startswith(script.PREFIX) for model in order["models"]):
+    if not all(map(is_scripted, order["models"])):
         provider.warm_in_background()
 
 

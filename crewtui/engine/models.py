@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..spec.models import LLM, Agent, Crew
 from ..spec.outputs import TokenUsage
-from ..spec.script import script_path
+from ..spec.script_names import script_path
 from ..wire import spans
 from ..wire.messages import Json
 from . import provider

@@ -12,7 +12,8 @@ from .loader import load_crew
 from .models import Agent, ConditionalTask, Crew
 from .problems import CrewError, Problem, suggest
 from .prompts import Prompts
-from .script import load_script, script_path
+from .script import load_script
+from .script_names import script_path
 from .signatures import parameters_schema
 from .yaml_file import YamlFile
 

@@ -11,8 +11,6 @@ from .problems import CrewError
 from .validation import complaints
 from .yaml_file import YamlFile
 
-PREFIX = "script/"
-
 Phrases = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 
 
@@ -48,10 +46,6 @@ class Rule(_Strict):
             and all(_folded(phrase) in text for phrase in self.when)
             and not any(_folded(phrase) in text for phrase in self.unless)
         )
-
-
-def script_path(model: str, folder: Path) -> Path | None:
-    return folder / model.removeprefix(PREFIX) if model.startswith(PREFIX) else None
 
 
 def load_script(path: Path) -> list[Rule]:

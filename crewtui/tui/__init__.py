@@ -1,0 +1,1 @@
+"""The screen. It draws a session and sends it commands; no debugging logic lives here."""

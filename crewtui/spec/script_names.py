@@ -1,0 +1,15 @@
+"""How a scripted model is named. Apart from its rules, so that the screen can tell without importing pydantic."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+_PREFIX = "script/"
+
+
+def is_scripted(model: str) -> bool:
+    return model.startswith(_PREFIX)
+
+
+def script_path(model: str, folder: Path) -> Path | None:
+    return folder / model.removeprefix(_PREFIX) if is_scripted(model) else None

@@ -1,0 +1,153 @@
+"""Skipping, editing and redirecting."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...analysis.origins import assignment
+from ...debugger import forms
+from ...debugger.edits import pending_result, task_pin
+from ...debugger.errors import DebuggerError
+from ...debugger.run import Span, TaskEntry
+from ...debugger.targets import entry_file
+from ...debugger.texts import error_text
+from ..dialogs.editor import Editor
+from ..dialogs.picker import Picker, choice
+from ..document import paragraph
+from ..pages import prompt_span
+from ..view import AgentEntry
+from .moving import ending_calls
+from .terminal import open_in_editor
+
+if TYPE_CHECKING:
+    from ..app import CrewApp
+
+
+def skip(app: CrewApp) -> None:
+    if task := app.chosen if isinstance(app.chosen, TaskEntry) else app.view.task:
+        _change(app, task.span, "skip", partial(app.session.skip, task))
+
+
+def edit(app: CrewApp) -> None:
+    view = app.view
+    span = view.span
+    if view.tab in ("Diff", "Log"):
+        raise DebuggerError("there is nothing to edit on this tab.")
+    if span and view.tab != "Result":
+        edit_request(app, (assignment(span) if view.tab == "Context" else prompt_span(view)) or span)
+    elif isinstance(view.selection, TaskEntry):
+        _edit_output(app, view.selection)
+    elif span:
+        edit_result(app, span)
+
+
+def edit_request(app: CrewApp, span: Span) -> None:
+    if (form := forms.request_form(span)) is None:
+        edit_result(app, span)
+    else:
+        _open(app, form, span, lambda changes: app.session.edit_request(span, **changes), must_change=True)
+
+
+def edit_result(app: CrewApp, span: Span) -> None:
+    pending = pending_result(span)
+    current = pending.value if pending else span.result
+    if (form := forms.result_form(span, current)) is None:
+        raise DebuggerError(f"a {span.kind} has nothing to edit.")
+    _open(app, form, span, lambda result: app.session.edit_result(result, span), must_change=current is not None)
+
+
+def redirect(app: CrewApp) -> None:
+    span = app.chosen_delegation
+    assert span
+    choices = [
+        choice(role, remark="chosen now")
+        if " ".join(role.split()) == span.name
+        else choice(role, partial(_change, app, span, "request", partial(app.session.redirect, role, span)))
+        for role in span.info["offered"]
+    ]
+    cursor = next((index for index, each in enumerate(choices) if each.act is None), 0)
+    app.push_screen(
+        Picker("Send this to", [paragraph(f'"{span.request["task"][:300]}"', "muted")], choices, cursor=cursor)
+    )
+
+
+def other_model(app: CrewApp, span: Span | None = None) -> None:
+    call = span or app.chosen_call
+    assert call
+
+    def send(model: str) -> None:
+        failed_here = app.session.call_failed and app.session.stop and app.session.stop.span is call
+        _change(app, call, "request", partial(app.session.edit_request, call, model=model.strip()))
+        if failed_here:
+            app.session.carry_on()
+
+    others = sorted({agent["model"] for agent in app.view.agents.values()} - {call.name})
+    choices = [choice(model, partial(send, model)) for model in others]
+    hint = "a model's name, such as openai/gpt-5-mini"
+    app.push_screen(
+        Picker(
+            "Send this call to", (), choices, typed=lambda text: text.strip() and partial(send, text), placeholder=hint
+        )
+    )
+
+
+def list_edits(app: CrewApp) -> None:
+    assert app.view.run
+    drops = [
+        choice(
+            str(each),
+            partial(ending_calls, app, "Drop it", partial(app.session.drop_edit, each)),
+            f"made in run {each.run}",
+        )
+        for each in app.view.run.plan.edits
+    ]
+    text = "Edits carry into every replay until they are dropped." if drops else "This run has no edits."
+    app.push_screen(Picker("Edits", [paragraph(text, "muted")], drops, keys="enter drops it · esc closes"))
+
+
+def open_source(app: CrewApp) -> None:
+    target = app.session.target
+    file, line = _definition(app) or (entry_file(target), 1)
+    if file is None or not (path := Path(target.folder, file)).is_file():
+        raise DebuggerError(f"{file or target.path} is not on this machine.")
+    open_in_editor(app, path, int(line))
+    app.watch_sources()
+
+
+def _definition(app: CrewApp) -> list[Any] | None:
+    view, chosen = app.view, app.chosen
+    if refusal := app.session.refusal:
+        # The last place named is the innermost: "crew.yaml:9: importing tools failed at tools.py:3".
+        places = re.findall(r"([^\s:]+\.\w+):(\d+)\b", error_text(refusal, frames=True).split("\n")[0])
+        return refusal["frames"][-1][:2] if refusal.get("frames") else list(places[-1]) if places else None
+    if isinstance(chosen, Span) and chosen.info.get("where"):
+        return list(chosen.info["where"])
+    role = chosen.role if isinstance(chosen, AgentEntry) else chosen.agent if isinstance(chosen, Span) else None
+    where: list[Any] | None = view.agents.get(role or "", {}).get("where")
+    return where or (view.task.outline.get("where") if view.task else None)
+
+
+def _edit_output(app: CrewApp, task: TaskEntry) -> None:
+    assert app.view.run
+    pin, result = task_pin(app.view.run.plan.edits, task), task.span.result if task.span else None
+    current = (pin.value or "") if pin else result["raw"] if result else ""
+    _open(app, forms.output_form(task, current), task.span, partial(app.session.supply, task), must_change=True)
+
+
+def _open(app: CrewApp, form: forms.Form, span: Span | None, apply: Any, must_change: bool) -> None:
+    forks = app.session.forks_to_edit(span, form.what)
+    editor = Editor(form, apply, forks, must_change)
+    if forks:
+        ending_calls(app, "Edit", lambda: app.push_screen(editor))
+    else:
+        app.push_screen(editor)
+
+
+def _change(app: CrewApp, span: Span | None, what: str, act: Any) -> None:
+    if app.session.forks_to_edit(span, what):
+        ending_calls(app, "Change it", act)
+    else:
+        act()

@@ -1,0 +1,76 @@
+"""Changing what is shown. None of these touches the run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...analysis import words
+from ...debugger.texts import request_text, result_text
+from ..document import GAP, Block, heading, paragraph
+from ..keys import GROUPS, key_labels
+from ..pages import prompt_span
+from ..paint import THEMES
+from ..widgets import Painted
+
+if TYPE_CHECKING:
+    from ..app import CrewApp
+
+
+def tab(app: CrewApp, name: str) -> None:
+    view = app.view
+    if view.selection:
+        view.select(view.selection)
+    view.tab = name
+
+
+def toggle_raw(app: CrewApp) -> None:
+    app.view.raw = not app.view.raw
+    app.remark = "Showing text exactly as it is." if app.view.raw else "Showing Markdown, JSON and origins.", "muted"
+
+
+def next_finding(app: CrewApp) -> None:
+    panel = app.main.findings
+    is_shown = panel.current is not None and panel.current.span is app.view.span
+    panel.action_move((panel.cursor + is_shown) % len(panel.items) - panel.cursor if panel.items else 0)
+
+
+def copy(app: CrewApp) -> None:
+    view, text = app.view, app.main.get_selected_text()
+    if not text and view.tab == "Result" and view.span:
+        text = result_text(view.span)
+    elif not text and view.tab == "Prompt" and (span := prompt_span(view)):
+        text = request_text(span)
+    text = text or "\n".join("".join(text for text, _ in block.pieces) for block in app.main.inspector.blocks)
+    app.copy_to_clipboard(words.inert(text))
+    app.remark = f"Copied {words.count(len(text), 'character')}.", "muted"
+
+
+def zoom(app: CrewApp) -> None:
+    app.main.zoomed = None if app.main.zoomed else app.main.focused
+
+
+def leave(app: CrewApp) -> None:
+    if app.main.zoomed:
+        app.main.zoomed = None
+    else:
+        app.view.highlight = None
+        app.session.look_at_present()
+
+
+def switch_theme(app: CrewApp) -> None:
+    app.theme = next(theme.name for theme in THEMES if theme.dark != app.current_theme.dark)
+
+
+def show_help(app: CrewApp) -> None:
+    from ..dialogs.picker import Picker
+
+    focused, blocks = app.main.focused, []
+    if isinstance(focused, Painted):
+        blocks += [heading(focused.BORDER_TITLE or "Inspector", "has the focus"), paragraph(focused.HELP, indent=2)]
+    blocks.append(paragraph("tab moves between panels, ↑↓ or j k within one. ctrl+p lists every command.", "muted", 2))
+    for group, actions in GROUPS.items():
+        blocks += [GAP, heading(group)]
+        for action in actions:
+            keys = f"{' '.join(key_labels(action, app.settings)):<13}"
+            blocks.append(Block([(keys, "bold"), (action.title, "" if action.works(app) else "faint")], indent=2))
+    app.push_screen(Picker("Help", blocks, keys="↑↓ scroll · esc closes"))

@@ -1,0 +1,79 @@
+"""Stepping, replaying, history, and leaving."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...analysis import words
+from ..view import AgentEntry
+
+if TYPE_CHECKING:
+    from ..app import CrewApp
+
+
+def next_(app: CrewApp) -> None:
+    _from_the_present(app, app.session.next)
+
+
+def into(app: CrewApp) -> None:
+    _from_the_present(app, app.session.step_into)
+
+
+def out(app: CrewApp) -> None:
+    _from_the_present(app, app.session.step_out)
+
+
+def resume(app: CrewApp) -> None:
+    _from_the_present(app, app.session.resume)
+
+
+def pause(app: CrewApp) -> None:
+    app.session.pause()
+
+
+def back(app: CrewApp) -> None:
+    app.session.look(-1)
+
+
+def forward(app: CrewApp) -> None:
+    app.session.look(1)
+
+
+def replay(app: CrewApp) -> None:
+    chosen = app.chosen
+    if chosen and not isinstance(chosen, AgentEntry):
+        ending_calls(app, "Replay", lambda: app.session.retry_from(chosen))
+
+
+def reload(app: CrewApp) -> None:
+    ending_calls(app, "Reload", app.session.reload)
+
+
+def quit_(app: CrewApp) -> None:
+    ending_calls(app, "Quit", app.exit)
+
+
+def ending_calls(app: CrewApp, verb: str, act: Callable[[], object]) -> None:
+    """Do something that ends the crew's process, asking first if that would lose a call in flight."""
+    calls = app.session.in_flight
+    if not calls:
+        act()
+        return
+    from ..dialogs.picker import Picker, choice
+    from ..document import paragraph
+
+    names = ", ".join(span.label for span in calls[:3])
+    text = (
+        f"{words.count(len(calls), 'call')} in flight ({names}). All that has finished is recorded; this would be lost."
+    )
+    choices = [choice(f"{verb} now", act), choice("Pause once it returns", app.session.pause)]
+    app.push_screen(Picker(f"{verb}?", [paragraph(text)], choices))
+
+
+def _from_the_present(app: CrewApp, move: Callable[[], object]) -> None:
+    """From the past, the first press only comes back, so that nothing is paid for unseen."""
+    if app.view.in_past:
+        app.session.look_at_present()
+    else:
+        move()

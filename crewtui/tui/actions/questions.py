@@ -1,0 +1,122 @@
+"""What the run, or its launch, needs the user to decide."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ...analysis.diff import Difference
+from ...analysis.report import summary
+from ...debugger.run import Run, Span
+from ...debugger.texts import error_text, request_text
+from ...debugger.verdicts import Question
+from ...wire.messages import Json
+from ..dialogs.picker import Picker, choice
+from ..document import GAP, Block, paragraph
+from ..pages import changed_text, rendered
+from . import editing
+
+if TYPE_CHECKING:
+    from ..app import CrewApp
+
+_LATER = "enter picks · esc leaves it for now"
+
+
+def ask(app: CrewApp) -> None:
+    session = app.session
+    if app.unfinished:
+        run, app.unfinished = app.unfinished, None
+        app.push_screen(_resume(app, run))
+    elif session.question:
+        app.push_screen(_question(app, session.question))
+    elif session.call_failed and session.stop:
+        app.push_screen(_failed_call(app, session.stop.span))
+    elif session.refusal and session.refusal.get("missing_inputs"):
+        _ask_for_inputs(app, session.refusal["missing_inputs"], {})
+
+
+def _resume(app: CrewApp, run: Run) -> Picker:
+    blocks = [paragraph("The last run of this crew was cut short."), paragraph(summary(run), "muted")]
+    choices = [
+        choice(f"Resume run {run.id}", partial(app.session.take_up, run), "reuses every finished call"),
+        choice("Start afresh"),
+    ]
+    return Picker("Resume?", blocks, choices)
+
+
+def _ask_for_inputs(app: CrewApp, missing: list[str], given: Json) -> None:
+    if not missing:
+        app.session.reload(given)
+        return
+    name, *rest = missing
+    text = paragraph(f"The crew uses {{{name}}}, which has no value. Next time, -i {name}=VALUE gives it.")
+    keys = "enter goes on · esc leaves it for now"
+    app.push_screen(
+        Picker(
+            f"Input: {name}",
+            [text],
+            typed=lambda value: partial(_ask_for_inputs, app, rest, given | {name: value}),
+            keys=keys,
+        )
+    )
+
+
+def _failed_call(app: CrewApp, call: Span) -> Picker:
+    assert call.error
+    choices = [
+        choice("Try again", app.session.carry_on),
+        choice("Edit its messages", partial(editing.edit_request, app, call)),
+        choice("Send it to another model", partial(editing.other_model, app, call)),
+        choice("Type a reply", partial(editing.edit_result, app, call)),
+        choice("Let it fail", partial(app.session.carry_on, accept_failure=True)),
+    ]
+    return Picker(f"{call.label} failed", [paragraph(error_text(call.error), "bad")], choices, keys=_LATER)
+
+
+def _question(app: CrewApp, question: Question) -> Picker:
+    span, answer = question.span, app.session.answer
+    if question.about == "human":
+        shown = [rendered(span.request["shown"], raw=False), GAP] if span.request["shown"] else []
+        blocks = [*shown, paragraph(question.text.strip() or "The crew is waiting for a line of input.", "bold")]
+        title = f"{span.task.label} asks you" if span.task else "The program asks you"
+        return Picker(title, blocks, typed=partial(partial, answer), keys="enter sends · esc leaves it for now")
+    if question.about == "tool":
+        return _tool_question(app, question)
+    blocks = [paragraph(f"{question.text[0].upper()}{question.text[1:]}."), *_comparison(question)]
+    if question.about == "edit":
+        choices = [choice("Drop the edit", partial(answer, "drop")), choice("Apply it anyway", partial(answer, "keep"))]
+        return Picker("Does this edit still hold?", blocks, choices, keys=_LATER)
+    return Picker(
+        "The limit is reached",
+        blocks,
+        [choice("Stay paused"), choice("Go on without a limit", partial(answer, "lift"))],
+        keys=_LATER,
+    )
+
+
+def _tool_question(app: CrewApp, question: Question) -> Picker:
+    name, answer = question.span.name, app.session.answer
+    blocks = [paragraph(f"{name} may change something outside the crew, and {question.text}."), *_comparison(question)]
+    if question.undeclared:
+        choices = [
+            choice("It changes something", partial(answer, "writes"), "writes: sends, saves, pays"),
+            choice("It only looks things up", partial(answer, "reads"), "reads: safe to run again"),
+            choice("It only computes", partial(answer, "pure"), "pure: same arguments, same result"),
+        ]
+        blocks += [GAP, paragraph("What kind of tool is it? The answer is kept in crewtui.toml.", "bold")]
+        return Picker(f"What does {name} do?", blocks, choices, keys=_LATER)
+    reuse = "Use the recorded result" if question.record else "Take it as done"
+    choices = [
+        choice(reuse, partial(answer, "reuse"), "it doesn't run"),
+        choice("Run it", partial(answer, "rerun")),
+        choice(f"{reuse}, for every call of it in this run", partial(answer, "reuse", always=True)),
+        choice("Run it, for every call of it in this run", partial(answer, "rerun", always=True)),
+    ]
+    return Picker(f"Run {name} again?", blocks, choices, keys=_LATER)
+
+
+def _comparison(question: Question) -> list[Block]:
+    span, record = question.span, question.record
+    if record and record.detail.digest != span.detail.digest:
+        return [GAP, changed_text(*Difference("input", record, span).texts())]
+    return [GAP, paragraph(request_text(span)[:2000], "muted", 2)] if span.kind == "tool" else []

@@ -1,0 +1,168 @@
+"""Trying a task several times, with the outputs side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from ...analysis.samples import figures, pass_rates
+from ...analysis.words import inert
+from ...debugger.errors import DebuggerError
+from ...debugger.plan import ToolPolicy
+from ...debugger.run import Run, TaskEntry
+from ...debugger.sampling import Attempt, Sampling
+from ..dialogs.base import Dialog
+from ..dialogs.picker import Picker, choice
+from ..document import GAP, Block, paragraph
+from ..pages import rendered
+from ..text_view import TextView
+from .moving import ending_calls
+
+if TYPE_CHECKING:
+    from ..app import CrewApp
+
+_COLUMN = 30
+
+
+def sample(app: CrewApp) -> None:
+    assert app.view.run and app.view.task
+    app.push_screen(SampleForm(app.view.run, app.view.task))
+
+
+class SampleForm(Dialog):
+    AUTO_FOCUS = "Input"
+
+    def __init__(self, run: Run, task: TaskEntry) -> None:
+        super().__init__(f"Sample {task.label}", "enter starts · tab moves · esc cancels")
+        self._run, self._entry = run, task
+        self._fields = {
+            "Tries for each model": Input("3"),
+            "Models, with spaces between": Input(placeholder="the crew's own"),
+            "A good result satisfies": Input(placeholder='"4,379" in result and len(result) < 300'),
+        }
+        self.frame.styles.padding = (0, 1, 1, 1)
+
+    def body(self) -> Iterable[Widget]:
+        for label, field in self._fields.items():
+            field.cursor_blink, field.styles.margin = False, 0
+            yield from [Static(label), field]
+        yield self.problem
+
+    def on_input_submitted(self) -> None:
+        count, models, expect = (field.value.strip() for field in self._fields.values())
+        number = int(count) if count.isdecimal() and len(count) < 9 else 0
+        start = partial(
+            Sampling,
+            self.crew_app.session.journal,
+            self._run,
+            self._entry,
+            number,
+            models.replace(",", " ").split(),
+            expect or None,
+        )
+        try:
+            sampling = start()
+        except DebuggerError as error:
+            self.complain(str(error))
+            return
+        if self.is_active:
+            self.action_close()
+            self.crew_app.push_screen(SamplesDialog(sampling))
+
+
+class SamplesDialog(Dialog):
+    AUTO_FOCUS = "TextView"
+    BINDINGS = [
+        Binding("left,h", "turn(-1)", show=False, priority=True),
+        Binding("right,l,tab", "turn(1)", show=False, priority=True),
+        Binding("enter,a", "adopt", show=False),
+    ]
+
+    def __init__(self, sampling: Sampling) -> None:
+        super().__init__(f"Samples of {sampling.task.label}", "←→ choose · enter adopts it · esc closes", large=True)
+        self.sampling = sampling
+        self._columns = [TextView([paragraph("waiting…", "faint")]) for _ in sampling.attempts]
+        self._rates, self._chosen = Static(markup=False), 0
+        self._shown: set[int] = set()
+
+    def body(self) -> Iterable[Widget]:
+        yield from [Horizontal(*self._columns, classes="fill"), self._rates]
+
+    def on_mount(self) -> None:
+        for number, column in enumerate(self._columns, 1):
+            column.border_title = str(number)
+        self._timer = self.set_interval(0.05, self._advance)
+        self.action_turn(0)
+        self._advance()
+
+    def on_unmount(self) -> None:
+        self.sampling.close()
+
+    def action_turn(self, step: int) -> None:
+        self._chosen = (self._position() + step) % len(self._columns)
+        fitting = max((self.app.size.width - 8) // _COLUMN, 1)
+        for index, column in enumerate(self._columns):
+            column.display = index // fitting == self._chosen // fitting
+        self.set_focus(self._columns[self._chosen])
+
+    def action_adopt(self) -> None:
+        app, attempt = self.crew_app, self.sampling.attempts[self._position()]
+        if attempt.raw is not None and self.is_active:
+            self.action_close()
+            app.attempt(
+                ending_calls, app, "Adopt it", partial(app.session.supply, self.sampling.task.place, attempt.raw)
+            )
+
+    def _position(self) -> int:
+        return next((index for index, column in enumerate(self._columns) if column is self.focused), self._chosen)
+
+    def _advance(self) -> None:
+        try:
+            finished = self.sampling.advance()
+        except DebuggerError as error:
+            self._timer.stop()
+            self._rates.update(inert(str(error)))
+            return
+        attempts = self.sampling.attempts
+        for index, attempt in enumerate(attempts):
+            if attempt.done and index not in self._shown:
+                self._shown.add(index)
+                self._columns[index].show(_blocks(attempt))
+                self._rates.update(inert("\n".join(pass_rates(attempts))))
+        if finished:
+            self._timer.stop()
+            self._ask_about_tools()
+
+    def _ask_about_tools(self) -> None:
+        app = self.crew_app
+        question = next((each.question for each in self.sampling.attempts if each.question), None)
+        if question is None or question.about != "tool" or not self.is_active:
+            return
+
+        def again(tools: ToolPolicy) -> None:
+            app.push_screen(SamplesDialog(self.sampling.again(tools)))
+
+        text = paragraph(f"{question.span.name} may change something outside the crew, and {question.text}.")
+        choices = [
+            choice("Use its recorded result", partial(again, "reuse")),
+            choice("Run it in every sample", partial(again, "rerun")),
+        ]
+        self.action_close()
+        app.push_screen(Picker(f"Run {question.span.name} in the samples?", [text], choices))
+
+
+def _blocks(attempt: Attempt) -> list[Block]:
+    verdict = {True: [paragraph("✓ passed", "good bold")], False: [paragraph("✗ failed", "bad bold")], None: []}
+    blocks = [
+        *verdict[attempt.passed],
+        paragraph(attempt.model_name or "", "bold"),
+        paragraph(figures(attempt), "muted"),
+        GAP,
+    ]
+    return [*blocks, rendered(attempt.raw or "", raw=False), paragraph(attempt.problem, "bad")]

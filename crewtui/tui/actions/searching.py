@@ -1,0 +1,130 @@
+"""Why, and find."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.widgets import Input
+
+from ...analysis import find as finding
+from ...analysis import why as tracing
+from ...analysis import words
+from ...debugger.errors import DebuggerError
+from ...debugger.run import Run, Span
+from ...debugger.texts import result_text
+from ..dialogs.picker import Choice, Picker, choice
+from ..document import paragraph
+from ..paint import Piece
+
+if TYPE_CHECKING:
+    from ..app import CrewApp
+
+MAX_HITS = 500
+_SLICE_SECONDS = 0.008
+
+
+def why(app: CrewApp) -> None:
+    if selected := (app.main.get_selected_text() or "").strip():
+        app.main.clear_selection()
+        _show_trail(app, selected)
+        return
+    span = app.view.span
+    figures = tracing.figures_in(result_text(span)) if span else []
+
+    def trace(text: str) -> object:
+        return partial(app.push_screen, _trail(app, text))
+
+    choices = [choice(figure, partial(_show_trail, app, figure)) for figure in figures]
+    hint = "type any text, or pick a figure from the result" if figures else "the text to trace"
+    app.push_screen(Picker("Why is this here?", (), choices, typed=trace, placeholder=hint))
+
+
+def _show_trail(app: CrewApp, text: str) -> None:
+    app.push_screen(_trail(app, text))
+
+
+def _trail(app: CrewApp, text: str) -> Picker:
+    assert app.view.run
+    trail = tracing.why(app.view.run, text, app.view.span)
+    if trail is None:
+        raise DebuggerError("that text is nowhere in this run.")
+    hops = []
+    for span in trail.path:
+        before, match, after = trail.excerpt(span, 16)
+        in_result = bool(trail.pattern.search(result_text(span)))
+        hops.append(
+            Choice(_where(span), partial(_go_to, app, span, in_result, trail.pattern), _excerpt(before, match, after))
+        )
+    blocks = [paragraph(trail.origin.sentence, "bold")]
+    return Picker(
+        f"Where {words.one_line(text, 40)} came from", blocks, hops, keys="enter goes there · esc closes", large=True
+    )
+
+
+def find(app: CrewApp) -> None:
+    assert app.view.run
+    app.push_screen(FindDialog(app.view.run, app.view.moment))
+
+
+class FindDialog(Picker):
+    """It searches a slice at a time, so typing never waits for a long run."""
+
+    def __init__(self, run: Run, moment: int) -> None:
+        super().__init__(
+            "Find",
+            typed=str,
+            placeholder="text in any prompt, argument or result",
+            keys="enter goes there · esc closes",
+            large=True,
+        )
+        self._run, self._moment = run, moment
+        self._search: Iterator[finding.Hit | None] | None = None
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._search = finding.find(self._run, event.value, self._moment) if event.value.strip() else None
+        self.rows.when_empty = "searching…" if self._search else ""
+        self.offer([], 0)
+        if self._search:
+            self._search_on(self._search, finding.pattern_for(event.value))
+
+    def submit(self, text: str) -> None:
+        self.on_row_list_chosen()
+
+    def _search_on(self, search: Iterator[finding.Hit | None], pattern: re.Pattern[str]) -> None:
+        if search is not self._search:
+            return
+        hits, deadline = list(self.rows.items), time.monotonic() + _SLICE_SECONDS
+        for hit in search:
+            if hit:
+                jump = partial(_go_to, self.crew_app, hit.span, hit.in_result, pattern)
+                hits.append(Choice(_where(hit.span), jump, _excerpt(hit.before[-16:], hit.match, hit.after[:24])))
+            if len(hits) >= MAX_HITS:
+                break
+            if time.monotonic() > deadline:
+                self.set_timer(0.001, partial(self._search_on, search, pattern))
+                break
+        else:
+            self.rows.when_empty = "nothing found"
+        if len(hits) != len(self.rows.items) or not hits:
+            self.offer(hits)
+
+
+def _where(span: Span) -> list[Piece]:
+    task = [(f"{span.task.label} › ", "muted")] if span.task and span.kind != "task" else []
+    return [*task, (f"{span.agent}'s model" if span.kind == "model" and span.agent else span.label, "")]
+
+
+def _excerpt(before: str, match: str, after: str) -> list[Piece]:
+    return [(words.squeezed(before), "muted"), (words.squeezed(match), "bold warn"), (words.squeezed(after), "muted")]
+
+
+def _go_to(app: CrewApp, span: Span, in_result: bool, pattern: re.Pattern[str]) -> None:
+    if span.entered > app.view.moment:
+        app.session.look_at_present()
+        app.view.update()
+    app.view.highlight = pattern
+    app.view.select(span, "Result" if in_result else "Context" if span.kind == "task" else "Prompt", jump=True)

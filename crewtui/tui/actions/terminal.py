@@ -1,0 +1,75 @@
+"""Handing the terminal to $EDITOR or to pdb, and taking it back."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.app import SuspendNotSupported
+
+from ...debugger.errors import DebuggerError
+
+if TYPE_CHECKING:
+    from ..app import CrewApp
+
+# How editors are told a line. The rest take +LINE, as vi does.
+_GOTO: dict[str, tuple[str, ...]] = dict.fromkeys(["code", "codium", "cursor"], ("--goto", "{file}:{line}"))
+_GOTO |= dict.fromkeys(["hx", "subl", "zed"], ("{file}:{line}",))
+
+
+def open_in_editor(app: CrewApp, path: Path, line: int = 1) -> None:
+    try:
+        editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "") or ["vi"]
+        place = _GOTO.get(Path(editor[0]).name, ("+{line}", "{file}"))
+        command = [*editor, *(part.format(file=path.absolute(), line=line) for part in place)]
+        _away_from_screen(app, lambda: subprocess.run(command, check=False))
+    except (OSError, ValueError) as error:
+        raise DebuggerError(f"can't start your editor ({error}). Set $EDITOR.") from None
+
+
+def edit_text(app: CrewApp, text: str) -> str:
+    with tempfile.TemporaryDirectory(prefix="crewtui-") as folder:
+        path = Path(folder, "edit.json" if text.lstrip()[:1] in ("{", "[") else "edit.md")
+        path.write_bytes(text.encode(errors="replace"))
+        open_in_editor(app, path)
+        edited = path.read_bytes().decode("utf-8-sig", "replace") if path.exists() else text
+    return edited if text.endswith("\n") else edited.removesuffix("\n")  # editors add one
+
+
+def lend_to_pdb(app: CrewApp) -> None:
+    tty = None if app.is_headless else os.ttyname(sys.__stdin__.fileno() if sys.__stdin__ else 0)
+
+    def lend() -> None:
+        if tty:
+            print("breakpoint() in the crew's code. `c` goes back to crewtui.", flush=True)
+        app.session.lend_terminal(tty)
+
+    _away_from_screen(app, lend)
+
+
+def _away_from_screen(app: CrewApp, work: Callable[[], object]) -> None:
+    """Textual doesn't restore the screen after an exception, so none may pass through `suspend`."""
+    if app.is_headless:
+        work()
+        return
+    failure = None
+    interrupt = signal.signal(signal.SIGINT, lambda *_: None)  # ctrl+c is meant for the other program
+    try:
+        with app.suspend():
+            try:
+                work()
+            except OSError as error:
+                failure = error
+    except SuspendNotSupported as error:
+        raise DebuggerError(str(error)) from None
+    finally:
+        signal.signal(signal.SIGINT, interrupt)
+    if failure:
+        raise failure

@@ -1,0 +1,127 @@
+"""A dialog that offers rows to pick from, a line to type in, or both."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from textual.binding import Binding
+from textual.widget import Widget
+from textual.widgets import Input
+
+from ...analysis.words import squeezed
+from ...debugger.errors import DebuggerError
+from ..document import Block, Document
+from ..paint import Piece
+from ..text_view import TextView
+from ..widgets import Row, RowList
+from .base import Dialog
+
+
+@dataclass(frozen=True)
+class Choice:
+    left: list[Piece]
+    act: Callable[[], object] | None = None
+    right: list[Piece] = field(default_factory=list)
+    subject: object = None
+
+
+def choice(label: str, act: Callable[[], object] | None = None, remark: str = "") -> Choice:
+    return Choice([(label, "")], act, [(remark, "muted")] if remark else [])
+
+
+class Choices(RowList[Choice]):
+    def row(self, item: Choice) -> Row:
+        here = self.current is item
+        return [("› " if here else "  ", "bold primary"), *item.left], item.right
+
+
+class Picker(Dialog):
+    """With `typed`, there is a line to type in, and enter hands its text over unless it is empty and rows are shown."""
+
+    AUTO_FOCUS = "Input, Choices, TextView"
+    BINDINGS = [
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False, priority=True),
+        Binding("pagedown", "page(1)", show=False, priority=True),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        blocks: Sequence[Block] = (),
+        choices: Sequence[Choice] = (),
+        *,
+        typed: Callable[[str], object] | None = None,
+        placeholder: str = "",
+        value: str = "",
+        cursor: int = 0,
+        keys: str = "enter picks · esc closes",
+        large: bool = False,
+    ) -> None:
+        super().__init__(title, keys, large)
+        self.text, self.rows = TextView(blocks), Choices()
+        self.input = Input(squeezed(value), placeholder) if typed else None
+        self._typed, self._first = typed, (choices, cursor)
+        self.text.can_focus, self.rows.can_focus = not (typed or choices), not typed
+        self.text.display = bool(blocks)
+        (self.rows if choices or not blocks else self.text).add_class("fill")
+
+    def body(self) -> Iterable[Widget]:
+        if self.input:
+            self.input.cursor_blink = False
+        yield from filter(None, [self.text, self.input, self.problem, self.rows])
+
+    def on_mount(self) -> None:
+        self.offer(*self._first)
+
+    def on_resize(self) -> None:
+        self._fit()
+
+    def offer(self, choices: Sequence[Choice], cursor: int | None = None) -> None:
+        self.rows.show(choices, cursor)
+        self._fit()
+
+    def action_move(self, rows: int) -> None:
+        self.rows.action_move(rows) if self.rows.items else self.text.action_roll(rows)
+
+    def action_page(self, pages: int) -> None:
+        (self.text if self.text.display and self.text.max_scroll_y else self.rows).action_page(pages)
+
+    def on_row_list_chosen(self) -> None:
+        picked = self.rows.current
+        if picked and self.is_active:
+            self.action_close()
+            if picked.act:
+                self.crew_app.attempt(picked.act)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.submit(event.value)
+
+    def submit(self, text: str) -> None:
+        if not text and self.rows.items:
+            self.on_row_list_chosen()
+        elif self._typed and self.is_active:
+            try:
+                follow_up = self._typed(text)
+            except DebuggerError as error:
+                self.complain(str(error))
+                return
+            self.action_close()
+            if callable(follow_up):
+                self.crew_app.attempt(follow_up)
+
+    def _fit(self) -> None:
+        """A small dialog is as tall as its contents, within the screen."""
+        app, large = self.crew_app, self.frame.has_class("large")
+        room = app.size.height - 6 - 2 * bool(self.input)
+        rows = min(len(self.rows.items), max(room * 2 // 3 if self.text.display else room, 1))
+        self.rows.display = bool(self.rows.items) or (large and not self.text.display)
+        self.frame.styles.padding = (0, 1, 0 if self.rows.display else 1, 1)
+        if not large:
+            self.rows.styles.height = rows
+        if self.text.display and not (large and self.text.has_class("fill")):
+            document = Document(self.text.blocks, min(76, app.size.width) - 5, app.palette, self.rich_style, None)
+            document.settle_end(room)
+            self.text.styles.height = max(min(document.height, room - rows), 1)

@@ -1,0 +1,149 @@
+"""Every action, once. Bindings, the footer, help and the command palette all come from this table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from .settings import Settings
+from .view import TABS
+
+if TYPE_CHECKING:
+    from .app import CrewApp
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str  # as in config.toml
+    keys: str
+    handler: str  # module.function under actions/
+    title: str
+    works: Callable[[CrewApp], object] = lambda app: True
+    short: str = ""  # in the footer
+    rank: int = 9  # a narrow footer keeps the lowest
+
+
+def _paused(app: CrewApp) -> object:
+    return app.session.stop and not app.session.loading
+
+
+def _running(app: CrewApp) -> object:
+    return app.session.controller and not app.session.stop
+
+
+def _has_run(app: CrewApp) -> object:
+    return app.view.run
+
+
+def _has_task(app: CrewApp) -> object:
+    return app.view.task and not app.session.loading
+
+
+def _has_begun(app: CrewApp) -> object:
+    span = app.chosen_span
+    return span and span.started is not None and not app.session.loading
+
+
+def _has_results(app: CrewApp) -> object:
+    run = app.view.run
+    return run and (run.store is not app.session.journal or app.session.journal.is_kept(run))
+
+
+GROUPS = {
+    "Run": [
+        Action("next", "n,f10", "moving.next_", "Next: run the paused span whole", _paused, "next", 1),
+        Action("into", "s,f11", "moving.into", "Step into: stop at the very next boundary", _paused, "into", 2),
+        Action("out", "o,shift+f11", "moving.out", "Step out", _paused, "out", 6),
+        Action("continue", "c,f5", "moving.resume", "Continue", _paused, "continue", 1),
+        Action("pause", "p", "moving.pause", "Pause", _running, "pause", 1),
+        Action("break", "b,f9", "breakpoints.toggle", "Toggle a breakpoint on the selection", _has_run, "break", 3),
+        Action("breakpoints", "B", "breakpoints.manage", "Manage breakpoints"),
+    ],
+    "Change": [
+        Action("skip", "x", "editing.skip", "Skip the selected task (again: undo)", _has_task, "skip", 4),
+        Action("replay", "r", "moving.replay", "Replay afresh from the selection", _has_begun, "replay", 3),
+        Action("reload", "R", "moving.reload", "Reload the source, reusing what is unchanged", short="reload", rank=7),
+        Action(
+            "edit", "e", "editing.edit", "Edit what is in view", lambda app: app.view.span or _has_task(app), "edit", 3
+        ),
+        Action(
+            "redirect",
+            "d",
+            "editing.redirect",
+            "Redirect the delegation",
+            lambda app: app.chosen_delegation,
+            "redirect",
+            2,
+        ),
+        Action("model", "m", "editing.other_model", "Send this call to another model", lambda app: app.chosen_call),
+        Action("source", "E", "editing.open_source", "Open the definition in $EDITOR"),
+        Action("edits", "U", "editing.list_edits", "List and drop edits", _has_run),
+        Action(
+            "sample",
+            "S",
+            "sampling.sample",
+            "Sample: try the task several times",
+            lambda app: _has_task(app) and _has_results(app),
+        ),
+    ],
+    "Look": [
+        Action("back", "comma", "moving.back", "Step back through history", _has_results, "back", 8),
+        Action(
+            "forward",
+            "full_stop",
+            "moving.forward",
+            "Step forward through history",
+            lambda app: app.view.in_past,
+            "forward",
+            2,
+        ),
+        Action("why", "w", "searching.why", "Why is this text here?", _has_results, "why", 4),
+        Action("find", "slash", "searching.find", "Find across the run", _has_run, "find", 7),
+        Action(
+            "diff",
+            "D",
+            "runs.diff",
+            "Compare with the run that this one replays",
+            lambda app: app.view.run and app.view.run.plan.base,
+            "diff",
+            5,
+        ),
+        Action("runs", "H", "runs.browse", "Browse the tree of runs"),
+        Action(
+            "finding", "exclamation_mark", "looking.next_finding", "Go to the next finding", lambda app: app.view.found
+        ),
+        *(
+            Action(tab.lower(), str(number), f"looking.tab:{tab}", f"Show the {tab} tab")
+            for number, tab in enumerate(TABS, 1)
+        ),
+        Action("raw", "v", "looking.toggle_raw", "Switch between rendered and raw text"),
+        Action("copy", "y", "looking.copy", "Copy what is in view, or selected"),
+        Action("zoom", "z", "looking.zoom", "Zoom the panel in or out"),
+        Action("leave", "escape", "looking.leave", "Leave the zoom, the history or a search"),
+        Action("theme", "T", "looking.switch_theme", "Switch between light and dark"),
+        Action("help", "question_mark,f1", "looking.show_help", "Help", short="help", rank=0),
+        Action("quit", "q", "moving.quit_", "Quit", short="quit", rank=0),
+    ],
+}
+ACTIONS = {action.name: action for actions in GROUPS.values() for action in actions}
+FOOTER = [action for action in ACTIONS.values() if action.short]
+
+_SYMBOLS = {
+    "comma": ",",
+    "full_stop": ".",
+    "slash": "/",
+    "question_mark": "?",
+    "exclamation_mark": "!",
+    "escape": "esc",
+}
+
+
+def key_labels(action: Action, settings: Settings) -> list[str]:
+    keys = [key.strip() for key in settings.keys.get(action.name, action.keys).split(",")]
+    return [_SYMBOLS.get(key, re.sub(r"\bf(?=\d)", "F", key)) for key in keys]
+
+
+def key_label(action: Action, settings: Settings) -> str:
+    return key_labels(action, settings)[0]

@@ -1,0 +1,87 @@
+"""The main screen: the panels, placed by `layout.arrange`."""
+
+from __future__ import annotations
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.geometry import Region
+from textual.screen import Screen
+from textual.widget import Widget
+
+from .bars import KeysLine, Notice, StatusLine
+from .keys import ACTIONS
+from .layout import Contents, arrange
+from .paint import Piece
+from .panels.agents import AgentsPanel
+from .panels.delegation import DelegationPanel
+from .panels.findings import FindingsPanel
+from .panels.inspector import Inspector
+from .panels.tasks import TasksPanel
+from .panels.timeline import TimelinePanel
+from .widgets import Painted, RowList
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = "#tasks"
+    BINDINGS = [
+        Binding(action.keys, f"app.perform('{name}')", action.title, show=False, id=name)
+        for name, action in ACTIONS.items()
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tasks, self.agents, self.timeline = TasksPanel(), AgentsPanel(), TimelinePanel()
+        self.delegation, self.inspector, self.findings = DelegationPanel(), Inspector(), FindingsPanel()
+        self.status, self.notice, self.keys = StatusLine(), Notice(), KeysLine()
+        self.panels: list[Painted] = [
+            self.tasks,
+            self.timeline,
+            self.inspector,
+            self.findings,
+            self.agents,
+            self.delegation,
+        ]
+        self.zoomed: Widget | None = None
+        self._placed: dict[Widget, Region | None] = {}
+
+    def compose(self) -> ComposeResult:
+        for panel in self.panels:
+            panel.add_class("panel")
+        yield from [self.status, *self.panels, self.notice, self.keys]
+
+    def sync(self, notice: Piece) -> None:
+        for widget in (*self.panels, self.status, self.keys):
+            widget.sync()
+        self.notice.show(*notice, self.app.size.width)
+        self._place()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, (AgentsPanel, FindingsPanel)) or self._has_other_subject(event.widget):
+            event.widget.moved()  # type: ignore[attr-defined]
+        self.keys.refresh()
+
+    def _has_other_subject(self, widget: Widget) -> bool:
+        """Coming back from an agent, the inspector shows what the cursor is on again."""
+        return isinstance(widget, RowList) and widget.view.task is None and widget.view.span is None
+
+    def _place(self) -> None:
+        width, height = self.app.size
+        notice_rows = len(self.notice.lines)
+        area = Region(0, 1, width, max(height - 2 - notice_rows, 0))
+        facts = self.delegation.facts
+        counts = len(self.tasks.items), len(self.agents.items), len(facts.coworkers) if facts else 0
+        regions = arrange(area, Contents(*counts, len(self.findings.items)))
+        if self.zoomed and self.zoomed.id in regions:
+            regions = {str(self.zoomed.id): area}
+        wanted: dict[Widget, Region | None] = {panel: regions.get(str(panel.id)) for panel in self.panels}
+        wanted[self.status], wanted[self.keys] = Region(0, 0, width, 1), Region(0, height - 1, width, 1)
+        wanted[self.notice] = Region(0, area.bottom, width, notice_rows) if notice_rows else None
+        for widget, region in wanted.items():
+            if widget not in self._placed or region != self._placed[widget]:
+                widget.display = region is not None
+                if region:
+                    widget.styles.offset, widget.styles.width, widget.styles.height = region.offset, *region.size
+        self._placed = wanted
+        if self.focused is None or not self.focused.display:
+            self.set_focus(self.zoomed if self.zoomed and self.zoomed.display else self.tasks)

@@ -1,0 +1,52 @@
+"""The inspector: Context, Prompt, Result, Diff and Log for the selection."""
+
+from __future__ import annotations
+
+from textual.content import Content
+from textual.style import Style
+
+from ..pages import page
+from ..text_view import TextView
+from ..view import TABS
+
+
+class Inspector(TextView):
+    HELP = "The selection in full. Drag over text to copy it, or to ask why it is there. ~ marks an estimate."
+
+    def __init__(self) -> None:
+        super().__init__(id="inspector")
+        self._subject: object = None
+        self._state: object = None
+        self._titled: object = None
+
+    def sync(self) -> None:
+        view, session = self.view, self.view.session
+        span, controller = view.span, session.controller
+        streamed = sum(map(len, list(controller.streams.values()))) if controller and view.tab == "Result" else 0
+        subject = (view.selection, view.tab, view.raw, view.highlight)
+        stored = span and (span.detail.request, span.detail.outcome, len(span.info.get("notes", ())))
+        log = session.log if view.tab == "Log" else ""
+        state = (
+            view.moment,
+            view.at,
+            view.run and view.run.plan.edits,
+            stored,
+            streamed,
+            log,
+            len(view.found),
+            session.refusal,
+        )
+        if (subject, state) != (self._subject, self._state):
+            anew, following = subject != self._subject, self.at_end
+            self._subject, self._state = subject, state
+            self.show(page(view), view.highlight, anew)
+            if (streamed or log) and (anew or following):
+                self.action_end()
+        if self._titled != (view.tab, self.palette):
+            self._titled = view.tab, self.palette
+            self.border_title = Content(" · ").join(map(self._tab_title, TABS))
+
+    def _tab_title(self, tab: str) -> Content:
+        look = "bold underline primary" if tab == self.view.tab else "muted"
+        style = Style.from_rich_style(self.palette(look)) + Style(bold=tab == self.view.tab)
+        return Content.styled(tab, style + Style.from_meta({"act": tab.lower()}))

@@ -1,0 +1,157 @@
+"""The Timeline panel: the tree of spans, with a waterfall where there is room."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from operator import attrgetter
+
+from textual.binding import Binding
+
+from ...analysis import words
+from ...debugger.run import Run, Span
+from ...debugger.stepping import FRAMES
+from ..paint import Piece
+from ..view import MARKS
+from ..widgets import Row, RowList
+
+_WATERFALL_FROM = 42  # columns
+_FIGURES_FROM = 70
+_BAR_LOOKS = {"model": "primary", "tool": "accent", "delegation": "edit"}
+
+
+class TimelinePanel(RowList[Span]):
+    BORDER_TITLE = "Timeline"
+    HELP = "Every call of the run. Enter, or left and right, folds a row. Zoom in for time and cost side by side."
+    BINDINGS = [
+        Binding("right,l", "fold(False)", show=False),
+        Binding("left,h", "fold(True)", show=False),
+        Binding("space", "choose", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(id="timeline")
+        self.when_empty = "nothing has run yet"
+        self._run: Run | None = None
+        self._jumps = 0
+        self._chosen: dict[Span, bool] = {}  # opened or folded by the user
+        self._around: set[Span] = set()  # open because the selection is inside
+        self._flags: Counter[Span] = Counter()
+        self._end = 0.0
+
+    def sync(self) -> None:
+        view = self.view
+        if view.run is not self._run:
+            self._run, self._chosen, self._around = view.run, {}, set()
+        if view.run is None:
+            return
+        jumped, self._jumps = view.jumps != self._jumps, view.jumps
+        target = view.span if jumped else self.current
+        if jumped and target:
+            self._around = {target, *target.ancestors()}
+            self._chosen = {span: is_open for span, is_open in self._chosen.items() if span not in self._around}
+        found = view.found[-500:]
+        self._flags = Counter(span for finding in found for span in (finding.span, *finding.span.ancestors()))
+        latest = [
+            span
+            for moment in range(view.run.now, view.run.now - 3, -1)
+            if (at := view.run.at(moment))
+            for span in at[:1]
+        ]
+        self._end = max((span.ended or span.started or 0 for span in latest), default=0)
+        rows = self._rows(view.run)
+        self.show(rows, _index(rows, target) if jumped or target is not self._at_cursor(rows) else None)
+
+    def moved(self) -> None:
+        if self.current:
+            self.view.select(self.current)
+            self.crew_app.sync()
+
+    def action_choose(self) -> None:
+        if self.current:
+            self._chosen[self.current] = not self._is_open(self.current)
+            self.sync()
+
+    def action_fold(self, fold: bool) -> None:
+        span = self.current
+        if span and span.children and self._is_open(span) == fold:
+            self.action_choose()
+        elif span and fold and (parent := _index(self.items, span.parent)) is not None:
+            self.action_move(parent - self.cursor)
+
+    def row(self, span: Span) -> Row:
+        view, width = self.view, self.scrollable_content_region.width
+        state = view.state(span)
+        depth = sum(1 for _ in span.ancestors()) - self._hides_root(span.run)
+        has_children = bool(span.children) and span.children[0].entered <= view.moment
+        fold = ("▾" if self._is_open(span) else "▸") if has_children else " "
+        left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[state], (" ", "")]
+        if span.kind not in ("task", "delegation"):
+            left += [(f"{span.kind} ", "muted"), (span.name.rpartition("/")[2], "")]
+        elif span.kind == "delegation":
+            left += [("asks → " if span.request["question"] else "delegation → ", "edit"), (span.name, "")]
+        else:
+            left.append((span.name, "bold"))
+        left += [(" ✎", "edit")] if span.edited else []
+        left += [(" !", "warn bold")] if self._flags[span] else []
+        timed = state in ("done", "failed") and span.source == "live"
+        remark = words.duration(span.seconds) if timed else span.source if state in ("done", "skipped") else ""
+        right = [("supplied" if remark == "given" else remark, "muted")]
+        if width >= _FIGURES_FROM:
+            right = [(f"{self._figures(span):>20}", "muted"), (f"{right[0][0]:>9}", "muted")]
+        if width >= _WATERFALL_FROM:
+            right += [(" ", ""), *self._bar(span, max(6, (width - 36) // 3))]
+        return left, right
+
+    def _figures(self, span: Span) -> str:
+        view = self.view
+        usage = view.tally.tasks.get(span.task) if view.tally and span.kind == "task" else None
+        tokens, cost = (usage.tokens, usage.cost) if usage else (span.tokens, span.cost)
+        if not tokens or (span.kind == "model" and not span.done_by(view.moment)):
+            return ""
+        return f"{words.tokens(tokens)}  {'$?' if cost is None else words.money(cost):>7}"
+
+    def _bar(self, span: Span, cells: int) -> list[Piece]:
+        if span.started is None or not self._end:
+            return [(" " * cells, "")]
+        ended = span.ended if span.ended is not None and span.done_by(self.view.moment) else self._end
+        start = min(int(span.started / self._end * cells), cells - 1)
+        length = min(max(round(ended / self._end * cells) - start, 1), cells - start)
+        look = "bad" if span.failed else _BAR_LOOKS.get(span.kind, "muted")
+        return [("·" * start, "faint"), ("━" * length, look), ("·" * (cells - start - length), "faint")]
+
+    def _is_open(self, span: Span) -> bool:
+        return self._chosen.get(span, span.kind in FRAMES or span in self._around)
+
+    def _hides_root(self, run: Run) -> bool:
+        roots = run.children.get(None, [])
+        return len(roots) == 1 and roots[0].kind == "crew"
+
+    def _at_cursor(self, rows: list[Span]) -> Span | None:
+        return rows[self.cursor] if self.cursor < len(rows) else None
+
+    def _rows(self, run: Run) -> list[Span]:
+        """Copies runs of folded siblings whole, so a task with 100,000 calls costs no loop over them."""
+        opened: dict[int | None, list[Span]] = {}
+        frames = {frame for crew in run.crews for frame in (crew, *crew.ancestors())}
+        for span in sorted(filter(self._is_open, {*frames, *self._around, *self._chosen}), key=attrgetter("id")):
+            opened.setdefault(span.parent_id, []).append(span)
+        rows: list[Span] = []
+
+        def add_children(parent_id: int | None) -> None:
+            children = run.children.get(parent_id, [])
+            start, end = 0, bisect_right(children, self.view.moment, key=attrgetter("entered"))
+            for span in opened.get(parent_id, []):
+                if (index := bisect_left(children, span.id, key=attrgetter("id"))) < end:
+                    rows.extend(children[start : index + 1])
+                    add_children(span.id)
+                    start = index + 1
+            rows.extend(children[start:end])
+
+        add_children(1 if self._hides_root(run) else None)
+        return rows
+
+
+def _index(rows: Sequence[Span], span: Span | None) -> int | None:
+    return rows.index(span) if span in rows else None

@@ -1,0 +1,99 @@
+"""A scrolling view of a document, with text that the mouse can select."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from textual.binding import Binding
+from textual.scroll_view import ScrollView
+from textual.selection import Selection
+from textual.strip import Strip
+
+from .document import Block, Document
+from .widgets import Painted, set_virtual_height
+
+
+class TextView(Painted, ScrollView, can_focus=True):
+    BINDINGS = [
+        Binding("up,k", "roll(-1)", show=False),
+        Binding("down,j", "roll(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown,space", "page(1)", show=False),
+        Binding("home,g", "roll(-1000000000)", show=False),
+        Binding("end,G", "end", show=False),
+    ]
+
+    def __init__(self, blocks: Sequence[Block] = (), id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.blocks = blocks
+        self._highlight: re.Pattern[str] | None = None
+        self._document: Document | None = None
+        self._drawn_with: object = None
+
+    @property
+    def at_end(self) -> bool:
+        return self.scroll_offset.y >= self.max_scroll_y
+
+    def show(self, blocks: Sequence[Block], highlight: re.Pattern[str] | None = None, anew: bool = True) -> None:
+        """Without `anew`, it is the same text grown or changed, and the reader keeps their place."""
+        self.blocks, self._highlight, self._drawn_with = blocks, highlight, None
+        if document := self._current():
+            self._scroll(max(document.first_match() - 3, 0) if anew else self.scroll_offset.y)
+
+    def action_roll(self, rows: int) -> None:
+        self._scroll(self.scroll_offset.y + rows)
+
+    def action_page(self, pages: int) -> None:
+        self.action_roll(pages * max(self.size.height - 1, 1))
+
+    def action_end(self) -> None:
+        if document := self._current():
+            document.settle_end(self.size.height)
+            self._scroll(document.height)
+
+    def on_resize(self) -> None:
+        self.action_roll(0)
+
+    def get_selection(self, selection: Selection) -> tuple[str, str] | None:
+        document = self._current()
+        if document is None:
+            return None
+        first = selection.start.y if selection.start else self.scroll_offset.y
+        last = selection.end.y if selection.end else self.scroll_offset.y + self.size.height
+        lines = []
+        for y in range(first, last + 1):
+            if (strip := document.line(y)) and (span := selection.get_span(y)):
+                lines.append(strip.text[span[0] : None if span[1] < 0 else span[1]].rstrip())
+        return "\n".join(lines), "\n"
+
+    def render_line(self, y: int) -> Strip:
+        document, y = self._current(), y + self.scroll_offset.y
+        strip = document.line(y) if document else None
+        if document and document.height != self.virtual_size.height:
+            self.call_later(self.action_roll, 0)
+        if strip is None:
+            return Strip.blank(self.size.width, self.rich_style)
+        if span := self.text_selection.get_span(y) if self.text_selection else None:
+            start, end = (cell_len(strip.text[: None if at < 0 else at]) for at in span)
+            chosen = Strip(Segment.apply_style(strip.crop(start, end), post_style=self.palette("cursor")))
+            strip = Strip.join([strip.crop(0, start), chosen, strip.crop(end)])
+        return strip.apply_offsets(0, y)
+
+    def _current(self) -> Document | None:
+        width = self.size.width - 1  # the scrollbar's column is kept free, so text doesn't move when one appears
+        if width > 0 and self._drawn_with != (setting := (width, self.palette, self.rich_style)):
+            self._drawn_with = setting
+            self._document = Document(self.blocks, width, self.palette, self.rich_style, self._highlight)
+        return self._document if width > 0 else None
+
+    def _scroll(self, top: int) -> None:
+        if document := self._current():
+            top = max(min(top, document.height - self.size.height), 0)
+            for y in range(top, top + self.size.height):
+                document.line(y)
+            set_virtual_height(self, document.height)
+            self.scroll_to(y=top, animate=False, force=True, immediate=True)
+            self.refresh()

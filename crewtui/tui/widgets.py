@@ -1,0 +1,134 @@
+"""What the screen's widgets share: the view, the palette, and a list that costs only the rows in sight."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
+
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.widget import Widget
+
+from .paint import Palette, Piece
+from .view import View
+
+if TYPE_CHECKING:
+    from .app import CrewApp
+
+T = TypeVar("T")
+Row = tuple[list[Piece], list[Piece]]  # against the left edge, and against the right
+
+
+class Painted(Widget):
+    HELP = ""  # what `?` says of this widget while it has the focus
+
+    @property
+    def crew_app(self) -> CrewApp:
+        return cast("CrewApp", self.app)
+
+    @property
+    def view(self) -> View:
+        return self.crew_app.view
+
+    @property
+    def palette(self) -> Palette:
+        return self.crew_app.palette
+
+    def sync(self) -> None:
+        """Catch up with the view."""
+        self.refresh()
+
+    def on_click(self, event: events.Click) -> None:
+        if action := event.style.meta.get("act"):
+            self.crew_app.perform(action)
+
+
+class RowList(Painted, ScrollView, Generic[T], can_focus=True):
+    ALLOW_SELECT = False
+    BINDINGS = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home,g", "move(-1000000000)", show=False),
+        Binding("end,G", "move(1000000000)", show=False),
+        Binding("enter", "choose", show=False),
+    ]
+
+    class Chosen(Message):
+        """Enter, or a double click."""
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.items: Sequence[T] = []
+        self.cursor = 0
+        self.when_empty = ""
+
+    @property
+    def current(self) -> T | None:
+        return self.items[self.cursor] if self.cursor < len(self.items) else None
+
+    def row(self, item: T) -> Row:
+        raise NotImplementedError
+
+    def moved(self) -> None:
+        """The user has put the cursor on a row."""
+
+    def show(self, items: Sequence[T], cursor: int | None = None) -> None:
+        self.items = items
+        self.cursor = max(min(self.cursor if cursor is None else cursor, len(items) - 1), 0)
+        set_virtual_height(self, len(items))
+        if cursor is not None:
+            self._reveal_cursor()
+        self.refresh()
+
+    def action_move(self, rows: int) -> None:
+        self.show(self.items, self.cursor + rows)
+        self.moved()
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(self.size.height - 1, 1))
+
+    def action_choose(self) -> None:
+        if self.items:
+            self.post_message(self.Chosen())
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and (index := offset.y + self.scroll_offset.y) < len(self.items):
+            self.action_move(index - self.cursor)
+            if event.chain == 2:
+                self.action_choose()
+
+    def on_resize(self) -> None:
+        self._reveal_cursor()
+
+    def render_line(self, y: int) -> Strip:
+        index, width, base = y + self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
+        if index >= len(self.items):
+            return self.palette.line([(f" {self.when_empty}" if index == 0 else "", "faint")], [], width, base)
+        if index == self.cursor:
+            base += self.palette("cursor" if self.has_focus or not self.can_focus else "rest")
+        left, right = self.row(self.items[index])
+        return self.palette.line(left, [*right, (" ", "")] if right else [], width, base)
+
+    def _reveal_cursor(self) -> None:
+        if height := self.size.height:
+            margin = min(2, (height - 1) // 2)
+            top = min(max(self.scroll_offset.y, self.cursor + margin - height + 1), self.cursor - margin)
+            self.scroll_to(y=max(top, 0), animate=False, force=True, immediate=True)
+
+
+def set_virtual_height(widget: ScrollView, rows: int) -> None:
+    """Setting `virtual_size` would lay the whole screen out again, which takes longer than a key may."""
+    if widget.virtual_size.height != rows:
+        had_scrollbar = widget.show_vertical_scrollbar
+        widget.set_reactive(Widget.virtual_size, Size(0, rows))
+        if widget.size.height:
+            widget._scroll_update(widget.virtual_size)
+        if had_scrollbar != widget.show_vertical_scrollbar:
+            widget.refresh(layout=True)
