@@ -9,6 +9,7 @@ import queue
 import signal
 import threading
 import time
+from concurrent.futures import Future
 from typing import BinaryIO
 
 from .messages import MAX_MESSAGE_BYTES, Json, encode
@@ -25,6 +26,12 @@ class Link:
     def ask(self, message: Json) -> Json:
         """Send a message and wait for its verdict."""
         return {"action": "go" if message["type"] == "enter" else "accept"}
+
+    def post(self, message: Json) -> Future[Json]:
+        """Send a message, and leave the waiting to the caller."""
+        answer: Future[Json] = Future()
+        answer.set_result(self.ask(message))
+        return answer
 
     def tell(self, message: Json) -> None:
         """Send a message that needs no answer."""
@@ -46,24 +53,26 @@ class Channel(Link):
         os.dup2(2, 1)
         self._sending = threading.Lock()
         self._counting = threading.Lock()
-        self._waiting: dict[int, queue.SimpleQueue[Json]] = {}
+        self._waiting: dict[int, Future[Json]] = {}
         self._waiting_since = self._waited = 0.0
         threading.Thread(target=self._listen, name="crewtui channel", daemon=True).start()
 
     def ask(self, message: Json) -> Json:
-        answer: queue.SimpleQueue[Json] = queue.SimpleQueue()
+        return self.post(message).result()
+
+    def post(self, message: Json) -> Future[Json]:
+        answer: Future[Json] = Future()
+        answer.set_running_or_notify_cancel()  # a verdict will come, even if its coroutine is cancelled
         with self._counting:
             if not self._waiting:
                 self._waiting_since = time.monotonic()
             self._waiting[message["id"]] = answer
         try:
             self.tell(message)
-            return answer.get()
-        finally:
-            with self._counting:
-                del self._waiting[message["id"]]
-                if not self._waiting:
-                    self._waited += time.monotonic() - self._waiting_since
+        except Exception:
+            self._stop_waiting(message["id"])
+            raise
+        return answer
 
     def tell(self, message: Json) -> None:
         line = encode(message)
@@ -84,9 +93,19 @@ class Channel(Link):
         try:
             for line in self._incoming:
                 message = json.loads(line)
-                (self._waiting[message["id"]] if message["type"] == "verdict" else self.orders).put(message)
+                if message["type"] == "verdict":
+                    self._stop_waiting(message["id"]).set_result(message)
+                else:
+                    self.orders.put(message)
         finally:
             _end_process_group()
+
+    def _stop_waiting(self, span_id: int) -> Future[Json]:
+        with self._counting:
+            answer = self._waiting.pop(span_id)
+            if not self._waiting:
+                self._waited += time.monotonic() - self._waiting_since
+            return answer
 
 
 def _end_process_group() -> None:

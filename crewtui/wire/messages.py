@@ -2,7 +2,7 @@
 
 To the child:
 
-    warm     {models: [name]}  import the runtime's libraries now, and no user code
+    warm     {models: [name], libraries: [name]}  import the runtime's libraries now, and no user code
     start    {target: {kind, path}, argv, inputs, model, watched, memory: {path, as_of}}
     verdict  {id, action, request?, result?, error?}
 
@@ -43,10 +43,12 @@ Messages, tools and `message` are in OpenAI's chat format. The keys of `info`:
     agent        the role at work; inherited from the parent span when absent
     where        the definition of a tool, a callback or a check
     sources      crew: the project's files that the run has read
+    libraries    crew: slow imports that the run has made, for the next `warm`
     offered      delegation: the roles that could have been chosen
     effect       tool: pure, reads, writes or null
     fingerprint  tool, callback: a hash of its code
     cached       tool: `go` will answer from the crew's cache
+    retry        tool: the framework is repeating a call that failed; the model asked only once
     path         file: where it is on this machine
     forced       model: tools were withdrawn to force an answer
     volatile     strings in the request, such as today's date, that the hash should leave out

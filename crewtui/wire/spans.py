@@ -30,7 +30,7 @@ class Span:
         self.edited = False
         self._outcome: tuple[Any, Exception | None] = (None, None)
         message = {"type": "enter", "id": self.id, "kind": kind, "name": name, "request": request, "info": info}
-        self._obey(link.ask({**message, "parent": self.parent and self.parent.id}))
+        self._ask({**message, "parent": self.parent and self.parent.id})
 
     @property
     def action(self) -> str:
@@ -51,18 +51,6 @@ class Span:
                     self._outcome = adopt(self._verdict["result"]), None
         return self._accepted()
 
-    async def run_async(
-        self, work: Callable[[Json], Awaitable[Any]], adopt: Callable[[Any], Awaitable[Any]] | None = None
-    ) -> Any:
-        """`run` for coroutines. Waiting for a verdict holds up the event loop, as a pause should."""
-        while self.action != "accept":
-            with self._attempt():
-                if self.action == "go":
-                    self._outcome = await work(self.request), None
-                elif self.action == "use" and adopt:
-                    self._outcome = await adopt(self._verdict["result"]), None
-        return self._accepted()
-
     def stream(self, text: str) -> None:
         link.tell({"type": "chunk", "id": self.id, "text": text})
 
@@ -81,7 +69,7 @@ class Span:
         finally:
             current.reset(token)
         if self._outcome is handed_over:
-            self._obey(link.ask({"type": "exit", "id": self.id, "same": True}))
+            self._ask({"type": "exit", "id": self.id, "same": True})
             return
         try:
             self._report()
@@ -92,7 +80,10 @@ class Span:
     def _report(self) -> None:
         result, error = self._outcome
         described = None if error is None else describe_error(error)
-        self._obey(link.ask({"type": "exit", "id": self.id, "result": result, "error": described}))
+        self._ask({"type": "exit", "id": self.id, "result": result, "error": described})
+
+    def _ask(self, message: Json) -> None:
+        self._obey(link.ask(message))
 
     def _obey(self, verdict: Json) -> None:
         self._verdict = verdict
@@ -104,6 +95,28 @@ class Span:
         if error is not None:
             raise error
         return result
+
+
+class AsyncSpan(Span):
+    """A span in a coroutine. It never blocks the event loop, which a step on another branch may need."""
+
+    async def run_async(
+        self, work: Callable[[Json], Awaitable[Any]], adopt: Callable[[Any], Awaitable[Any]] | None = None
+    ) -> Any:
+        import asyncio
+
+        while True:
+            self._obey(await asyncio.wrap_future(self._awaited))
+            if self.action == "accept":
+                return self._accepted()
+            with self._attempt():
+                if self.action == "go":
+                    self._outcome = await work(self.request), None
+                elif self.action == "use" and adopt:
+                    self._outcome = await adopt(self._verdict["result"]), None
+
+    def _ask(self, message: Json) -> None:
+        self._awaited = link.post(message)
 
 
 def attached() -> bool:

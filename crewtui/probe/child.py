@@ -1,0 +1,59 @@
+"""Real CrewAI as the debugger's child process."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..wire.child import run_program, serve
+from ..wire.messages import Json, Refusal
+from . import agents, crew_file, llms, places, seams, warm
+from .scope import overrides
+
+_FILES = {"crew_file": crew_file.run_yaml, "jsonc": crew_file.run_jsonc}
+_LONGEST_CHAIN = 20
+
+
+def main() -> None:
+    serve(_run, _warm)
+
+
+def _warm(order: Json) -> None:
+    warm.load_crewai()
+    seams.install()
+    warm.prepare(order)
+
+
+def _run(start: Json) -> None:
+    target = start["target"]
+    overrides.model, overrides.inputs = start["model"], start["inputs"] or {}
+    llms.refuse_scripted(overrides.model or "")
+    warm.load_crewai()
+    seams.install()
+    builtins.input = agents.read_input
+    if target["kind"] != "function":
+        places.note_file(target["path"])
+    try:
+        if target["kind"] == "jsonc" and target["path"].endswith((".yaml", ".yml")):
+            crew_file.run_flow(Path(target["path"]))
+        elif target["kind"] in _FILES:
+            _FILES[target["kind"]](Path(target["path"]))
+        else:
+            run_program(target, start["argv"])
+    except Exception as error:
+        # CrewAI and its project templates both wrap errors in their own.
+        for cause in reversed(list(_causes(error))):
+            if isinstance(cause, Refusal):
+                raise cause from None
+            if missing := getattr(cause, "missing_inputs", None):
+                raise crew_file.without_inputs(missing) from None
+        raise
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(_LONGEST_CHAIN):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__ or error.__context__

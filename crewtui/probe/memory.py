@@ -1,0 +1,136 @@
+"""Memory and knowledge as spans. Each is recorded whole, since a run changes the store that its replay would read."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..wire import spans
+from ..wire.fingerprint import fingerprint
+from ..wire.messages import Json
+from .patching import Original
+from .scope import as_data, directly_in, here
+
+_EARLY_STORES = {"short": "_short_term_memory", "long": "_long_term_memory", "external": "_external_memory"}
+_unindexed: dict[int, Callable[[], object]] = {}  # by the id of a Knowledge whose sources have yet to be embedded
+
+
+def recall(original: Original, memory: Any, query: str, *args: Any, **kwargs: Any) -> Any:
+    if directly_in("memory"):
+        return original(memory, query, *args, **kwargs)
+    from crewai.memory.types import MemoryMatch
+
+    def piece(match: Any) -> Json:
+        native = match.model_dump(mode="json", exclude={"record": {"embedding"}})
+        return {"task": match.record.scope, "text": match.record.content, "native": native}
+
+    def match(piece: Json) -> Any:
+        native = piece.get("native") or {"score": 1.0, "record": {}}
+        return MemoryMatch.model_validate(native | {"record": native["record"] | {"content": piece["text"]}})
+
+    request = {"query": query, "options": as_data([args, kwargs])}
+    return _looked_up("recall", request, lambda: original(memory, query, *args, **kwargs), piece, match)
+
+
+def remember(original: Original, memory: Any, content: str, *args: Any, **kwargs: Any) -> Any:
+    from crewai.memory.types import MemoryRecord
+
+    return _saved(content, lambda: original(memory, content, *args, **kwargs), MemoryRecord(content=content))
+
+
+def remember_many(original: Original, memory: Any, contents: list[str], *args: Any, **kwargs: Any) -> Any:
+    def save() -> Any:
+        records = original(memory, contents, *args, **kwargs)
+        memory.drain_writes()  # it saves in the background, and those calls belong inside the span
+        return records
+
+    return _saved("\n".join(contents), save, [])
+
+
+def recall_as_text(original: Original, memory: Any, task: Any, context: str) -> str:
+    """Before 1.10, memory is several stores that are read together."""
+    if not any(getattr(memory, key, None) for key in ("stm", "ltm", "em", "exm")):
+        return str(original(memory, task, context))
+
+    def look_up() -> list[str]:
+        return [text] if (text := original(memory, task, context)) else []
+
+    description = getattr(task, "_original_description", None) or task.description  # without an injected date
+    request = {"query": f"{description} {context}".strip()}
+    texts = _looked_up("recall", request, look_up, lambda text: {"task": "", "text": text}, lambda piece: piece["text"])
+    return "\n".join(texts)
+
+
+def save_to_store(original: Original, executor: Any, output: Any) -> None:
+    kind = original.__name__.split("_")[2]
+    if getattr(executor.crew, _EARLY_STORES[kind], None):
+        _saved(output.text, lambda: original(executor, output), None, f"save {kind}")
+    else:
+        original(executor, output)
+
+
+def add_sources(original: Original, knowledge: Any) -> None:
+    """CrewAI embeds a crew's knowledge as the crew is made. That waits for the first query that is live."""
+    caller = sys._getframe(2).f_globals.get("__name__", "")  # past this function and its wrapper
+    if caller.startswith("crewai."):
+        _unindexed[id(knowledge)] = lambda: original(knowledge)
+    else:
+        original(knowledge)
+
+
+def query_knowledge(original: Original, knowledge: Any, query: list[str], *args: Any, **kwargs: Any) -> Any:
+    def look_up() -> Any:
+        _index(knowledge)
+        return original(knowledge, query, *args, **kwargs)
+
+    request = _knowledge_request(knowledge, query, [args, kwargs])
+    return _looked_up("knowledge", request, look_up, _knowledge_piece, _search_result)
+
+
+async def aquery_knowledge(original: Original, knowledge: Any, query: list[str], *args: Any, **kwargs: Any) -> Any:
+    async def work(_request: Json) -> list[Json]:
+        _index(knowledge)
+        return [_knowledge_piece(found) for found in await original(knowledge, query, *args, **kwargs)]
+
+    span = spans.AsyncSpan("memory", "knowledge", _knowledge_request(knowledge, query, [args, kwargs]))
+    return [_search_result(piece) for piece in await span.run_async(work) or []]
+
+
+def _looked_up(
+    name: str, request: Json, look_up: Callable[[], Any], piece: Callable[[Any], Json], item: Callable[[Json], Any]
+) -> Any:
+    span = spans.Span("memory", name, request, volatile=here().flow_ids)
+    return [item(each) for each in span.run(lambda _request: [piece(found) for found in look_up()]) or []]
+
+
+def _saved(text: str, save: Callable[[], Any], when_served: Any, name: str = "save") -> Any:
+    if directly_in("memory") or not text:
+        return save()
+    returned = [when_served]
+    run = here().task
+    span = spans.Span("memory", name, {"task": run.span.name if run else "", "text": text}, volatile=here().flow_ids)
+    span.run(lambda _request: returned.append(save()))
+    return returned[-1]
+
+
+def _index(knowledge: Any) -> None:
+    if add := _unindexed.get(id(knowledge)):
+        add()
+        _unindexed.pop(id(knowledge), None)
+
+
+def _knowledge_request(knowledge: Any, query: list[str], options: Any) -> Json:
+    """The sources' text is part of it, so that editing a knowledge file means a fresh look-up."""
+    contents = [getattr(source, "content", None) for source in knowledge.sources]
+    texts = [str(list(each.values()) if isinstance(each, dict) else each) for each in contents]  # keys are paths
+    sources = fingerprint(*map(type, knowledge.sources), *texts)
+    return {"query": "\n".join(query), "options": as_data(options), "sources": sources}
+
+
+def _knowledge_piece(found: Json) -> Json:
+    return {"task": "knowledge", "text": str(found.get("content") or ""), "native": as_data(found)}
+
+
+def _search_result(piece: Json) -> Json:
+    return {**piece.get("native", {}), "content": piece["text"]}

@@ -1,0 +1,105 @@
+"""What the probe knows about the code that is running, kept with it across threads and coroutines."""
+
+from __future__ import annotations
+
+import contextvars
+import inspect
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from ..wire import spans
+from ..wire.messages import Json
+from .patching import Original
+
+if TYPE_CHECKING:
+    from .crews import Kickoff
+    from .dispatch import Dispatch
+    from .models import ModelCall
+    from .tasks import TaskRun
+
+
+@dataclass
+class Overrides:
+    """From the command line."""
+
+    model: str | None = None
+    inputs: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scope:
+    kickoff: Kickoff | None = None
+    task: TaskRun | None = None
+    agent: Any = None
+    call: ModelCall | None = None
+    dispatch: Dispatch | None = None
+    failures: list[Exception] | None = None  # of the coworker at work, which CrewAI turns into text
+    forced: bool = False
+    planning: bool = False
+    flow_ids: tuple[str, ...] = ()
+
+
+overrides = Overrides()
+_scope = contextvars.ContextVar("crewtui_scope", default=Scope())  # noqa: B039 (it is frozen)
+
+
+def here() -> Scope:
+    return _scope.get()
+
+
+@contextmanager
+def within(**changes: Any) -> Iterator[None]:
+    token = _scope.set(replace(here(), **changes))
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
+def directly_in(*kinds: str) -> bool:
+    span = spans.current.get()
+    return span is not None and span.kind in kinds
+
+
+def start_thread(original: Original, thread: threading.Thread) -> None:
+    if spans.current.get():
+        thread.run = _carried(thread.run)  # type: ignore[method-assign]
+    original(thread)
+
+
+def submit_to_pool(original: Original, pool: Any, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return original(pool, _carried(job), *args, **kwargs)
+
+
+def _carried(job: Callable[..., Any]) -> Callable[..., Any]:
+    """Only the probe's own variables go along: the program's must behave as they do without it."""
+    span, scope = spans.current.get(), here()
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        spans.current.set(span)
+        _scope.set(scope)
+        return job(*args, **kwargs)
+
+    return run
+
+
+def squeezed(text: object) -> str:
+    return " ".join(str(text).split())
+
+
+def as_data(value: Any) -> Any:
+    """A copy made of JSON's types."""
+    try:
+        return json.loads(json.dumps(value, default=_plain, skipkeys=True))
+    except (TypeError, ValueError):  # a cycle, or a model that can't be dumped
+        return str(value)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_json_schema"):
+        return value.model_json_schema() if inspect.isclass(value) else value.model_dump(mode="json")
+    return sorted(value, key=str) if isinstance(value, (set, frozenset)) else str(value)

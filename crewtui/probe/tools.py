@@ -1,0 +1,198 @@
+"""Tool calls as spans, whether the model made them natively or as text, and whether or not CrewAI's cache answers."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..wire import spans
+from ..wire.messages import Json
+from .patching import Original
+from .scope import as_data, directly_in, here
+from .tool_info import defined_tool, is_delegation, tool_info
+
+_CREWAI_ADDS = "security_context"  # an argument that holds new ids in each run
+_REJECTION = re.compile(r"arguments validation failed", re.IGNORECASE)
+_repeats: dict[tuple[int, str, str], Callable[[Any], Any]] = {}  # for each entry of a cache, the call that made it
+
+
+class ToolFailed(Exception):
+    """The tool returned CrewAI's ToolFailure."""
+
+
+class Served(str):
+    """A result that is in its final form already, so it must not be formatted again."""
+
+
+class ToolCall:
+    """`send` runs the tool on some arguments. `count` notes a use of it, for `max_usage_count`."""
+
+    def __init__(self, tool: Any, arguments: Any, send: Callable[[Any], Any], count: Callable[[], object]) -> None:
+        self._tool, self._arguments, self._send, self._count = tool, arguments, send, count
+        shown = as_data(arguments)
+        self.shown = {key: shown[key] for key in shown if key != _CREWAI_ADDS} if isinstance(shown, dict) else shown
+        self._live: tuple[str | None, Any] = (None, None)  # a result, and the value that it stands for
+        self._counted = False  # CrewAI counts a live call itself
+
+    def run(self, cached: Any = None) -> Any:
+        span = self._open(spans.Span, cached is not None)
+
+        def work(_request: Json) -> str:
+            return self._text(self._perform(span) if cached is None or span.edited else cached)
+
+        try:
+            return self._value(span.run(work))
+        except Exception as error:
+            return self._failure(error)
+        finally:
+            if cached is None and not self._counted:
+                self._count()
+
+    async def arun(self) -> Any:
+        span = self._open(spans.AsyncSpan, cached=False)
+
+        async def work(_request: Json) -> str:
+            return self._text(await self._perform(span))
+
+        try:
+            return self._value(await span.run_async(work))
+        except Exception as error:
+            return self._failure(error)
+        finally:
+            if not self._counted:
+                self._count()
+
+    def _open(self, span_class: type[spans.Span], cached: bool) -> Any:
+        retry = False
+        if dispatch := here().dispatch:
+            if dispatch.rejected and dispatch.rejected[0] == self.shown:
+                raise dispatch.rejected[1]  # CrewAI would try these same arguments five more times
+            retry, dispatch.repeat = dispatch.repeat is not None, self.run
+        info = tool_info(self._tool) | {"cached": cached, "retry": retry, "volatile": here().flow_ids}
+        return span_class("tool", self._tool.name, {"arguments": self.shown}, **info)
+
+    def _perform(self, span: spans.Span) -> Any:
+        self._counted = True
+        return self._send(span.request["arguments"] if span.edited else self._arguments)
+
+    def _text(self, value: Any) -> str:
+        formatter = getattr(self._tool, "format_output_for_agent", str)
+        text = str(formatter(value))
+        self._live = text, value
+        if type(value).__name__ == "ToolFailure":
+            raise ToolFailed(text)
+        return text
+
+    def _value(self, text: str) -> Any:
+        return self._live[1] if text is self._live[0] else _restored(self._tool, text)
+
+    def _failure(self, error: Exception) -> Any:
+        """A recorded error has its name and module, but not its class."""
+        if (type(error).__module__, type(error).__name__) == (__name__, ToolFailed.__name__):
+            from crewai.tools.tool_failure import ToolFailure
+
+            return self._live[1] if isinstance(error, ToolFailed) else ToolFailure(message=str(error))
+        if _REJECTION.search(str(error)):
+            self._counted = True  # it was no use of the tool
+            if dispatch := here().dispatch:
+                dispatch.rejected = self.shown, error
+        raise error
+
+
+def run(original: Original, tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if _has_no_span(tool):
+        with _noting_rejection():
+            return original(tool, *args, **kwargs)
+    return _run_call(original, tool, args, kwargs).run()
+
+
+async def arun(original: Original, tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if _has_no_span(tool):
+        with _noting_rejection():
+            return await original(tool, *args, **kwargs)
+    return await _run_call(original, tool, args, kwargs).arun()
+
+
+def invoke(original: Original, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
+    if _has_no_span(tool):
+        with _noting_rejection():
+            return original(tool, input, *args, **kwargs)
+    return _invoke_call(original, tool, input, args, kwargs).run()
+
+
+async def ainvoke(original: Original, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
+    if _has_no_span(tool):
+        with _noting_rejection():
+            return await original(tool, input, *args, **kwargs)
+    return await _invoke_call(original, tool, input, args, kwargs).arun()
+
+
+def format_output(original: Original, tool: Any, raw_result: Any) -> Any:
+    return str(raw_result) if isinstance(raw_result, Served) else original(tool, raw_result)
+
+
+def add_to_cache(original: Original, cache: Any, tool: str, input: str, output: Any) -> None:
+    original(cache, tool, input, output)
+    if (dispatch := here().dispatch) and dispatch.repeat:
+        _repeats[id(cache), tool, input] = dispatch.repeat
+
+
+def read_cache(original: Original, cache: Any, tool: str, input: str) -> Any:
+    """A hit gets the span that a miss would, so a replay matches whichever way parallel tasks raced."""
+    value = original(cache, tool, input)
+    repeat = _repeats.get((id(cache), tool, input))
+    return value if value is None or repeat is None else repeat(value)
+
+
+def _run_call(original: Original, tool: Any, args: tuple[Any, ...], kwargs: Json) -> ToolCall:
+    def send(arguments: Json) -> Any:
+        positional = arguments.get("*", ()) if args else ()
+        return original(tool, *positional, **{key: value for key, value in arguments.items() if key != "*"})
+
+    def count() -> None:
+        tool.current_usage_count += 1
+
+    return ToolCall(tool, ({"*": args} if args else {}) | kwargs, send, count)
+
+
+def _invoke_call(original: Original, tool: Any, given: Any, args: tuple[Any, ...], kwargs: Json) -> ToolCall:
+    return ToolCall(tool, given, lambda sent: original(tool, sent, *args, **kwargs), tool._increment_usage_count)
+
+
+def _has_no_span(tool: Any) -> bool:
+    """A delegation has its own, and a tool that calls another is recorded whole."""
+    dispatch = here().dispatch
+    return is_delegation(tool) or (directly_in("tool") and not (dispatch and dispatch.repeat is None))
+
+
+@contextmanager
+def _noting_rejection() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if (dispatch := here().dispatch) and _REJECTION.search(str(error)):
+            dispatch.rejected = None, error
+        raise
+
+
+def _restored(tool: Any, text: str) -> Any:
+    """The value behind a recorded text, as near as it can be had: a cache_function or the program may look inside."""
+    tool = defined_tool(tool)
+    with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if schema := getattr(tool, "result_schema", None):
+            value = schema.model_validate_json(text)
+        else:
+            value = Served(text) if _return_type(tool) in (str, "str") else ast.literal_eval(text)
+        if getattr(tool, "format_output_for_agent", str)(value) == text:
+            return value
+    return Served(text) if hasattr(tool, "format_output_for_agent") else text
+
+
+def _return_type(tool: Any) -> Any:
+    code = getattr(tool, "func", None) or tool._run
+    return getattr(inspect.unwrap(code), "__annotations__", {}).get("return")
