@@ -19,8 +19,7 @@ from .scope import as_data, directly_in, here, squeezed, within
 
 _OPTIONS = ("tools", "callbacks", "available_functions", "from_task", "from_agent", "response_model")
 _INJECTED_DATE = re.compile(r"\n\nCurrent Date: [^\n]+")
-_PARKED_RESULT = "stored as temporary artifact"  # a long tool result, which CrewAI files under a new id in each run
-_ID = re.compile(r"[0-9a-f]{8}-?(?:[0-9a-f]{4}-?){3}[0-9a-f]{12}")
+_PARKED_RESULT = re.compile(r"tool-result-[\w-]{22}")  # CrewAI files a long result under a new id in each run
 
 # The max_rpm check that CrewAI asked for, which is made only if the next call is live.
 _rate_limit: contextvars.ContextVar[Callable[[spans.Span], None] | None] = contextvars.ContextVar("rpm", default=None)
@@ -175,8 +174,8 @@ def _volatile(messages: list[Json], agent: Any) -> list[str]:
     found = list(here().flow_ids)
     if getattr(agent, "inject_date", False):
         found += [date for text in texts for date in _INJECTED_DATE.findall(text)]
-    if any(_PARKED_RESULT in text for text in texts):
-        found += _ID.findall(json.dumps(messages))
+    if any(_PARKED_RESULT.search(text) for text in texts):
+        found += _PARKED_RESULT.findall(json.dumps(messages))  # a served reply names the recording's id
     return list(dict.fromkeys(found))
 
 
