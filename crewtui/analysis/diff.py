@@ -122,6 +122,15 @@ def changes(old: str, new: str) -> Iterator[tuple[Mark, str]]:
             yield mark, text
 
 
+def bracketed(mark: Mark, text: str) -> str:
+    """In the manner of `git diff --word-diff`, so that the marks survive without colour."""
+    return {"same": text, "removed": f"[-{text}-]", "added": f"{{+{text}+}}"}[mark]
+
+
+def changes_as_text(old: str, new: str) -> str:
+    return words.inert("".join(bracketed(*change) for change in changes(old, new)))
+
+
 def _marked(old: str, new: str, splitters: list[str]) -> Iterator[tuple[Mark, str]]:
     """Lines are matched first, then the words within the lines that differ."""
     if not splitters or not old or not new:

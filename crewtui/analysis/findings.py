@@ -138,6 +138,8 @@ class Findings:
             )
 
     def _tool(self, span: Span) -> Iterator[tuple[str, Span, str, str]]:
+        if span.info.get("retry"):  # the framework's doing, not the model's
+            return
         error = span.error
         if error and not error.get("frames") and _BAD_ARGUMENTS.search(f"{error['type']} {error['message']}"):
             message = f"{span.agent} called {span.name} with arguments that don't fit. {error['message']}"

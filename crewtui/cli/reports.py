@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ..analysis import words
-from ..analysis.diff import CAUSES, changes, diff_report, diff_runs
+from ..analysis.diff import CAUSES, bracketed, changes, diff_report, diff_runs
 from ..analysis.findings import findings
 from ..analysis.report import final_result, run_report, span_report, summary
 from ..analysis.run_tree import describe, run_tree
@@ -99,9 +99,8 @@ def diff_command(arguments: Namespace) -> int:
 
 
 def marked_changes(old: str, new: str) -> Iterator[Piece]:
-    """In the manner of `git diff --word-diff`, so that the marks survive without colour."""
     for mark, text in changes(old, new):
-        yield (f"[-{text}-]", "red") if mark == "removed" else (f"{{+{text}+}}", "green") if mark == "added" else text
+        yield bracketed(mark, text), {"same": "", "removed": "red", "added": "green"}[mark]
 
 
 def why_command(arguments: Namespace) -> int:

@@ -10,7 +10,7 @@ from textual.strip import Strip
 from ..analysis import words
 from ..spec.script_names import is_scripted
 from .keys import FOOTER, key_label
-from .paint import Piece
+from .paint import Piece, shortened
 from .widgets import Painted
 
 _STATUS_LOOKS = {"paused": "warn", "running": "primary", "loading": "primary", "finished": "good", "failed": "bad"}
@@ -23,8 +23,9 @@ class StatusLine(Painted):
         view, session, width = self.view, self.view.session, self.size.width
         status = f"paused {view.at}" if view.at and view.in_past else session.status
         look = _STATUS_LOOKS.get(status.partition(" ")[0], "muted")
+        title = view.run.title if view.run else session.target.path
         # Each part has a rank. When the line is too long, the least important go first.
-        left: list[tuple[int, Piece]] = [(4, (f" {view.run.title if view.run else session.target.path}", "bold"))]
+        left: list[tuple[int, Piece]] = [(0, (f" {shortened(title, width // 5)}", "bold"))]
         if view.run and view.run.crews:
             left.append((7, (f" · {view.run.crews[-1].request['process']}", "muted")))
         left.append((3 if session.target.engine == "crewai" else 9, (f" · {session.target.engine}", "muted")))

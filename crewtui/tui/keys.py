@@ -102,7 +102,7 @@ GROUPS = {
         Action("why", "w", "searching.why", "Why is this text here?", _has_results, "why", 4),
         Action("find", "slash", "searching.find", "Find across the run", _has_run, "find", 7),
         Action(
-            "diff",
+            "compare",
             "D",
             "runs.diff",
             "Compare with the run that this one replays",

@@ -26,8 +26,8 @@ def arrange(area: Region, contents: Contents) -> dict[str, Region]:
     tasks, agents = max(contents.tasks, 3) + _BORDER, max(contents.agents, 2) + _BORDER
     findings = [("findings", min(contents.findings, 2 if height < 30 else 5) + _BORDER)] if contents.findings else []
     if width >= 150 or (width >= 110 and contents.coworkers):
-        left = min(max(width // 4 - 1, 28), 40)
-        middle = min((width - left) * 53 // 100, 100)
+        left = min(max(width // 4 - 2, 26), 40)
+        middle = min((width - left) * 51 // 100, 100)
         graph = min(height_wanted(contents.coworkers, middle - _BORDER) + _BORDER, height * 2 // 3)
         columns = [
             (left, [("tasks", 0), ("agents", min(max(agents, height // 3), height // 2))]),

@@ -51,6 +51,8 @@ def _guide(app: CrewApp) -> str:
     run = view.run
     if run is None or app.session.loading:
         return ""
+    if run.status == "running" and not app.session.stop:
+        return "Each ● is the manager's brief on its way to a coworker, and each ◆ an answer coming back."
     if run.status == "running":
         if run.plan.edits:
             return f"4/5  All before your edit was reused, free. Press {key('continue')} to run what it changes."
@@ -59,9 +61,7 @@ def _guide(app: CrewApp) -> str:
     if "4,379.20" in answer:
         if app.compared:
             return f"Found, fixed and confirmed. {key('help')} shows what else there is; {key('quit')} quits."
-        return (
-            f"5/5  The total is 4,379.20 now, and it comes from a tool. Press {key('diff')} to see just what changed."
-        )
+        return f"5/5  The total is 4,379.20 now, from a tool. Press {key('compare')} to see just what changed."
     if "4,048" not in answer:
         return f"That didn't give a total. {key('edits')} lists your edits, and drops them."
     delegation = app.chosen_delegation

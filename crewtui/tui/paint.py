@@ -61,8 +61,8 @@ class Palette:
         tints = {"cursor": ("primary", 0.28), "rest": ("foreground", 0.09), "added": ("success", 0.2)}
         tints |= {"removed": ("error", 0.2), "match": ("warning", 0.35)}
         if ink.ansi is None and paper.ansi is None:
-            self._styles["muted"] = Style(color=paper.blend(ink, 0.64).rich_color)
-            self._styles["faint"] = Style(color=paper.blend(ink, 0.36).rich_color)
+            self._styles["muted"] = Style(color=paper.blend(ink, 0.68).rich_color)
+            self._styles["faint"] = Style(color=paper.blend(ink, 0.46).rich_color)
             for word, (name, share) in tints.items():
                 self._styles[word] = Style(bgcolor=paper.blend(colour(name), share).rich_color)
         else:  # the terminal's own colours can't be mixed

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len, set_cell_size
 from textual.widgets import Input
 
 from ...analysis import find as finding
@@ -18,7 +19,7 @@ from ...debugger.run import Run, Span
 from ...debugger.texts import result_text
 from ..dialogs.picker import Choice, Picker, choice
 from ..document import paragraph
-from ..paint import Piece
+from ..paint import Piece, shortened
 
 if TYPE_CHECKING:
     from ..app import CrewApp
@@ -54,15 +55,13 @@ def _trail(app: CrewApp, text: str) -> Picker:
         raise DebuggerError("that text is nowhere in this run.")
     hops = []
     for span in trail.path:
-        before, match, after = trail.excerpt(span, 16)
+        before, match, after = trail.excerpt(span)
         in_result = bool(trail.pattern.search(result_text(span)))
         hops.append(
             Choice(_where(span), partial(_go_to, app, span, in_result, trail.pattern), _excerpt(before, match, after))
         )
     blocks = [paragraph(trail.origin.sentence, "bold")]
-    return Picker(
-        f"Where {words.one_line(text, 40)} came from", blocks, hops, keys="enter goes there · esc closes", large=True
-    )
+    return Picker(f"Where {words.one_line(text, 40)} came from", blocks, hops, keys="enter goes there · esc closes")
 
 
 def find(app: CrewApp) -> None:
@@ -101,7 +100,7 @@ class FindDialog(Picker):
         for hit in search:
             if hit:
                 jump = partial(_go_to, self.crew_app, hit.span, hit.in_result, pattern)
-                hits.append(Choice(_where(hit.span), jump, _excerpt(hit.before[-16:], hit.match, hit.after[:24])))
+                hits.append(Choice(_where(hit.span), jump, _excerpt(hit.before, hit.match, hit.after)))
             if len(hits) >= MAX_HITS:
                 break
             if time.monotonic() > deadline:
@@ -119,7 +118,11 @@ def _where(span: Span) -> list[Piece]:
 
 
 def _excerpt(before: str, match: str, after: str) -> list[Piece]:
-    return [(words.squeezed(before), "muted"), (words.squeezed(match), "bold warn"), (words.squeezed(after), "muted")]
+    """Of one width, so that the matches line up."""
+    before, match, after = map(words.squeezed, (before, match, after))
+    match = shortened(match, 22)
+    before, rest = before if len(before) <= 13 else f"…{before[-12:]}", 23 - cell_len(match)
+    return [(before, "muted"), (match, "bold warn"), (set_cell_size(shortened(after, rest), rest), "muted")]
 
 
 def _go_to(app: CrewApp, span: Span, in_result: bool, pattern: re.Pattern[str]) -> None:

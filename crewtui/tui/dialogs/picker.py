@@ -122,6 +122,6 @@ class Picker(Dialog):
         if not large:
             self.rows.styles.height = rows
         if self.text.display and not (large and self.text.has_class("fill")):
-            document = Document(self.text.blocks, min(76, app.size.width) - 5, app.palette, self.rich_style, None)
+            document = Document(self.text.blocks, min(80, app.size.width) - 5, app.palette, self.rich_style, None)
             document.settle_end(room)
             self.text.styles.height = max(min(document.height, room - rows), 1)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from rich.cells import cell_len
 
-from ..paint import Piece
+from ..paint import Piece, shortened
 from .canvas import Canvas, Cell, route
 
 _NARROWEST_BOX, _WIDEST_BOX, _NARROWEST_COLUMN = 12, 24, 8
@@ -92,10 +92,12 @@ def _boxes(canvas: Canvas, frame: Frame) -> tuple[dict[str, list[Cell]], int]:
     for node, centre in zip(frame.coworkers, centres, strict=True):
         x = centre - box_width // 2
         canvas.box(x, top, box_width, 4, "primary" if node.lit else "faint")
-        canvas.write(x + 1, top + 1, node.name, _name_look(node), box_width - 2, centred=True)
+        canvas.write(
+            x + 1, top + 1, _abbreviated(node.name, box_width - 2), _name_look(node), box_width - 2, centred=True
+        )
         canvas.write(x + 1, top + 2, *node.status, box_width - 2, centred=True)
         if node.count:
-            canvas.write(centre + 1, top, f"×{node.count}", "muted", box_width // 2 - 2)
+            canvas.write(centre + 2, top, f"×{node.count}", "muted", box_width // 2 - 2)
     return paths, top + 4
 
 
@@ -115,9 +117,10 @@ def _columns(canvas: Canvas, frame: Frame) -> tuple[dict[str, list[Cell]], int]:
         paths[node.name] = route((middle, 1), (x, 1), (x, y), (x + 1, y))
         canvas.line([(middle, 0), *paths[node.name]], "faint")
         mark = node.status[0][:1] if node.lit else f"×{node.count}" if node.count else ""
-        name_width = min(cell_len(node.name), slot - 3 - len(mark) - (slot > 12 and bool(mark)))
-        canvas.write(x + 2, y, node.name, _name_look(node), name_width)
-        canvas.write(x + 2 + name_width + (slot > 12), y, mark, node.status[1] if node.lit else "muted", len(mark))
+        gap = slot > _NARROWEST_BOX
+        name = _abbreviated(node.name, slot - 2 - gap - (len(mark) + gap if mark else 0))
+        canvas.write(x + 2 + gap, y, name, _name_look(node), slot)
+        canvas.write(x + 2 + 2 * gap + cell_len(name), y, mark, node.status[1] if node.lit else "muted", len(mark))
     if hidden:
         canvas.write(spots[-1][0] + 1, spots[-1][1], f"+{hidden} more", "faint", slot)
     _hub(canvas, frame.hub, middle, boxed=False)
@@ -133,6 +136,13 @@ def _hub(canvas: Canvas, hub: Node, middle: int, boxed: bool) -> Cell:
         canvas.box(x, 0, width, 3, "primary" if hub.lit else "muted")
     canvas.write(x + 1, int(boxed), label, "bold primary" if hub.lit else "bold", width - 2, centred=True)
     return middle, 1 + boxed
+
+
+def _abbreviated(name: str, width: int) -> str:
+    """Roles tend to differ in their last word, so the first ones give way: Senior Data Analyst, S.D.Analyst."""
+    words = name.split()
+    forms = ("".join(f"{word[0]}." for word in words[:cut]) + " ".join(words[cut:]) for cut in range(len(words)))
+    return shortened(min(forms, key=lambda form: (max(cell_len(form), width), -len(form)), default=""), width)
 
 
 def _name_look(node: Node) -> str:

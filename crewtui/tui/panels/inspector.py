@@ -42,9 +42,16 @@ class Inspector(TextView):
             self.show(page(view), view.highlight, anew)
             if (streamed or log) and (anew or following):
                 self.action_end()
-        if self._titled != (view.tab, self.palette):
-            self._titled = view.tab, self.palette
-            self.border_title = Content(" · ").join(map(self._tab_title, TABS))
+        self._title()
+
+    def on_resize(self) -> None:
+        self._title()
+
+    def _title(self) -> None:
+        divider = " · " if self.outer_size.width > len(" · ".join(TABS)) + 6 else " "
+        if self._titled != (titled := (self.view.tab, self.palette, divider)):
+            self._titled = titled
+            self.border_title = Content(divider).join(map(self._tab_title, TABS))
 
     def _tab_title(self, tab: str) -> Content:
         look = "bold underline primary" if tab == self.view.tab else "muted"

@@ -88,9 +88,10 @@ class TimelinePanel(RowList[Span]):
         fold = ("▾" if self._is_open(span) else "▸") if has_children else " "
         left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[state], (" ", "")]
         if span.kind not in ("task", "delegation"):
-            left += [(f"{span.kind} ", "muted"), (span.name.rpartition("/")[2], "")]
+            left += [(f"{span.kind} ", "muted"), (_short_name(span, width), "")]
         elif span.kind == "delegation":
-            left += [("asks → " if span.request["question"] else "delegation → ", "edit"), (span.name, "")]
+            verb = "" if width < _WATERFALL_FROM else "asks " if span.request["question"] else "delegation "
+            left += [(f"{verb}→ ", "edit"), (span.name, "")]
         else:
             left.append((span.name, "bold"))
         left += [(" ✎", "edit")] if span.edited else []
@@ -113,7 +114,7 @@ class TimelinePanel(RowList[Span]):
         return f"{words.tokens(tokens)}  {'$?' if cost is None else words.money(cost):>7}"
 
     def _bar(self, span: Span, cells: int) -> list[Piece]:
-        if span.started is None or not self._end:
+        if span.started is None or span.source != "live" or not self._end:
             return [(" " * cells, "")]
         ended = span.ended if span.ended is not None and span.done_by(self.view.moment) else self._end
         start = min(int(span.started / self._end * cells), cells - 1)
@@ -151,6 +152,12 @@ class TimelinePanel(RowList[Span]):
 
         add_children(1 if self._hides_root(run) else None)
         return rows
+
+
+def _short_name(span: Span, width: int) -> str:
+    if span.kind != "model":
+        return span.name
+    return "" if width < _WATERFALL_FROM - 8 else span.name.rpartition("/")[2]
 
 
 def _index(rows: Sequence[Span], span: Span | None) -> int | None:

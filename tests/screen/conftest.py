@@ -1,0 +1,55 @@
+import asyncio
+import inspect
+from types import SimpleNamespace
+
+import pytest
+from pytest_textual_snapshot import SVGImageExtension, normalize_svg
+
+from ..support.screen import NARROW, WIDE, without_delays
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if inspect.iscoroutinefunction(test := pyfuncitem.obj):
+        asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
+        return True
+    return None
+
+
+@pytest.fixture(autouse=True)
+def fixed_dates(monkeypatch):
+    monkeypatch.setattr(
+        "crewtui.analysis.run_tree.time", SimpleNamespace(localtime=id, strftime=lambda *_: "May 04 09:30")
+    )
+
+
+@pytest.fixture
+def look(snapshot):
+    """Compare the screen, wide and narrow, with its snapshots. `both_themes` adds the light one."""
+    pictures = snapshot.use_extension(SVGImageExtension)
+
+    async def compare(screen, name, both_themes=False, at_rest=True):
+        if at_rest:
+            await screen.pass_time()
+        for theme in ("light", "dark") if both_themes else ("dark",):
+            screen.app.theme = f"crewtui-{theme}"
+            for size in (NARROW, WIDE):
+                await screen.resize(size)
+                await screen.pilot.pause()
+                picture = normalize_svg(screen.app.export_screenshot(simplify=True))
+                assert pictures(name=f"{name}-{theme}-{size[0]}x{size[1]}") == picture
+
+    return compare
+
+
+def _sample(name):
+    @pytest.fixture(name=name)
+    def copied(project):
+        project.copy_sample(name)
+        without_delays(project)
+        return project
+
+    return copied
+
+
+release_notes, supplier_quotes, incident_review = map(_sample, ["release_notes", "supplier_quotes", "incident_review"])

@@ -1,0 +1,88 @@
+"""Driving the real app, over a real child, with clocks that the test holds."""
+
+import asyncio
+import re
+from contextlib import asynccontextmanager
+
+from crewtui.debugger.forks import Changes
+from crewtui.debugger.library import find_run, project_journal, unfinished_run
+from crewtui.debugger.plan import Policy
+from crewtui.debugger.session import Session
+from crewtui.debugger.stepping import Step
+from crewtui.debugger.targets import find_target
+from crewtui.tui.app import CrewApp
+
+WIDE, NARROW = (120, 36), (80, 24)
+
+
+class Driver:
+    def __init__(self, session, **options):
+        self.session, self.time, self.pilot = session, 0.0, None
+        self.app = CrewApp(session, clock=lambda: self.time, **options)
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    async def press(self, *keys, wait=True):
+        for key in keys:
+            await self.pilot.press(key)
+            await (self.settle() if wait else self.redraw())
+
+    async def type(self, text):
+        await self.pilot.press(*text)
+        await self.settle()
+
+    async def settle(self):
+        await asyncio.to_thread(self.session.wait, 60)
+        await self.redraw()
+
+    async def redraw(self):
+        self.app.sync()
+        await self.pilot.pause(0)
+        await self.pilot.pause(0)
+
+    async def until(self, condition):
+        async with asyncio.timeout(60):
+            while not condition():
+                await asyncio.sleep(0.01)
+        await self.redraw()
+
+    async def pass_time(self, seconds=60):
+        self.time += seconds
+        self.app.main.delegation.tick()
+        await self.redraw()
+
+    async def resize(self, size):
+        if tuple(self.app.size) != size:
+            await self.pilot.resize_terminal(*size)
+            await self.redraw()
+
+
+@asynccontextmanager
+async def opened(size=WIDE, *, breakpoints=(), run=None, changes=None, guided=False, **policy):
+    journal, ticks = project_journal(), []
+    base = find_run(run, journal) if run else None
+    target = base.plan.target if base else find_target(None)
+
+    def clock():
+        """Time goes by the steps that the run has taken."""
+        return 0.2 * len(ticks[0].run.moments) if ticks and ticks[0].run else 0
+
+    with Session(journal, target, Policy(watched=True, **policy), clock) as session:
+        ticks.append(session)
+        for text in breakpoints:
+            session.breakpoints.add(text, saved=False)
+        session.view(base) if base else session.start(changes or Changes(), Step()).wait(60)
+        driver = Driver(session, unfinished=None if base else unfinished_run(journal, target), guided=guided)
+        async with driver.app.run_test(size=size) as driver.pilot:
+            await driver.settle()
+            yield driver
+
+
+def without_delays(project):
+    project.write("replies.yaml", re.sub(r"seconds: [\d.]+", "seconds: 0", project.read("replies.yaml")))

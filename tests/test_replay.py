@@ -1,0 +1,275 @@
+"""Replay through the commands and a real child."""
+
+import pytest
+
+from crewtui import Session
+
+from .support.crews import LOAD, LOOKUP, SAVE, SEND, TOOLS, call, chain, delegate, live, write_crew
+from .support.project import agent, code, task
+from .support.server import Reply, echo
+
+
+def test_unchanged_and_edited_replays_counted_at_a_server(project, server):
+    """Async, sequential and hierarchical crews in one program, since each live process must import litellm."""
+    project.write("tools.py", TOOLS)
+    project.write(
+        "main.py",
+        """
+        from crewtui import Agent, Crew, Task, tool
+        import tools
+
+        def agent(role, **keys):
+            return Agent(role=role, goal="Help.", backstory="Careful.", llm=f"openai/{role}", **keys)
+
+        def task(text, agent=None, **keys):
+            return Task(description=text, expected_output="A line.", agent=agent, **keys)
+
+        team = [agent(role) for role in ("one", "two", "three", "four")]
+        team[0].tools = [tool(tools.lookup, effect="reads"), tool(tools.send)]
+        steps = [task(f"Step {each.role}.", each) for each in team]
+        Crew(agents=team, tasks=steps, task_callback=tools.notify).kickoff()
+        fan = agent("fan")
+        sides = [task(side, fan, async_execution=True) for side in ("left", "right")]
+        Crew(agents=[fan], tasks=[*sides, task("Join.", fan)]).kickoff()
+        Crew(agents=[agent("poet")], tasks=[task("Plan.")], process="hierarchical", manager_llm="openai/boss").kickoff()
+        """,
+    )
+
+    def answer(request):
+        if request.model == "one" and not request.tool_results:
+            return Reply(calls=[("lookup", {"term": "x"}), ("send", {"text": "hi"})])
+        if request.model == "boss" and not request.tool_results:
+            return Reply(calls=[tuple(delegate("poet").values())])
+        return "Always this." if request.model == "three" and "differently" not in request.text else echo(request)
+
+    server.answer = answer
+    first = project.json("run", "main.py")
+    assert len(server.take()) == first["model_calls"]["live"] == 11 and len(project.take()) == 6
+
+    again = project.json("replay")
+    assert (server.take(), project.take(), again["model_calls"]) == ([], [], {"live": 0, "reused": 11})
+    assert all(again[key] == first[key] for key in ("raw", "tasks_output", "token_usage"))
+
+    project.replace("main.py", "Crew(agents=team", 'steps[2].description += " Again."\nCrew(agents=team')
+    project.cli("replay")
+    assert (server.take(), project.take()) == (["three"], [])
+
+    project.replace("main.py", "Again.", "Do it differently.")
+    project.cli("replay")
+    assert server.take() == ["three", "four"] and len(project.take()) == 2
+
+
+def test_tasks_can_be_added_removed_reordered_and_the_crew_renamed(project):
+    def crew(*names, **settings):
+        write_crew(project, [task(name, "w", context=[]) for name in names], [], **settings)
+
+    crew("a", "b", "c")
+    project.cli("run")
+    crew("c", "new", "a", name="renamed")
+    project.cli("replay")
+    assert live(project) == ["new"]
+    crew("b", "a")
+    assert project.json("replay", "--offline")["model_calls"] == {"live": 0, "reused": 2}
+
+
+def test_a_cut_is_fresh_and_stays_so_for_descendants(project):
+    chain(project)
+    project.cli("run")
+    project.cli("replay", "--from", "3", "--max-tokens", "1", code=3)
+    assert live(project)[:1] == ["three"]
+    assert project.json("replay")["model_calls"] == {"live": 1, "reused": 3}
+    assert live(project) == ["four"]
+    assert [run["parent"] for run in project.json("runs")] == ["2", "1", None]
+
+
+def test_edits_carry_until_they_are_dropped(project):
+    chain(project, task_callback=code("tools.notify"))
+    first = project.json("run", "--skip", "2", "--set", "three=Mine.")
+    assert [(each["raw"], each["skipped"]) for each in first["tasks_output"][1:3]] == [("", True), ("Mine.", False)]
+    assert project.take() == ["callback one", "callback three", "callback four"]
+    assert project.json("replay", "--offline")["tasks_output"] == first["tasks_output"]
+    assert project.json("replay", "--drop-edit", "two")["edits"] == ["three: output supplied"]
+    assert project.json("replay", "--from", "three")["tasks_output"][2]["raw"] == "Result of three."
+    assert "no task 'thre'" in project.cli("run", "--skip", "thre", code=2).err
+
+
+def test_a_supplied_output_is_parsed_and_written_but_faces_no_guardrail(project):
+    hooks = "from pydantic import BaseModel\nclass R(BaseModel):\n    n: int\ndef never(output): return False, 'no'"
+    project.write("hooks.py", hooks)
+    keys = {"output_json": code("hooks.R"), "guardrail": code("hooks.never"), "output_file": "r.json"}
+    write_crew(project, [task("a", "w", **keys)], [])
+    assert project.json("run", "--set", 'a={"n": 1}')["json_dict"] == {"n": 1}
+    assert '"n": 1' in project.read("r.json")
+
+
+def test_an_edit_on_a_request_that_has_changed_needs_a_decision(project):
+    chain(project)
+    with Session.open(breakpoints=["task:two"]) as session:
+        session.resume().wait().edit_request(context=[{"task": "one", "text": "Edited."}]).resume().wait()
+    assert project.json("replay", "--offline")["edits"] == ["two: context edited"]
+    project.replace("crew.yaml", "the two step.", "the two step, well.")
+    assert "--drop-edit" in project.cli("replay", code=3).err
+    project.cli("replay", "--drop-edit", "two")
+    assert live(project) == ["two"]
+
+
+def uses(project, tool, **arguments):
+    name = tool["python"].removeprefix("tools.")
+    rules = [{"when": "the use step", "unless": f"{name} {{", "tool_calls": [call(name, **arguments)]}]
+    write_crew(project, [task("use", "w")], rules, [tool])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("return decorate(term)", "return decorate(term * 2)"), ("{PREFIX} for", "{PREFIX} of"), ('"entry"', '"items"')],
+)
+def test_an_edited_tool_never_yields_its_old_result(project, old, new):
+    uses(project, LOOKUP, term="x")
+    project.cli("run")
+    project.take()
+    project.replace("tools.py", old, new)
+    assert "its code has changed" in project.cli("replay", "--offline", code=3).err
+    project.cli("replay")
+    [result] = [span["result"] for span in project.json("show")["spans"] if span["kind"] == "tool"]
+    assert project.take() == ["lookup x"] and result != "entry for x"
+
+
+def test_an_undeclared_tool_counts_as_writes_until_crewtui_toml_says_otherwise(project):
+    uses(project, code("tools.lookup"), term="x")
+    project.cli("run")
+    project.replace("replies.yaml", "term: x", "term: y")
+    assert "crewtui.toml" in project.cli("replay", code=3).err
+    project.write("crewtui.toml", '[tools]\nlookup = "raeds"')
+    assert "pure, reads or writes" in project.cli("replay", code=2).err
+    project.replace("crewtui.toml", "raeds", "reads")
+    project.cli("replay")
+    assert project.take() == ["lookup x", "lookup y"]
+
+
+def test_a_reworded_email_is_not_sent_again_unasked(project):
+    uses(project, SEND, text="Hello")
+    project.cli("run")
+    project.replace("replies.yaml", "Hello", "Hi")
+    stopped = project.cli("replay", "--json", code=3)
+    assert stopped.json["status"] == "stopped" and "[-Hello-]{+Hi+}" in stopped.err
+    project.cli("replay", "--tools", "reuse")
+    project.cli("replay")
+    assert project.take() == ["send Hello"]
+    project.cli("replay", "--from", "use", code=3)
+    project.replace("crew.yaml", "name: use", "name: renamed")
+    project.cli("replay", "1", code=3)
+    project.cli("replay", "--tools", "rerun")
+    assert project.take() == ["send Hi"]
+
+
+def test_a_second_fork_does_not_repeat_what_its_sibling_sent(project):
+    uses(project, SEND, text="Hello")
+    with Session.open(breakpoints=["tool"]) as session:
+        session.resume().wait()
+    project.cli("replay", "1")
+    project.cli("replay", "1", code=3)
+    assert project.take() == ["send Hello"]
+
+
+def notes_crew(project, **keys):
+    rules = [
+        {"when": "the write step", "unless": "note stored", "tool_calls": [call("save", text="old")]},
+        {"when": "the read step", "unless": "note says", "tool_calls": [call("load")]},
+        *({"when": f"note says {word}", "text": f"It is {word}."} for word in ("old", "new")),
+    ]
+    write_crew(project, [task("write", "w", **keys), task("read", "w", **keys), task("end", "w")], rules, [SAVE, LOAD])
+    project.write("note.txt", "old")
+    project.cli("run")
+    project.take()
+    project.replace("replies.yaml", "text: old", "text: new")
+
+
+def test_a_read_after_a_changed_write_sees_the_new_content_even_across_a_stop(project):
+    notes_crew(project)
+    with Session.replay(tools="rerun") as session:
+        session.next().wait()
+    assert project.json("replay")["tasks_output"][1]["raw"] == "It is new."
+    assert project.take() == ["save new", "load"]
+    project.replace("replies.yaml", "text: new", "text: old")
+    assert "a later run has used it differently" in project.cli("replay", "1", code=3).err
+
+
+def test_a_parallel_write_is_not_before_a_read(project):
+    notes_crew(project, async_execution=True)
+    with Session.replay(tools="rerun") as session:
+        session.next().wait().resume().wait()
+    assert project.take() == ["save new"]
+
+
+def test_a_failed_tool_runs_again_once_env_has_changed(project):
+    uses(project, LOOKUP, term="x")
+    project.replace("tools.py", "return decorate(term)", "return __import__('os').environ['REGION']")
+    project.cli("run")
+    project.cli("replay", "--offline")
+    project.write(".env", "REGION=north")
+    project.cli("replay")
+    assert project.take() == ["lookup x", "lookup x"] and project.json("show")["findings"] == []
+
+
+def test_an_error_that_ended_the_run_is_not_replayed(project):
+    chain(project, ["one", "two"])
+    project.replace("replies.yaml", "text: Result of two.", "error: down")
+    project.cli("run", code=1)
+    assert project.json("replay", code=1)["model_calls"] == {"live": 0, "reused": 1}
+    assert live(project) == ["two"]
+
+
+def test_an_output_file_is_restored_but_a_hand_edited_one_is_not_lost(project):
+    write_crew(project, [task("a", "w", output_file="out.md")], [])
+    project.cli("run")
+    project.cli("replay", "--set", "a=Other.")
+    project.cli("replay", "1")
+    assert project.read("out.md") == "Done."
+    (project.folder / "out.md").unlink()
+    project.cli("replay")
+    assert project.read("out.md") == "Done."
+    project.write("out.md", "Mine.")
+    assert "edited by hand" in project.cli("replay").err and project.read("out.md") == "Mine."
+    project.cli("replay", "--set", "a=Newer.")
+    assert [path.read_text() for path in project.folder.glob(".crewtui/overwritten/*")] == ["Mine."]
+
+
+def test_a_persons_answers_come_from_stdin_and_are_replayed(project):
+    write_crew(project, [task("a", "w", human_input=True)], [{"when": "Shorter", "text": "Ok."}])
+    assert "Done." in project.cli("run", code=3).err
+    assert project.json("replay", stdin="Shorter\n\n")["raw"] == "Ok."
+    assert project.json("replay", "--offline")["raw"] == "Ok."
+
+
+def test_a_fork_recalls_memory_as_its_root_did(project):
+    def recalled():
+        spans = project.json("show")["spans"]
+        return [[piece["text"] for piece in span["result"]] for span in spans if span["name"] == "recall"]
+
+    rules = [{"when": "the a step", "text": "Fact of a."}, {"when": "the b step", "text": "Fact of b."}]
+    write_crew(project, [task("a", "w"), task("b", "w", context=[])], rules, memory=True)
+    project.cli("run")
+    assert recalled() == [[], ["Fact of a."]]
+    project.cli("replay", "--from", "a")
+    assert recalled() == [[], ["Fact of a."]]
+    project.cli("run")
+    assert sorted(recalled()[0]) == ["Fact of a.", "Fact of b."]
+
+
+def test_a_redirect_carries_and_costs_nothing_the_second_time(project):
+    rules = [{"agent": "Boss", "unless": "delegate_work", "tool_calls": [delegate("Poet")]}]
+    agents = {"boss": agent("Boss", allow_delegation=True), "poet": agent("Poet"), "clerk": agent("Clerk")}
+    write_crew(project, [task("plan", "boss")], rules, agents=agents)
+    with Session.open(breakpoints=["delegation"]) as session:
+        session.resume().wait().redirect("Clerk").resume().wait()
+    project.cli("replay", "--offline")
+    [span] = [span for span in project.json("show")["spans"] if span["kind"] == "delegation"]
+    assert (span["name"], span["source"]) == ("Clerk", "edited")
+
+
+def test_a_copied_project_replays_its_own_files(project, monkeypatch):
+    chain(project)
+    project.cli("run")
+    moved = project.folder.rename(project.folder.with_name("moved"))
+    monkeypatch.chdir(moved)
+    assert project.json("replay", "--offline")["raw"] == "Result of four."
