@@ -15,6 +15,7 @@ from .plan import Engine, Target
 
 _FUNCTION = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 _IMPORT = re.compile(rb"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
+_KICKOFF = re.compile(rb"\.a?kickoff\w*\(")
 _CREW_FILES = ("crew.yaml", "crew.yml")
 _SCRIPTS = ("main.py", "app.py", "crew.py")
 
@@ -97,21 +98,34 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _folders_up(target: Target) -> list[Path]:
-    start = (Path(target.folder) / target.path).parent
-    return [folder for folder in (start, *start.parents) if folder.is_relative_to(target.folder)]
+    """Where its .env and .venv may be, nearest first. CrewAI projects often share those of their repository."""
+    start, top = (Path(target.folder) / target.path).parent, Path(target.folder)
+    if target.engine == "crewai":
+        repositories = (folder for folder in (top, *top.parents) if (folder / ".git").exists())
+        top = next((folder for folder in repositories if folder != Path.home()), top)
+    return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
 
 
 def _file(path: Path) -> Target:
     if path.suffix == ".py":
-        folder = Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent
-        return Target("script", str(path.relative_to(folder)), str(folder), _engine_of(path, folder))
-    if path.suffix == ".jsonc":
+        return _script(path)
+    if path.suffix == ".jsonc" or path.name == "crew.json":
         return Target("jsonc", path.name, str(path.parent), "crewai")
     if path.suffix == ".crewrun":
         raise DebuggerError(f"{path.name} is a recording. Use `crewtui open --run {path.name}`, or `crewtui replay`.")
     if path.name == "pyproject.toml":
         return _in_folder(path.parent)
     return Target("crew_file", path.name, str(path.parent), "builtin")
+
+
+def _script(path: Path) -> Target:
+    """A file in a project's src/ runs from that project's root, where its imports and .env are found."""
+    source = next((each for each in path.parents if each.name == "src"), None)
+    root = source.parent if source and (source.parent / "pyproject.toml").is_file() else None
+    if root and b"@CrewBase" in (text := path.read_bytes()) and not _KICKOFF.search(text):
+        return _in_folder(root)  # it only defines the crew
+    folder = root or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent)
+    return Target("script", str(path.relative_to(folder)), str(folder), _engine_of(path, folder))
 
 
 def _function(name: str, folder: Path) -> Target:
@@ -125,9 +139,9 @@ def _in_folder(folder: Path) -> Target:
             return _file(folder / name)
     project = read_toml(folder / "pyproject.toml")
     settings = project.get("tool", {}).get("crewai", {})
-    definition = settings.get("definition") or "crew.jsonc"
-    if (folder / definition).is_file():
-        return Target("jsonc", definition, str(folder), "crewai")
+    for definition in filter(None, [settings.get("definition"), "crew.jsonc", "crew.json"]):
+        if (folder / definition).is_file():
+            return Target("jsonc", definition, str(folder), "crewai")
     poetry = project.get("tool", {}).get("poetry", {})
     scripts = project.get("project", {}).get("scripts") or poetry.get("scripts") or {}
     package = str(project.get("project", {}).get("name") or poetry.get("name")).replace("-", "_")
@@ -136,10 +150,13 @@ def _in_folder(folder: Path) -> Target:
         if isinstance(scripts.get(name), str):
             return _function(scripts[name], folder)
     candidates = [folder / name for name in _SCRIPTS] + sorted(folder.glob("src/*/main.py"))
-    scripts_here = list(folder.glob("*.py"))
-    for script in [*candidates, *(scripts_here if len(scripts_here) == 1 else [])]:
+    here = sorted(path for path in folder.glob("*.py") if path.is_file())
+    programs = [path for path in here if _KICKOFF.search(path.read_bytes())] or (here if len(here) == 1 else [])
+    for script in [*candidates, *(programs if len(programs) == 1 else [])]:
         if script.is_file():
             return Target("script", str(script.relative_to(folder)), str(folder), _engine_of(script, folder))
+    if programs:
+        raise DebuggerError(f"several programs here run a crew. Name one: {', '.join(each.name for each in programs)}")
     raise DebuggerError(
         f"found no crew in {folder}: no crew.yaml, crew.jsonc, CrewAI pyproject.toml or main.py. "
         "Name a file, or start with `crewtui init` or `crewtui demo`."

@@ -81,7 +81,8 @@ def _supplied_for(task: Any) -> str | None:
 
 @contextmanager
 def _at_work(agent: Any) -> Iterator[None]:
-    watch_callback(agent, "step_callback")
+    for owner in (agent, getattr(agent, "agent_executor", None)):
+        watch_callback(owner, "step_callback")
     failures = here().failures
     try:
         with within(agent=agent, dispatch=None, failures=None):

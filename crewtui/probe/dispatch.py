@@ -28,7 +28,7 @@ class BadArguments(Exception):
 @dataclass
 class Dispatch:
     repeat: Callable[[Any], Any] | None = None  # set once the call has a span; opens another for a cached result
-    rejected: tuple[Any, Exception] | None = None  # arguments that didn't fit
+    rejected: bool = False  # the arguments didn't fit
 
 
 def native_call(original: Original, executor: Any, tool_call: Any) -> Any:
@@ -82,6 +82,7 @@ def _dispatched(name: str, written: str, tools: list[Any], send: Callable[[Any],
                 return _text_of(send(request["arguments"]))
         if error:
             raise error(_text_of(outcome))
+        span.note("CrewAI answered in the tool's place")
         return _text_of(outcome)
 
     try:

@@ -9,7 +9,7 @@ from typing import Any
 from ..wire import spans
 from ..wire.fingerprint import fingerprint
 from ..wire.messages import Json
-from .patching import Original
+from .patching import Original, wrap_method
 from .scope import as_data, directly_in, here
 
 _EARLY_STORES = {"short": "_short_term_memory", "long": "_long_term_memory", "external": "_external_memory"}
@@ -49,7 +49,7 @@ def remember_many(original: Original, memory: Any, contents: list[str], *args: A
 
 
 def recall_as_text(original: Original, memory: Any, task: Any, context: str) -> str:
-    """Before 1.10, memory is several stores that are read together."""
+    """In early versions, memory is several stores that are read together."""
     if not any(getattr(memory, key, None) for key in ("stm", "ltm", "em", "exm")):
         return str(original(memory, task, context))
 
@@ -70,10 +70,21 @@ def save_to_store(original: Original, executor: Any, output: Any) -> None:
         original(executor, output)
 
 
+def build_embedder(original: Original, *args: Any, **kwargs: Any) -> Any:
+    """Early versions try out the embedder as a crew is made: a request that nobody asked for, in a replay too."""
+
+    def embed(original: Original, embedder: Any, *args: Any, **kwargs: Any) -> Any:
+        is_trial = _caller() == "crewai.memory.storage.rag_storage"
+        return None if is_trial else original(embedder, *args, **kwargs)
+
+    embedder = original(*args, **kwargs)
+    wrap_method(type(embedder), "__call__", embed)
+    return embedder
+
+
 def add_sources(original: Original, knowledge: Any) -> None:
     """CrewAI embeds a crew's knowledge as the crew is made. That waits for the first query that is live."""
-    caller = sys._getframe(2).f_globals.get("__name__", "")  # past this function and its wrapper
-    if caller.startswith("crewai."):
+    if _caller().startswith("crewai."):
         _unindexed[id(knowledge)] = lambda: original(knowledge)
     else:
         original(knowledge)
@@ -112,6 +123,11 @@ def _saved(text: str, save: Callable[[], Any], when_served: Any, name: str = "sa
     span = spans.Span("memory", name, {"task": run.span.name if run else "", "text": text}, volatile=here().flow_ids)
     span.run(lambda _request: returned.append(save()))
     return returned[-1]
+
+
+def _caller() -> str:
+    """The module that called the wrapped function: past this frame, the wrapper's and `patching`'s."""
+    return str(sys._getframe(3).f_globals.get("__name__"))
 
 
 def _index(knowledge: Any) -> None:

@@ -41,7 +41,7 @@ class Sources:
         for snippet in dict.fromkeys(first_line[:length] for length in _SNIPPET_LENGTHS if first_line):
             for file, text in self._texts.items():
                 if (at := _find_value(text, key, snippet)) >= 0:
-                    heading = max(f"\n{text}".rfind(form, 0, at) for form in (f"\n{name}:", f"\n  - name: {name}\n"))
+                    heading = max(f"\n{text}".rfind(form, 0, at) for form in (f"\n{name}:", f"- name: {name}\n"))
                     return [file, text.count("\n", 0, heading if name and heading >= 0 else at) + 1]
         return self._kickoff
 

@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 from ..wire.messages import Json
+from .patching import find
 
 _LISTS = {
     "crewai": "llms/litellm_catalog/model_prices_and_context_window.json",
@@ -28,22 +29,28 @@ def cost(model: str, prompt_tokens: int, completion_tokens: int, cached_tokens: 
 
 def window(model: str) -> int | None:
     tokens = _listing(model).get("max_input_tokens")
+    tokens = tokens or (find("crewai.llm:LLM_CONTEXT_WINDOW_SIZES") or {}).get(model)
     return tokens if isinstance(tokens, int) else None
 
 
 @functools.cache
 def _listing(model: str) -> Json:
     provider, _, bare = model.partition("/")
-    for package, name in _LISTS.items():
-        spec = importlib.util.find_spec(package)
-        if not (spec and spec.origin and (path := Path(spec.origin).parent / name).is_file()):
-            continue
+    for path in _lists():
         prices = path.read_bytes()
         if listed := _entry(prices, model):
             return listed
         if (listed := _entry(prices, bare)).get("litellm_provider", "").startswith(provider):
             return listed
     return {}
+
+
+def _lists() -> list[Path]:
+    """The project's own, and then the one that is installed beside crewtui."""
+    specs = {name: importlib.util.find_spec(package) for package, name in _LISTS.items()}
+    paths = [Path(spec.origin).parent / name for name, spec in specs.items() if spec and spec.origin]
+    paths.append(Path(__file__).parents[2] / "litellm" / _LISTS["litellm"])
+    return [path for path in paths if path.is_file()]
 
 
 def _entry(prices: bytes, model: str) -> Json:

@@ -121,6 +121,7 @@ SEAMS: dict[str, list[Seam]] = {
         Seam(f"{_EARLY_EXECUTOR}._create_short_term_memory", memory.save_to_store, _EARLY_MEMORY),
         Seam(f"{_EARLY_EXECUTOR}._create_long_term_memory", memory.save_to_store, _EARLY_MEMORY),
         Seam(f"{_EARLY_EXECUTOR}._create_external_memory", memory.save_to_store, _EARLY_MEMORY),
+        _where_present("crewai.memory.storage.rag_storage:build_embedder", memory.build_embedder),
         Seam(f"{_KNOWLEDGE}.add_sources", memory.add_sources),
         Seam(f"{_KNOWLEDGE}.query", memory.query_knowledge),
         _where_present(f"{_KNOWLEDGE}.aquery", memory.aquery_knowledge),

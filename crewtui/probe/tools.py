@@ -35,7 +35,7 @@ class ToolCall:
     def __init__(self, tool: Any, arguments: Any, send: Callable[[Any], Any], count: Callable[[], object]) -> None:
         self._tool, self._arguments, self._send, self._count = tool, arguments, send, count
         shown = as_data(arguments)
-        self.shown = {key: shown[key] for key in shown if key != _CREWAI_ADDS} if isinstance(shown, dict) else shown
+        self._shown = {key: shown[key] for key in shown if key != _CREWAI_ADDS} if isinstance(shown, dict) else shown
         self._live: tuple[str | None, Any] = (None, None)  # a result, and the value that it stands for
         self._counted = False  # CrewAI counts a live call itself
 
@@ -70,11 +70,9 @@ class ToolCall:
     def _open(self, span_class: type[spans.Span], cached: bool) -> Any:
         retry = False
         if dispatch := here().dispatch:
-            if dispatch.rejected and dispatch.rejected[0] == self.shown:
-                raise dispatch.rejected[1]  # CrewAI would try these same arguments five more times
             retry, dispatch.repeat = dispatch.repeat is not None, self.run
         info = tool_info(self._tool) | {"cached": cached, "retry": retry, "volatile": here().flow_ids}
-        return span_class("tool", self._tool.name, {"arguments": self.shown}, **info)
+        return span_class("tool", self._tool.name, {"arguments": self._shown}, **info)
 
     def _perform(self, span: spans.Span) -> Any:
         self._counted = True
@@ -99,8 +97,6 @@ class ToolCall:
             return self._live[1] if isinstance(error, ToolFailed) else ToolFailure(message=str(error))
         if _REJECTION.search(str(error)):
             self._counted = True  # it was no use of the tool
-            if dispatch := here().dispatch:
-                dispatch.rejected = self.shown, error
         raise error
 
 
@@ -119,14 +115,14 @@ async def arun(original: Original, tool: Any, /, *args: Any, **kwargs: Any) -> A
 
 
 def invoke(original: Original, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
-    if _has_no_span(tool):
+    if _has_no_span(tool) or _will_reject(tool, input):
         with _noting_rejection():
             return original(tool, input, *args, **kwargs)
     return _invoke_call(original, tool, input, args, kwargs).run()
 
 
 async def ainvoke(original: Original, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
-    if _has_no_span(tool):
+    if _has_no_span(tool) or _will_reject(tool, input):
         with _noting_rejection():
             return await original(tool, input, *args, **kwargs)
     return await _invoke_call(original, tool, input, args, kwargs).arun()
@@ -170,13 +166,23 @@ def _has_no_span(tool: Any) -> bool:
     return is_delegation(tool) or (directly_in("tool") and not (dispatch and dispatch.repeat is None))
 
 
+def _will_reject(tool: Any, arguments: Any) -> bool:
+    """CrewAI tries arguments that don't fit six times over. The dispatch reports that as one failed call."""
+    if here().dispatch:
+        try:
+            tool._parse_args(arguments)
+        except ValueError:
+            return True
+    return False
+
+
 @contextmanager
 def _noting_rejection() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
         if (dispatch := here().dispatch) and _REJECTION.search(str(error)):
-            dispatch.rejected = None, error
+            dispatch.rejected = True
         raise
 
 

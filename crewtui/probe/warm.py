@@ -37,6 +37,7 @@ def load_crewai() -> None:
     gc.disable()  # much of the import would go on scanning objects that live for ever
     try:
         importlib.import_module("crewai")
+        _share_tls_contexts()
     finally:
         gc.freeze()
         gc.enable()
@@ -53,7 +54,6 @@ def prepare(order: Json) -> None:
     for name in [*_FIRST_CALL, *(name for name in _SLOW if name in order.get("libraries", ()))]:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
-    _share_tls_contexts()
     for model in order["models"]:
         prices.window(model)
         with contextlib.suppress(Exception):

@@ -29,6 +29,7 @@ PYTHONS = [
 _HELPERS = {
     "list_of_plans_per_task": {"list_of_plans_per_task": [{"task_number": 1, "task": "t", "plan": " Go slowly."}]},
     "Guardrail Agent": {"valid": True, "feedback": None},
+    "LLMGuardrailResult": {"valid": True, "feedback": None},
     "ExtractedMemories": {"memories": ["The harbour closes at six."]},
     "TaskEvaluation": {"suggestions": ["Be brief."], "quality": 8, "entities": []},
 }
@@ -48,7 +49,7 @@ def obedient(request):
     task = next(message["content"] for message in messages if message["role"] == "user")
     reads_text = "Final Answer:" in messages[0]["content"] and not request.tools
     structured = next((answer for word, answer in _HELPERS.items() if word in whole), None)
-    if "Verdict" in whole and (request.body.get("tool_choice") or request.body.get("response_format")):
+    if "Verdict" in whole and (request.body.get("tool_choice", "auto") != "auto" or "response_format" in request.body):
         structured = {"score": 7}
     if structured and request.body.get("tool_choice") not in (None, "auto"):
         return Reply(calls=[(request.tools[0], structured)])

@@ -1,0 +1,32 @@
+"""What the programs beside this file share."""
+
+from pathlib import Path
+
+from crewai import Agent, Crew, Task
+from crewai.tools import tool
+
+
+def log(line):
+    with Path("calls.log").open("a") as file:
+        print(line, file=file)
+
+
+@tool("price")
+def price(item: str) -> dict:
+    """What an item costs."""
+    log(f"price {item}")
+    return {"item": item, "euros": (len(item), 50)}
+
+
+def agent(role="Clerk", llm="gpt-4o", **keys):
+    return Agent(role=role, goal="Work well.", backstory="Careful.", llm=llm, **keys)
+
+
+def task(name, description="Do it.", kind=Task, **keys):
+    keys.setdefault("agent", agent())
+    return kind(name=name, description=description, expected_output="One line.", **keys)
+
+
+def crew(*tasks, **keys):
+    keys.setdefault("agents", list({id(each.agent): each.agent for each in tasks}.values()))
+    return Crew(tasks=list(tasks), **keys)
