@@ -16,6 +16,7 @@ from .outline import outline, written_role
 from .patching import Original
 from .scope import as_data, here, overrides, squeezed, within
 
+_UUID = re.compile(r"[0-9a-f-]{36}")
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*)\}")
 
 
@@ -136,7 +137,9 @@ async def flow_method(original: Original, flow: Any, name: str, method: Any, *ar
             result = result[0]
         return None if result is None else str(result)
 
-    with within(flow_ids=(*here().flow_ids, flow.flow_id)):
+    # An id that the program chose, such as "7", is no noise, and may turn up in any text.
+    ids = [flow.flow_id] if _UUID.fullmatch(flow.flow_id) else []
+    with within(flow_ids=(*here().flow_ids, *ids)):
         await spans.AsyncSpan("flow", str(name), {}, where=where(method)).run_async(work)
     return returned[-1]
 

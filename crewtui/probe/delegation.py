@@ -6,8 +6,10 @@ from typing import Any
 
 from ..wire import spans
 from ..wire.messages import Json
+from .cache import finished_call
+from .dispatch import arrive
 from .patching import Original
-from .scope import here, squeezed, within
+from .scope import squeezed, within
 
 
 class UnknownCoworker(Exception):
@@ -31,8 +33,7 @@ def delegate(original: Original, tool: Any, agent_name: str | None, task: str, c
     offered = [squeezed(agent.role) for agent in tool.agents]
 
     def run(cached: Any = None) -> str:
-        if dispatch := here().dispatch:
-            dispatch.repeat = run
+        arrive()
         span = spans.Span("delegation", name, request, offered=offered, cached=cached is not None)
 
         def work(request: Json) -> str:
@@ -52,5 +53,7 @@ def delegate(original: Original, tool: Any, agent_name: str | None, task: str, c
             return str(span.run(work))
         except (UnknownCoworker, CoworkerFailed) as error:
             return str(error)  # the span has failed, but the caller reads CrewAI's words and carries on
+        finally:
+            finished_call.set(run)
 
     return run()

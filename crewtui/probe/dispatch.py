@@ -13,7 +13,7 @@ from ..wire.fingerprint import fingerprint
 from ..wire.messages import Json
 from . import chat
 from .patching import Original
-from .scope import within
+from .scope import here, within
 from .tool_info import is_delegation, plain_name
 
 
@@ -27,8 +27,16 @@ class BadArguments(Exception):
 
 @dataclass
 class Dispatch:
-    repeat: Callable[[Any], Any] | None = None  # set once the call has a span; opens another for a cached result
+    arrived: bool = False  # the call has a span, of a tool or a delegation
     rejected: bool = False  # the arguments didn't fit
+
+
+def arrive() -> bool:
+    """Note that the call has reached its tool, and say whether it had done so before."""
+    if (dispatch := here().dispatch) is None:
+        return False
+    is_retry, dispatch.arrived = dispatch.arrived, True
+    return is_retry
 
 
 def native_call(original: Original, executor: Any, tool_call: Any) -> Any:
@@ -36,6 +44,14 @@ def native_call(original: Original, executor: Any, tool_call: Any) -> Any:
         return original(executor, tool_call if arguments is None else chat.with_arguments(tool_call, arguments))
 
     return _dispatched(*chat.called_function(tool_call), executor.original_tools or [], send)
+
+
+def unpacked_call(original: Original, executor: Any, **call: Any) -> Any:
+    def send(arguments: Any) -> Any:
+        return original(executor, **call | ({} if arguments is None else {"func_args": arguments}))
+
+    name, written = chat.called_function({"name": call["func_name"], "arguments": call["func_args"]})
+    return _dispatched(name, written, executor.original_tools or [], send)
 
 
 def planned_call(original: Original, tool_call: Any, **options: Any) -> Any:
@@ -61,7 +77,7 @@ def _dispatched(name: str, written: str, tools: list[Any], send: Callable[[Any],
     dispatch = Dispatch()
     with within(dispatch=dispatch):
         outcome = send(None)
-    if dispatch.repeat:
+    if dispatch.arrived:
         return outcome
     tool = next((each for each in tools if plain_name(each.name) == plain_name(name)), None)
     try:

@@ -9,6 +9,7 @@ from typing import Any
 from ..wire import spans
 from ..wire.fingerprint import fingerprint
 from ..wire.messages import Json
+from .models import INJECTED_DATE
 from .patching import Original, wrap_method
 from .scope import as_data, directly_in, here
 
@@ -50,16 +51,21 @@ def remember_many(original: Original, memory: Any, contents: list[str], *args: A
 
 def recall_as_text(original: Original, memory: Any, task: Any, context: str) -> str:
     """In early versions, memory is several stores that are read together."""
-    if not any(getattr(memory, key, None) for key in ("stm", "ltm", "em", "exm")):
+    if not _has_stores(memory):
         return str(original(memory, task, context))
+    span = spans.Span("memory", "recall", _early_request(task, context), volatile=here().flow_ids)
+    return _joined(span.run(lambda _request: _one_piece(original(memory, task, context))))
 
-    def look_up() -> list[str]:
-        return [text] if (text := original(memory, task, context)) else []
 
-    description = getattr(task, "_original_description", None) or task.description  # without an injected date
-    request = {"query": f"{description} {context}".strip()}
-    texts = _looked_up("recall", request, look_up, lambda text: {"task": "", "text": text}, lambda piece: piece["text"])
-    return "\n".join(texts)
+async def arecall_as_text(original: Original, memory: Any, task: Any, context: str) -> str:
+    if not _has_stores(memory):
+        return str(await original(memory, task, context))
+
+    async def work(_request: Json) -> list[Json]:
+        return _one_piece(await original(memory, task, context))
+
+    span = spans.AsyncSpan("memory", "recall", _early_request(task, context), volatile=here().flow_ids)
+    return _joined(await span.run_async(work))
 
 
 def save_to_store(original: Original, executor: Any, output: Any) -> None:
@@ -123,6 +129,22 @@ def _saved(text: str, save: Callable[[], Any], when_served: Any, name: str = "sa
     span = spans.Span("memory", name, {"task": run.span.name if run else "", "text": text}, volatile=here().flow_ids)
     span.run(lambda _request: returned.append(save()))
     return returned[-1]
+
+
+def _has_stores(memory: Any) -> bool:
+    return any(getattr(memory, key, None) for key in ("stm", "ltm", "em", "exm"))
+
+
+def _early_request(task: Any, context: str) -> Json:
+    return {"query": f"{INJECTED_DATE.sub('', task.description)} {context}".strip()}
+
+
+def _one_piece(text: str) -> list[Json]:
+    return [{"task": "earlier tasks", "text": text}] if text else []
+
+
+def _joined(pieces: list[Json] | None) -> str:
+    return "\n".join(piece["text"] for piece in pieces or [])
 
 
 def _caller() -> str:

@@ -18,7 +18,7 @@ from .patching import Original
 from .scope import as_data, directly_in, here, squeezed, within
 
 _OPTIONS = ("tools", "callbacks", "available_functions", "from_task", "from_agent", "response_model")
-_INJECTED_DATE = re.compile(r"\n\nCurrent Date: [^\n]+")
+INJECTED_DATE = re.compile(r"\n\nCurrent Date: [^\n]+")
 _PARKED_RESULT = re.compile(r"tool-result-[\w-]{22}")  # CrewAI files a long result under a new id in each run
 
 # The max_rpm check that CrewAI asked for, which is made only if the next call is live.
@@ -173,7 +173,7 @@ def _volatile(messages: list[Json], agent: Any) -> list[str]:
     texts = [message["content"] for message in messages if isinstance(message.get("content"), str)]
     found = list(here().flow_ids)
     if getattr(agent, "inject_date", False):
-        found += [date for text in texts for date in _INJECTED_DATE.findall(text)]
+        found += [date for text in texts for date in INJECTED_DATE.findall(text)]
     if any(_PARKED_RESULT.search(text) for text in texts):
         found += _PARKED_RESULT.findall(json.dumps(messages))  # a served reply names the recording's id
     return list(dict.fromkeys(found))

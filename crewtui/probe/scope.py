@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextvars
-import inspect
 import json
 import threading
 from collections.abc import Callable, Iterator
@@ -95,11 +94,12 @@ def as_data(value: Any) -> Any:
     """A copy made of JSON's types."""
     try:
         return json.loads(json.dumps(value, default=_plain, skipkeys=True))
-    except (TypeError, ValueError):  # a cycle, or a model that can't be dumped
+    except Exception:  # a cycle, or a model that can't be dumped
         return str(value)
 
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "model_json_schema"):
-        return value.model_json_schema() if inspect.isclass(value) else value.model_dump(mode="json")
+        is_class = isinstance(value, type)
+        return value.model_json_schema() if is_class else value.model_dump(mode="json")
     return sorted(value, key=str) if isinstance(value, (set, frozenset)) else str(value)

@@ -3,10 +3,26 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from typing import NamedTuple
 
 from ..wire.messages import Refusal
-from . import agents, crews, delegation, dispatch, hooks, llms, memory, models, places, scope, tasks, tools, usage
+from . import (
+    agents,
+    cache,
+    crews,
+    delegation,
+    dispatch,
+    hooks,
+    llms,
+    memory,
+    models,
+    places,
+    scope,
+    tasks,
+    tools,
+    usage,
+)
 from .patching import Wrapper, find, wrap
 
 TESTED_VERSIONS = "0.203, 1.6 and 1.15"
@@ -41,6 +57,7 @@ _KNOWLEDGE = "crewai.knowledge.knowledge:Knowledge"
 _REPLAY_STORE = "crewai.utilities.task_output_storage_handler:TaskOutputStorageHandler"
 _REPLAY_FILE = "crewai.memory.storage.kickoff_task_outputs_storage:KickoffTaskOutputsSQLiteStorage"
 _HUMAN = "crewai.core.providers.human_input"
+_NATIVE_CALL = "_execute_single_native_tool_call"
 _ASYNC = f"{_CREW}.akickoff"
 
 # By what would go wrong without them.
@@ -100,15 +117,15 @@ SEAMS: dict[str, list[Seam]] = {
         _where_present(f"{_TOOL}.format_output_for_agent", tools.format_output, subclasses=True),
         Seam(f"{_TEXT_TOOL}.invoke", tools.invoke),
         _where_present(f"{_TEXT_TOOL}.ainvoke", tools.ainvoke),
-        Seam(f"{_CACHE}.add", tools.add_to_cache),
-        Seam(f"{_CACHE}.read", tools.read_cache),
+        Seam(f"{_CACHE}.add", cache.add),
+        Seam(f"{_CACHE}.read", cache.read),
     ],
     "calls that reach no tool would not be seen": [
         Seam("crewai.utilities.tool_utils:execute_tool_and_check_finality", dispatch.text_call),
         _where_present("crewai.utilities.agent_utils:execute_single_native_tool_call", dispatch.planned_call),
-        _where_present(
-            "crewai.agents.agent_executor:AgentExecutor._execute_single_native_tool_call", dispatch.native_call
-        ),
+        _where_present(f"crewai.agents.agent_executor:AgentExecutor.{_NATIVE_CALL}", dispatch.native_call),
+        _where_present(f"crewai.experimental.agent_executor:AgentExecutor.{_NATIVE_CALL}", dispatch.native_call),
+        _where_present(f"crewai.agents.crew_agent_executor:CrewAgentExecutor.{_NATIVE_CALL}", dispatch.unpacked_call),
     ],
     "delegations would not be recorded": [
         Seam("crewai.tools.agent_tools.base_agent_tools:BaseAgentTool._execute", delegation.delegate)
@@ -118,6 +135,7 @@ SEAMS: dict[str, list[Seam]] = {
         Seam(f"{_MEMORY}.remember", memory.remember, _MEMORY),
         Seam(f"{_MEMORY}.remember_many", memory.remember_many, _MEMORY),
         Seam(f"{_EARLY_MEMORY}.build_context_for_task", memory.recall_as_text, _EARLY_MEMORY),
+        _where_present(f"{_EARLY_MEMORY}.abuild_context_for_task", memory.arecall_as_text),
         Seam(f"{_EARLY_EXECUTOR}._create_short_term_memory", memory.save_to_store, _EARLY_MEMORY),
         Seam(f"{_EARLY_EXECUTOR}._create_long_term_memory", memory.save_to_store, _EARLY_MEMORY),
         Seam(f"{_EARLY_EXECUTOR}._create_external_memory", memory.save_to_store, _EARLY_MEMORY),
@@ -143,7 +161,9 @@ SEAMS: dict[str, list[Seam]] = {
 @functools.cache
 def install() -> None:
     """Wrap them all, or refuse: a recording with a hole in it would repeat side effects without a word."""
-    wanted = [(loss, seam) for loss, seams in SEAMS.items() for seam in seams if find(seam.only_with or "crewai")]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # of the old names that later versions keep
+        wanted = [(loss, seam) for loss, seams in SEAMS.items() for seam in seams if find(seam.only_with or "crewai")]
     if missing := [f"  {seam.path} is missing, so {loss}." for loss, seam in wanted if not find(seam.path)]:
         heading = f"crewtui can't debug CrewAI {find('crewai:__version__')}:"
         raise Refusal("\n".join([heading, *missing, f"It is tested with CrewAI {TESTED_VERSIONS}."]))

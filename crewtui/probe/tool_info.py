@@ -8,9 +8,9 @@ from typing import Any
 from ..wire.fingerprint import fingerprint, where
 from ..wire.messages import Json
 
-# The classes of crewai and crewai_tools that only look things up.
+# The classes of crewai and crewai_tools that only look things up. Snowflake's runs any SQL that it is given.
 _READS = re.compile(
-    r"Search|Scrap|Crawl|Read(Tool|File|er)|^Serp|^(Rag|Spider|ArxivPaper|TavilyExtractor|RecallMemory|AddImage)Tool$"
+    r"(?<!Snowflake)Search|Scrap|Crawl|Read(Tool|File|er)|^Serp|^(Rag|Spider|ArxivPaper|TavilyExtractor|RecallMemory|AddImage)Tool$"
 )
 _NO_SETTING = re.compile(r"^(description|current_usage_count)$|key|token|secret|password", re.IGNORECASE)
 

@@ -1,4 +1,4 @@
-"""Tool calls as spans, whether the model made them natively or as text, and whether or not CrewAI's cache answers."""
+"""Tool calls as spans, whether a model made them natively or as text, or the program made them itself."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from typing import Any
 
 from ..wire import spans
 from ..wire.messages import Json
+from .cache import finished_call
+from .dispatch import arrive
 from .patching import Original
 from .scope import as_data, directly_in, here
 from .tool_info import defined_tool, is_delegation, tool_info
 
 _CREWAI_ADDS = "security_context"  # an argument that holds new ids in each run
 _REJECTION = re.compile(r"arguments validation failed", re.IGNORECASE)
-_repeats: dict[tuple[int, str, str], Callable[[Any], Any]] = {}  # for each entry of a cache, the call that made it
 
 
 class ToolFailed(Exception):
@@ -50,6 +51,7 @@ class ToolCall:
         except Exception as error:
             return self._failure(error)
         finally:
+            finished_call.set(self.run)
             if cached is None and not self._counted:
                 self._count()
 
@@ -68,10 +70,7 @@ class ToolCall:
                 self._count()
 
     def _open(self, span_class: type[spans.Span], cached: bool) -> Any:
-        retry = False
-        if dispatch := here().dispatch:
-            retry, dispatch.repeat = dispatch.repeat is not None, self.run
-        info = tool_info(self._tool) | {"cached": cached, "retry": retry, "volatile": here().flow_ids}
+        info = tool_info(self._tool) | {"cached": cached, "retry": arrive(), "volatile": here().flow_ids}
         return span_class("tool", self._tool.name, {"arguments": self._shown}, **info)
 
     def _perform(self, span: spans.Span) -> Any:
@@ -132,19 +131,6 @@ def format_output(original: Original, tool: Any, raw_result: Any) -> Any:
     return str(raw_result) if isinstance(raw_result, Served) else original(tool, raw_result)
 
 
-def add_to_cache(original: Original, cache: Any, tool: str, input: str, output: Any) -> None:
-    original(cache, tool, input, output)
-    if (dispatch := here().dispatch) and dispatch.repeat:
-        _repeats[id(cache), tool, input] = dispatch.repeat
-
-
-def read_cache(original: Original, cache: Any, tool: str, input: str) -> Any:
-    """A hit gets the span that a miss would, so a replay matches whichever way parallel tasks raced."""
-    value = original(cache, tool, input)
-    repeat = _repeats.get((id(cache), tool, input))
-    return value if value is None or repeat is None else repeat(value)
-
-
 def _run_call(original: Original, tool: Any, args: tuple[Any, ...], kwargs: Json) -> ToolCall:
     def send(arguments: Json) -> Any:
         positional = arguments.get("*", ()) if args else ()
@@ -163,7 +149,7 @@ def _invoke_call(original: Original, tool: Any, given: Any, args: tuple[Any, ...
 def _has_no_span(tool: Any) -> bool:
     """A delegation has its own, and a tool that calls another is recorded whole."""
     dispatch = here().dispatch
-    return is_delegation(tool) or (directly_in("tool") and not (dispatch and dispatch.repeat is None))
+    return is_delegation(tool) or (directly_in("tool") and not (dispatch and not dispatch.arrived))
 
 
 def _will_reject(tool: Any, arguments: Any) -> bool:

@@ -41,6 +41,7 @@ def test_a_program_behaves_as_it_does_alone_and_replays_with_no_calls(project, s
     recorded = project.json("run", "features.py", "--python", python, "--", "--city", "Leeds", stdin=TYPED)
     assert bodies(server) == sent
     assert (project.read("seen.json"), sorted(project.take())) == (seen, effects)
+    assert "waited for max_rpm" in effects
     assert stored and [store.read_bytes() for store in stores] == stored
     assert recorded["model_calls"]["live"] == sent.total() + effects.count("parrot")
 
@@ -74,7 +75,6 @@ def test_a_program_behaves_as_it_does_alone_and_replays_with_no_calls(project, s
 
     monkeypatch.setenv("PYTHONHASHSEED", "2")
     monkeypatch.delenv("OPENAI_API_KEY")
-    project.replace("features.py", "max_rpm=2", "max_rpm=1")  # served calls don't wait their minute
     (project.folder / "seen.json").unlink()
     replayed = project.json("replay", "--offline")
     assert (server.requests, project.take(), project.read("seen.json")) == ([], [], seen)

@@ -10,9 +10,11 @@ from crewai import LLM, BaseLLM, Crew
 from crewai.flow.flow import Flow, listen, start
 from crewai.tasks.conditional_task import ConditionalTask
 from crewai.tools import BaseTool
+from crewai.utilities.rpm_controller import RPMController
 from kit import agent, crew, log, price, task
 from pydantic import BaseModel
 
+RPMController._wait_for_next_minute = lambda controller: log("waited for max_rpm")
 seen = {"argv": sys.argv[1:]}
 TEA, JAM = 'CALL price {"item": "tea"}', 'CALL price {"item": "jam"}'
 
@@ -70,7 +72,7 @@ run("pydantic", task("pydantic", 'SAY {"score": 7}', output_pydantic=Verdict))
 run("converted", task("converted", "SAY seven", output_json=Verdict, agent=agent(tools=[price]), output_file="v.json"))
 run("guarded_crew", task("guarded", guardrail=second_time_lucky), task("judged", guardrail="It is polite."))
 run("planned", task("planned"), planning=True, planning_llm="gpt-4o")
-run("paced", task("first"), task("second"), max_rpm=2, task_callback=lambda output: log(f"done {output.name}"))
+run("paced", task("first"), task("second"), max_rpm=1, task_callback=lambda output: log(f"done {output.name}"))
 run("timed", task("timed", TEA, agent=agent(tools=[price], max_execution_time=60)))
 run(
     "branches",
