@@ -31,7 +31,7 @@ def assert_replays(recording: str | os.PathLike[str], target: str | os.PathLike[
     with tempfile.TemporaryDirectory() as folder:
         journal = Journal(Path(folder))
         try:
-            with Session(journal, recorded.plan.target, Policy(offline=True)) as session:
+            with Session(journal, recorded.plan.target, Policy(offline=True, unattended=True)) as session:
                 question = session.start_replay(recorded, Changes(), Pace(), target=found).wait().question
             run, error = session.run, session.refusal or (session.run and session.run.error)
             if question:

@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 for name in list(os.environ):
     if re.search(r"API_KEY|API_BASE|BASE_URL|_PROXY$|^(NO_COLOR|MODEL|OPENAI_MODEL_NAME|CREWTUI_DIR)$", name.upper()):
         del os.environ[name]
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child would compile crewtui again
 os.environ |= {
     "OPENAI_BASE_URL": "http://127.0.0.1:9/v1",
     "OPENAI_API_BASE": "http://127.0.0.1:9/v1",

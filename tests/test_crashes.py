@@ -23,22 +23,23 @@ from .support.server import Reply
 KILLER = """
 import os, signal, sys
 from crewtui.cli.main import main
-from crewtui.debugger.child import Child
+from crewtui.debugger.controller import Controller
 
 remaining, victims, early = int(sys.argv[1]), sys.argv[2], sys.argv[3] == "early"
-send = Child.send
+reply = Controller._reply
 
-def counted(child, message):
+def counted(controller, boundary, verdict):
     global remaining
-    remaining -= message["type"] == "verdict"
+    remaining -= 1
     if remaining or not early:
-        send(child, message)
+        reply(controller, boundary, verdict)
     if not remaining:
-        print(child.pid, flush=True)
+        child = controller._send.__self__.pid
+        print(child, flush=True)
         for victim in victims.split("+"):
-            os.kill(child.pid if victim == "child" else os.getpid(), signal.SIGKILL)
+            os.kill(child if victim == "child" else os.getpid(), signal.SIGKILL)
 
-Child.send = counted
+Controller._reply = counted
 main(["run"])
 """
 BOUNDARIES = 34  # of busy_crew: 17 spans

@@ -14,12 +14,12 @@ from ..wire.messages import Json
 
 def changes_from(arguments: Namespace) -> Changes:
     inputs = _read_inputs(Path(arguments.inputs)) if arguments.inputs else {}
-    return Changes(inputs | dict(arguments.input), arguments.model, arguments.skip, dict(arguments.set))
+    return Changes(inputs | dict(arguments.input), arguments.model, tuple(arguments.skip), dict(arguments.set))
 
 
 def policy_from(arguments: Namespace, watched: bool = False) -> Policy:
     offline, tools = getattr(arguments, "offline", False), getattr(arguments, "tools", None)
-    return Policy(offline, tools, arguments.max_cost, arguments.max_tokens, watched)
+    return Policy(offline, tools, arguments.max_cost, arguments.max_tokens, watched, unattended=not watched)
 
 
 def _read_inputs(path: Path) -> Json:

@@ -268,7 +268,8 @@ class Controller:
 
     def _reply(self, boundary: Boundary, verdict: Json) -> None:
         self._held.remove(boundary)
-        self._send({"type": "verdict", "id": self._recorder.wire_id(boundary.span), **verdict})
+        if not (boundary.after and self._policy.unattended):
+            self._send({"type": "verdict", "id": self._recorder.wire_id(boundary.span), **verdict})
         if self.pace and not boundary.replaced:
             self.pace.passed(boundary)
 

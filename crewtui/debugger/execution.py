@@ -15,7 +15,7 @@ from .controller import Controller
 from .errors import DebuggerError
 from .forks import with_tasks_resolved
 from .journal import Journal
-from .plan import Plan
+from .plan import Plan, Policy
 from .run import Run, Status
 from .secrets import Secrets
 from .stepping import Pace
@@ -59,10 +59,15 @@ class Execution:
     def run(self) -> Run | None:
         return self.controller.run if self.controller else None
 
-    def start(self, watched: bool) -> None:
+    def start(self, policy: Policy) -> None:
         plan, target = self.plan, self.plan.target
         order: Json = {"type": "start", "target": {"kind": target.kind, "path": target.path}, "argv": target.argv}
-        order |= {"inputs": plan.inputs, "model": plan.model, "watched": watched}
+        order |= {
+            "inputs": plan.inputs,
+            "model": plan.model,
+            "watched": policy.watched,
+            "unattended": policy.unattended,
+        }
         self._watch([target.path, str(env_file(target) or ".env")])
         self._log_reader.start()
         threading.Thread(target=self._read, daemon=True).start()

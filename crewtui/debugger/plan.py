@@ -108,4 +108,5 @@ class Policy:
     max_cost: float | None = None
     max_tokens: int | None = None
     watched: bool = False  # a person is at the screen: stream replies, and pause when a model call fails
+    unattended: bool = False  # it only ever continues, so no exit need wait for a verdict
     answers: dict[str, ToolPolicy] = field(default_factory=dict)  # given once for a tool, until the run ends

@@ -66,12 +66,15 @@ class Runner:
         self.next = Execution(
             self._journal, plan, base, pace, child, self.lock, begin, self.changed, lambda text: self.on_log(text)
         )
-        self.next.start(self._policy.watched)
+        self.next.start(self._policy)
         self.changed()
 
     def changed(self) -> None:
         self._keep_a_spare()
-        self.lock.notify_all()
+        current = self.current
+        controller = current.controller if current and not (current.ended or current.terminal_request) else None
+        if self.next or controller is None or controller.stop or not controller.run.now:
+            self.lock.notify_all()  # at no other time has a waiter reason to wake
         self.on_change()
 
     def close(self, interrupted: bool) -> None:

@@ -76,7 +76,7 @@ class Sampling:
                 self._collect(attempt, attempt.session)
         running = sum(bool(attempt.session) and not attempt.done for attempt in self.attempts)
         for attempt in [attempt for attempt in self.attempts if not attempt.session][: AT_ONCE - running]:
-            attempt.session = Session(self._journal, self._plan.target, Policy(tools=self._tools))
+            attempt.session = Session(self._journal, self._plan.target, Policy(tools=self._tools, unattended=True))
             with attempt.session.runner.lock:
                 plan = replace(self._plan, sample=Sample(self.task.place, attempt.model, self._kept_tasks))
                 if attempt.resumes:

@@ -52,8 +52,7 @@ def _import_litellm() -> Any:
     try:
         import litellm
     finally:
-        if spans.attached():
-            gc.freeze()
+        gc.freeze()
         if collecting:
             gc.enable()
     litellm.suppress_debug_info = True
@@ -89,7 +88,7 @@ def complete(request: Json, timeout: float, retries: int, span: spans.Span, wait
         del arguments["response_format"]  # the prompt carries the schema too
 
     def attempt(deadline: float) -> Any:
-        limits = {"timeout": deadline - time.monotonic(), "max_retries": 0}
+        limits = {"timeout": timeout, "max_retries": 0}  # litellm keeps a client for each timeout, so it must not vary
         # litellm rewrites the messages that it is given.
         sent = arguments | limits | {"messages": [dict(message) for message in request["messages"]]}
         response = _streamed(sent, deadline, span) if spans.watched() else litellm.completion(**sent)
@@ -101,8 +100,8 @@ def complete(request: Json, timeout: float, retries: int, span: spans.Span, wait
 
 
 def embed(model: str, params: Json, timeout: float, text: str, span: spans.Span) -> list[float]:
-    def attempt(deadline: float) -> list[float]:
-        limits = {"timeout": deadline - time.monotonic(), "max_retries": 0}
+    def attempt(_deadline: float) -> list[float]:
+        limits = {"timeout": timeout, "max_retries": 0}
         return list(load_litellm().embedding(model=model, input=[text], **params, **limits).data[0]["embedding"])
 
     load_litellm()

@@ -8,16 +8,17 @@ import os
 import signal
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rich.text import Text
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
+from textual.widget import AwaitMount
 
 from ..analysis.words import inert
 from ..debugger.errors import DebuggerError
@@ -40,6 +41,7 @@ INTERRUPTED = 130
 class CrewApp(App[None]):
     CSS_PATH = "app.tcss"
     TITLE = "crewtui"
+    ENABLE_COMMAND_PALETTE = False
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False), Binding("ctrl+q", "perform('quit')", show=False)]
 
     def __init__(
@@ -124,10 +126,14 @@ class CrewApp(App[None]):
         self.call_later(self.sync)
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.InputEvent) and (self.return_code is not None or not self.screen_stack):
+            return  # typed after quitting
         if self.remark and isinstance(event, events.Key) and not event.is_forwarded:
             self.remark = None
             self.call_later(self.sync)
         await super().on_event(event)
+        if isinstance(event, events.Key) and self.screen_stack and not self.screen.is_mounted:
+            await AwaitMount(self.screen, [self.screen])  # keys typed ahead are meant for the dialog
 
     def sync(self) -> None:
         """Bring the screen up to date with the session."""
@@ -172,12 +178,6 @@ class CrewApp(App[None]):
 
     def action_interrupt(self) -> None:
         self.exit(return_code=INTERRUPTED)
-
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for name, action in ACTIONS.items():
-            if screen is self.main and action.works(self):
-                yield SystemCommand(action.title, self.key_for(name), partial(self.perform, name))
-        yield SystemCommand("Choose a theme", "", self.action_change_theme)
 
     def _sync_soon(self, loop: asyncio.AbstractEventLoop) -> None:
         """Called from the session's threads. However fast a run goes, the screen is redrawn once a frame."""

@@ -123,6 +123,7 @@ GROUPS = {
         Action("zoom", "z", "looking.zoom", "Zoom the panel in or out"),
         Action("leave", "escape", "looking.leave", "Leave the zoom, the history or a search"),
         Action("theme", "T", "looking.switch_theme", "Switch between light and dark"),
+        Action("palette", "ctrl+p", "palette.show", "List every command"),
         Action("help", "question_mark,f1", "looking.show_help", "Help", short="help", rank=0),
         Action("quit", "q", "moving.quit_", "Quit", short="quit", rank=0),
     ],

@@ -19,14 +19,14 @@ from .panels.findings import FindingsPanel
 from .panels.inspector import Inspector
 from .panels.tasks import TasksPanel
 from .panels.timeline import TimelinePanel
-from .widgets import Painted, RowList
+from .widgets import Painted, RowList, at_once
 
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = "#tasks"
     BINDINGS = [
-        Binding(action.keys, f"app.perform('{name}')", action.title, show=False, id=name)
-        for name, action in ACTIONS.items()
+        *at_once({"tab": "app.focus_next", "shift+tab": "app.focus_previous"}),
+        *(Binding(each.keys, f"app.perform('{each.name}')", priority=True, id=each.name) for each in ACTIONS.values()),
     ]
 
     def __init__(self) -> None:

@@ -7,24 +7,19 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.segment import Segment
-from textual.binding import Binding
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
 from .document import Block, Document
-from .widgets import Painted, set_virtual_height
+from .widgets import FAR, Painted, at_once, set_virtual_height
 
 
 class TextView(Painted, ScrollView, can_focus=True):
-    BINDINGS = [
-        Binding("up,k", "roll(-1)", show=False),
-        Binding("down,j", "roll(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("pagedown,space", "page(1)", show=False),
-        Binding("home,g", "roll(-1000000000)", show=False),
-        Binding("end,G", "end", show=False),
-    ]
+    BINDINGS = at_once(
+        {"up,k": "roll(-1)", "down,j": "roll(1)", "pageup": "page(-1)", "pagedown,space": "page(1)"}
+        | {"home,g": f"roll(-{FAR})", "end,G": "end"}
+    )
 
     def __init__(self, blocks: Sequence[Block] = (), id: str | None = None) -> None:
         super().__init__(id=id)

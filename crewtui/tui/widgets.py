@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from textual import events
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 from textual.geometry import Size
-from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
@@ -20,7 +19,13 @@ if TYPE_CHECKING:
     from .app import CrewApp
 
 T = TypeVar("T")
+FAR = 10**9  # rows
 Row = tuple[list[Piece], list[Piece]]  # against the left edge, and against the right
+
+
+def at_once(actions: dict[str, str]) -> list[BindingType]:
+    """Bindings that run as their key arrives, rather than after it has bubbled up. So a burst keeps its order."""
+    return [Binding(keys, action, show=False, priority=True) for keys, action in actions.items()]
 
 
 class Painted(Widget):
@@ -49,18 +54,10 @@ class Painted(Widget):
 
 class RowList(Painted, ScrollView, Generic[T], can_focus=True):
     ALLOW_SELECT = False
-    BINDINGS = [
-        Binding("up,k", "move(-1)", show=False),
-        Binding("down,j", "move(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("home,g", "move(-1000000000)", show=False),
-        Binding("end,G", "move(1000000000)", show=False),
-        Binding("enter", "choose", show=False),
-    ]
-
-    class Chosen(Message):
-        """Enter, or a double click."""
+    BINDINGS = at_once(
+        {"up,k": "move(-1)", "down,j": "move(1)", "pageup": "page(-1)", "pagedown": "page(1)"}
+        | {"home,g": f"move(-{FAR})", "end,G": f"move({FAR})", "enter": "choose"}
+    )
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -94,8 +91,7 @@ class RowList(Painted, ScrollView, Generic[T], can_focus=True):
         self.action_move(pages * max(self.size.height - 1, 1))
 
     def action_choose(self) -> None:
-        if self.items:
-            self.post_message(self.Chosen())
+        """Enter, or a double click."""
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)

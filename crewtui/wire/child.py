@@ -26,7 +26,7 @@ def serve(run: Callable[[Json], None], warm: Callable[[Json], None]) -> NoReturn
     try:
         while (order := channel.orders.get())["type"] == "warm":
             warm(order)
-        channel.watched = order["watched"]
+        channel.watched, channel.unattended = order["watched"], order["unattended"]
         builtins.input = ask_human
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()

@@ -25,12 +25,12 @@ class Link:
 
     def ask(self, message: Json) -> Json:
         """Send a message and wait for its verdict."""
-        return {"action": "go" if message["type"] == "enter" else "accept"}
+        return self.post(message).result()
 
     def post(self, message: Json) -> Future[Json]:
         """Send a message, and leave the waiting to the caller."""
         answer: Future[Json] = Future()
-        answer.set_result(self.ask(message))
+        answer.set_result({"action": "go" if message["type"] == "enter" else "accept"})
         return answer
 
     def tell(self, message: Json) -> None:
@@ -43,6 +43,8 @@ class Link:
 
 class Channel(Link):
     """Talks to the debugger over private copies of descriptors 0 and 1, so that the user's prints become a log."""
+
+    unattended = False  # nobody can stop the run at an exit, so none is waited on
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,10 +59,10 @@ class Channel(Link):
         self._waiting_since = self._waited = 0.0
         threading.Thread(target=self._listen, name="crewtui channel", daemon=True).start()
 
-    def ask(self, message: Json) -> Json:
-        return self.post(message).result()
-
     def post(self, message: Json) -> Future[Json]:
+        if self.unattended and message["type"] == "exit":
+            self.tell(message)
+            return super().post(message)
         answer: Future[Json] = Future()
         answer.set_running_or_notify_cancel()  # a verdict will come, even if its coroutine is cancelled
         with self._counting:

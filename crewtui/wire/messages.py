@@ -3,7 +3,7 @@
 To the child:
 
     warm     {models: [name], libraries: [name]}  import the runtime's libraries now, and no user code
-    start    {target: {kind, path}, argv, inputs, model, watched, memory: {path, as_of}}
+    start    {target: {kind, path}, argv, inputs, model, watched, unattended, memory: {path, as_of}}
     verdict  {id, action, request?, result?, error?}
 
 To the debugger:
@@ -16,6 +16,8 @@ To the debugger:
     terminal {id}                                         waits for `use` with the path of a tty, or null
     resume   {}                                           gives the terminal back
     done     {error}                                      the program has ended
+
+In an `unattended` run every exit is accepted unasked. The next span still waits, and so waits for that exit's commit.
 
 A span's `request` is what shapes its result, and is hashed for replay; `info` is everything else.
 

@@ -57,3 +57,10 @@ def test_breakpoint_hands_the_terminal_to_pdb_and_takes_it_back(release_notes):
         terminal.send("q")
         assert terminal.wait() == 0
     assert "no terminal" in release_notes.spawn("run").communicate()[1]
+
+
+def test_a_past_run_opens_as_it_ended(release_notes):
+    release_notes.cli("run")
+    with Terminal([*COMMAND, "open", "--run", "last"]) as terminal:
+        terminal.expect("finished")
+        assert terminal.children == []

@@ -67,7 +67,7 @@ def show_help(app: CrewApp) -> None:
     focused, blocks = app.main.focused, []
     if isinstance(focused, Painted):
         blocks += [heading(focused.BORDER_TITLE or "Inspector", "has the focus"), paragraph(focused.HELP, indent=2)]
-    blocks.append(paragraph("tab moves between panels, ↑↓ or j k within one. ctrl+p lists every command.", "muted", 2))
+    blocks.append(paragraph("tab moves between panels, ↑↓ or j k within one.", "muted", 2))
     for group, actions in GROUPS.items():
         blocks += [GAP, heading(group)]
         for action in actions:

@@ -91,7 +91,7 @@ class FindDialog(Picker):
             self._search_on(self._search, finding.pattern_for(event.value))
 
     def submit(self, text: str) -> None:
-        self.on_row_list_chosen()
+        self.pick()
 
     def _search_on(self, search: Iterator[finding.Hit | None], pattern: re.Pattern[str]) -> None:
         if search is not self._search:

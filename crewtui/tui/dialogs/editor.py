@@ -18,9 +18,8 @@ MAX_IN_PLACE = 100_000  # characters; TextArea stalls on more
 
 
 class Editor(Dialog):
-    AUTO_FOCUS = "TextArea"
     BINDINGS = [
-        Binding("ctrl+s", "apply", show=False, priority=True),
+        Binding("ctrl+s", "apply", show=False),
         Binding("ctrl+o", "outside", show=False, priority=True),
         Binding("escape", "close", show=False, priority=True),
     ]
@@ -41,6 +40,9 @@ class Editor(Dialog):
 
     def body(self) -> Iterable[Widget]:
         yield from [Static(self._hint, markup=False), self.area, self.problem]
+
+    def on_mount(self) -> None:
+        self.set_focus(self.area)
 
     def action_apply(self) -> None:
         if not self.is_active:

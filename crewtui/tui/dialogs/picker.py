@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from textual.binding import Binding
 from textual.widget import Widget
@@ -31,6 +32,9 @@ def choice(label: str, act: Callable[[], object] | None = None, remark: str = ""
 
 
 class Choices(RowList[Choice]):
+    def action_choose(self) -> None:
+        cast(Picker, self.screen).pick()
+
     def row(self, item: Choice) -> Row:
         here = self.current is item
         return [("› " if here else "  ", "bold primary"), *item.left], item.right
@@ -39,7 +43,6 @@ class Choices(RowList[Choice]):
 class Picker(Dialog):
     """With `typed`, there is a line to type in, and enter hands its text over unless it is empty and rows are shown."""
 
-    AUTO_FOCUS = "Input, Choices, TextView"
     BINDINGS = [
         Binding("up", "move(-1)", show=False),
         Binding("down", "move(1)", show=False),
@@ -75,6 +78,7 @@ class Picker(Dialog):
 
     def on_mount(self) -> None:
         self.offer(*self._first)
+        self.set_focus(self.input or (self.rows if self.rows.items else self.text))
 
     def on_resize(self) -> None:
         self._fit()
@@ -89,7 +93,7 @@ class Picker(Dialog):
     def action_page(self, pages: int) -> None:
         (self.text if self.text.display and self.text.max_scroll_y else self.rows).action_page(pages)
 
-    def on_row_list_chosen(self) -> None:
+    def pick(self) -> None:
         picked = self.rows.current
         if picked and self.is_active:
             self.action_close()
@@ -101,7 +105,7 @@ class Picker(Dialog):
 
     def submit(self, text: str) -> None:
         if not text and self.rows.items:
-            self.on_row_list_chosen()
+            self.pick()
         elif self._typed and self.is_active:
             try:
                 follow_up = self._typed(text)

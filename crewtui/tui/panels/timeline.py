@@ -7,14 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
-from textual.binding import Binding
-
 from ...analysis import words
 from ...debugger.run import Run, Span
 from ...debugger.stepping import FRAMES
 from ..paint import Piece
 from ..view import MARKS
-from ..widgets import Row, RowList
+from ..widgets import Row, RowList, at_once
 
 _WATERFALL_FROM = 42  # columns
 _FIGURES_FROM = 70
@@ -24,11 +22,7 @@ _BAR_LOOKS = {"model": "primary", "tool": "accent", "delegation": "edit"}
 class TimelinePanel(RowList[Span]):
     BORDER_TITLE = "Timeline"
     HELP = "Every call of the run. Enter, or left and right, folds a row. Zoom in for time and cost side by side."
-    BINDINGS = [
-        Binding("right,l", "fold(False)", show=False),
-        Binding("left,h", "fold(True)", show=False),
-        Binding("space", "choose", show=False),
-    ]
+    BINDINGS = at_once({"right,l": "fold(False)", "left,h": "fold(True)", "space": "choose"})
 
     def __init__(self) -> None:
         super().__init__(id="timeline")

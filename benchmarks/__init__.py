@@ -1,0 +1,1 @@
+"""`python -m benchmarks` times crewtui beside real CrewAI, against a local model server."""

@@ -1,0 +1,40 @@
+import argparse
+import importlib.metadata
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from tests.support.server import ModelServer
+
+from . import beside_crewai, large, scaling
+from .bench import Bench
+
+GROUPS = [
+    beside_crewai.first_screen,
+    beside_crewai.edit_and_replay,
+    beside_crewai.whole_runs,
+    beside_crewai.per_task,
+    large.many_spans,
+    large.large_texts,
+    large.idle,
+    scaling.ten_times,
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help=f"any of: {', '.join(group.__name__ for group in GROUPS)}")
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ("crewai", "litellm", "textual"))
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n")
+    print("| Work | crewtui | Beside | Ratio | Target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, ModelServer() as server:
+        bench = Bench(Path(folder).resolve(), server, arguments.repeats)
+        for group in GROUPS:
+            if not arguments.only or group.__name__ in arguments.only:
+                group(bench)
+
+
+main()
