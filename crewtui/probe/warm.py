@@ -14,7 +14,7 @@ from typing import Any
 
 from ..wire.messages import Json, Refusal
 from . import prices
-from .patching import Original, wrap
+from .patching import Original, find, wrap
 
 _QUIET = {
     "CREWAI_DISABLE_TELEMETRY": "true",
@@ -27,6 +27,7 @@ _FIRST_CALL = ("openai.resources.chat", "openai.resources.beta", "httpcore", "ht
 _tls_contexts: dict[str, Any] = {}
 
 
+@functools.cache
 def load_crewai() -> None:
     if importlib.util.find_spec("crewai") is None:
         is_locked = Path("uv.lock").is_file() or Path("pyproject.toml").is_file()
@@ -38,6 +39,7 @@ def load_crewai() -> None:
     try:
         importlib.import_module("crewai")
         _share_tls_contexts()
+        _wait_for_no_drawing()
     finally:
         gc.freeze()
         gc.enable()
@@ -61,12 +63,22 @@ def prepare(order: Json) -> None:
     gc.freeze()
 
 
-@functools.cache
 def _share_tls_contexts() -> None:
     """Each LLM makes two HTTP clients, and each of those would read the system's certificates again."""
     for package in ("httpx", "httpx2"):
         with contextlib.suppress(AttributeError):
             wrap(f"{package}._transports.default:create_ssl_context", _default_tls_context)
+
+
+def _wait_for_no_drawing() -> None:
+    """In 1.6 each task waits five seconds for a tree that only `verbose` draws, and the run's end waits for that."""
+    listener = find("crewai.events.event_listener:event_listener")
+    if drawn := getattr(listener, "_crew_tree_lock", None):
+
+        def wait_for(predicate: Any, timeout: float | None = None) -> Any:
+            return type(drawn).wait_for(drawn, predicate, timeout if listener.formatter.verbose else 0)
+
+        drawn.wait_for = wait_for
 
 
 def _default_tls_context(original: Original, **options: Any) -> Any:
