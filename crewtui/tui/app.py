@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import importlib
+import math
 import os
 import signal
 import time
@@ -34,6 +35,7 @@ from .settings import DEFAULT_THEME, Settings
 from .view import Selection, View
 
 FRAME_SECONDS = 1 / 30
+BRIEF_SECONDS = 0.012  # a step that ends within this is drawn once, not twice
 SLICE_SECONDS = 0.005  # of background work between two looks at the keyboard
 INTERRUPTED = 130
 
@@ -66,7 +68,8 @@ class CrewApp(App[None]):
         self._palettes: dict[str, Palette] = {}
         self._changed_sources: list[Path] = []
         self._asked: object = None
-        self._sync_due = self._reading_findings = False
+        self._reading_findings = False
+        self._sync_at = math.inf
         self._last_sync = 0.0
 
     @property
@@ -137,7 +140,7 @@ class CrewApp(App[None]):
 
     def sync(self) -> None:
         """Bring the screen up to date with the session."""
-        self._sync_due, self._last_sync = False, time.monotonic()
+        self._sync_at, self._last_sync = math.inf, time.monotonic()
         if not (self.is_running and self.main.is_attached and self.main.keys.is_attached):
             return
         self.view.update()
@@ -174,6 +177,8 @@ class CrewApp(App[None]):
             function(*arguments, **options)
         except DebuggerError as error:
             self.remark = f"{str(error)[:1].upper()}{str(error)[1:]}", "warn"
+        if self.session.controller and not self.session.settled and self._sync_at < math.inf:
+            return  # a step has just begun, and has asked for its own frame
         self.sync()
 
     def action_interrupt(self) -> None:
@@ -181,10 +186,15 @@ class CrewApp(App[None]):
 
     def _sync_soon(self, loop: asyncio.AbstractEventLoop) -> None:
         """Called from the session's threads. However fast a run goes, the screen is redrawn once a frame."""
-        if not self._sync_due and not loop.is_closed():
-            self._sync_due = True
-            wait = 0 if self.session.stop else max(self._last_sync + FRAME_SECONDS - time.monotonic(), 0)
-            loop.call_soon_threadsafe(loop.call_later, wait, self.call_later, self.sync)
+        now = time.monotonic()
+        due = now if self.session.settled else max(self._last_sync + FRAME_SECONDS, now + BRIEF_SECONDS)
+        if due < self._sync_at and not loop.is_closed():
+            self._sync_at = due
+            loop.call_soon_threadsafe(loop.call_later, due - now, self.call_later, self._sync_if_due, due)
+
+    def _sync_if_due(self, due: float) -> None:
+        if due == self._sync_at:
+            self.sync()
 
     def _read_findings(self) -> None:
         findings, deadline = self.view.findings, time.monotonic() + SLICE_SECONDS

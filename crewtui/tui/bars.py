@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 
 from rich.cells import cell_len
+from rich.style import Style
 from textual.strip import Strip
 
 from ..analysis import words
@@ -19,7 +20,7 @@ _STATUS_LOOKS = {"paused": "warn", "running": "primary", "loading": "primary", "
 class StatusLine(Painted):
     ALLOW_SELECT = False
 
-    def render_line(self, y: int) -> Strip:
+    def draw_line(self, y: int, base: Style) -> Strip:
         view, session, width = self.view, self.view.session, self.size.width
         status = f"paused {view.at}" if view.at and view.in_past else session.status
         look = _STATUS_LOOKS.get(status.partition(" ")[0], "muted")
@@ -38,7 +39,7 @@ class StatusLine(Painted):
             if sum(cell_len(text) for _, (text, _) in left + right) < width:
                 break
             left, right = ([part for part in parts if part[0] < rank] for parts in (left, right))
-        return self.palette.line([piece for _, piece in left], [piece for _, piece in right], width, self.rich_style)
+        return self.palette.line([piece for _, piece in left], [piece for _, piece in right], width, base)
 
     def _spending(self) -> list[tuple[int, Piece]]:
         run, tally = self.view.run, self.view.tally
@@ -68,11 +69,11 @@ class Notice(Painted):
         wrapped = [part for line in text[:2000].splitlines() for part in textwrap.wrap(line, max(width - 4, 10))]
         if (wrapped[: self.MAX_LINES], look) != (self.lines, self._look):
             self.lines, self._look = wrapped[: self.MAX_LINES], look
-            self.refresh()
+            self.repaint()
 
-    def render_line(self, y: int) -> Strip:
+    def draw_line(self, y: int, base: Style) -> Strip:
         pieces = [(" ▌ ", self._look), (self.lines[y], self._look)] if y < len(self.lines) else []
-        return self.palette.line(pieces, [], self.size.width, self.rich_style)
+        return self.palette.line(pieces, [], self.size.width, base)
 
 
 class KeysLine(Painted):
@@ -80,7 +81,7 @@ class KeysLine(Painted):
 
     ALLOW_SELECT = False
 
-    def render_line(self, y: int) -> Strip:
+    def draw_line(self, y: int, base: Style) -> Strip:
         app, room = self.crew_app, self.size.width
         labels = {action: key_label(action, app.settings) for action in FOOTER if action.works(app)}
         shown = set()
@@ -97,4 +98,4 @@ class KeysLine(Painted):
                 (" ", ""),
             )
         ]
-        return self.palette.line(pieces[:-1], [], self.size.width, self.rich_style)
+        return self.palette.line(pieces[:-1], [], self.size.width, base)

@@ -59,7 +59,7 @@ class MainScreen(Screen[None]):
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, (AgentsPanel, FindingsPanel)) or self._has_other_subject(event.widget):
             event.widget.moved()  # type: ignore[attr-defined]
-        self.keys.refresh()
+        self.keys.repaint()
 
     def _has_other_subject(self, widget: Widget) -> bool:
         """Coming back from an agent, the inspector shows what the cursor is on again."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.segment import Segment
+from rich.style import Style
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
@@ -64,24 +65,25 @@ class TextView(Painted, ScrollView, can_focus=True):
                 lines.append(strip.text[span[0] : None if span[1] < 0 else span[1]].rstrip())
         return "\n".join(lines), "\n"
 
-    def render_line(self, y: int) -> Strip:
-        document, y = self._current(), y + self.scroll_offset.y
+    def draw_line(self, y: int, base: Style) -> Strip:
+        document, y = self._current(base), y + self.scroll_offset.y
         strip = document.line(y) if document else None
         if document and document.height != self.virtual_size.height:
             self.call_later(self.action_roll, 0)
         if strip is None:
-            return Strip.blank(self.size.width, self.rich_style)
+            return Strip.blank(self.size.width, base)
         if span := self.text_selection.get_span(y) if self.text_selection else None:
             start, end = (cell_len(strip.text[: None if at < 0 else at]) for at in span)
             chosen = Strip(Segment.apply_style(strip.crop(start, end), post_style=self.palette("cursor")))
             strip = Strip.join([strip.crop(0, start), chosen, strip.crop(end)])
         return strip.apply_offsets(0, y)
 
-    def _current(self) -> Document | None:
+    def _current(self, base: Style | None = None) -> Document | None:
+        base = base or self.rich_style
         width = self.size.width - 1  # the scrollbar's column is kept free, so text doesn't move when one appears
-        if width > 0 and self._drawn_with != (setting := (width, self.palette, self.rich_style)):
+        if width > 0 and self._drawn_with != (setting := (width, self.palette, base)):
             self._drawn_with = setting
-            self._document = Document(self.blocks, width, self.palette, self.rich_style, self._highlight)
+            self._document = Document(self.blocks, width, self.palette, base, self._highlight)
         return self._document if width > 0 else None
 
     def _scroll(self, top: int) -> None:
@@ -91,4 +93,4 @@ class TextView(Painted, ScrollView, can_focus=True):
                 document.line(y)
             set_virtual_height(self, document.height)
             self.scroll_to(y=top, animate=False, force=True, immediate=True)
-            self.refresh()
+            self.repaint()

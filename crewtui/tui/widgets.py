@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
+from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
@@ -31,6 +32,10 @@ def at_once(actions: dict[str, str]) -> list[BindingType]:
 class Painted(Widget):
     HELP = ""  # what `?` says of this widget while it has the focus
 
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._on_screen: dict[int, Strip] = {}
+
     @property
     def crew_app(self) -> CrewApp:
         return cast("CrewApp", self.app)
@@ -43,9 +48,24 @@ class Painted(Widget):
     def palette(self) -> Palette:
         return self.crew_app.palette
 
+    def draw_line(self, y: int, base: Style) -> Strip:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        self._on_screen[y] = strip = self.draw_line(y, self.rich_style)
+        return strip
+
+    def repaint(self) -> None:
+        """Refresh just the lines that differ. A whole panel, with its border, takes Textual several times as long."""
+        if self.display:
+            base, (width, height) = self.rich_style, self.size
+            changed = [y for y in range(height) if self.draw_line(y, base) != self._on_screen.get(y)]
+            if changed:
+                self.refresh(*(Region(0, y, width, 1) for y in changed))
+
     def sync(self) -> None:
         """Catch up with the view."""
-        self.refresh()
+        self.repaint()
 
     def on_click(self, event: events.Click) -> None:
         if action := event.style.meta.get("act"):
@@ -69,6 +89,10 @@ class RowList(Painted, ScrollView, Generic[T], can_focus=True):
     def current(self) -> T | None:
         return self.items[self.cursor] if self.cursor < len(self.items) else None
 
+    @property
+    def width(self) -> int:
+        return self.size.width - self.show_vertical_scrollbar
+
     def row(self, item: T) -> Row:
         raise NotImplementedError
 
@@ -81,7 +105,7 @@ class RowList(Painted, ScrollView, Generic[T], can_focus=True):
         set_virtual_height(self, len(items))
         if cursor is not None:
             self._reveal_cursor()
-        self.refresh()
+        self.repaint()
 
     def action_move(self, rows: int) -> None:
         self.show(self.items, self.cursor + rows)
@@ -103,8 +127,8 @@ class RowList(Painted, ScrollView, Generic[T], can_focus=True):
     def on_resize(self) -> None:
         self._reveal_cursor()
 
-    def render_line(self, y: int) -> Strip:
-        index, width, base = y + self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
+    def draw_line(self, y: int, base: Style) -> Strip:
+        index, width = y + self.scroll_offset.y, self.width
         if index >= len(self.items):
             return self.palette.line([(f" {self.when_empty}" if index == 0 else "", "faint")], [], width, base)
         if index == self.cursor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from rich.style import Style
 from textual.strip import Strip
 from textual.timer import Timer
 
@@ -70,15 +71,15 @@ class DelegationPanel(Painted, can_focus=True):
         frame, moving = self._frame(self.facts, self.crew_app.clock())
         if (frame, self.size) != self._drawn:
             self._drawn, self._canvas = (frame, self.size), draw(frame, *self.size)
-            self.refresh()
+            self.repaint()
         if moving and self.display and not self._timer:
             self._timer = self.set_interval(1 / FRAMES_PER_SECOND, self.tick)
         elif self._timer and not (moving and self.display):
             self._timer.stop()
             self._timer = None
 
-    def render_line(self, y: int) -> Strip:
-        return self.palette.line(self._canvas.row(y) if self._canvas else [], [], self.size.width, self.rich_style)
+    def draw_line(self, y: int, base: Style) -> Strip:
+        return self.palette.line(self._canvas.row(y) if self._canvas else [], [], self.size.width, base)
 
     def _set_out(self) -> None:
         """Start a journey for each delegation that has begun, ended or been redirected since the last look."""

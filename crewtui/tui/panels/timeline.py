@@ -75,7 +75,7 @@ class TimelinePanel(RowList[Span]):
             self.action_move(parent - self.cursor)
 
     def row(self, span: Span) -> Row:
-        view, width = self.view, self.scrollable_content_region.width
+        view, width = self.view, self.width
         state = view.state(span)
         depth = sum(1 for _ in span.ancestors()) - self._hides_root(span.run)
         has_children = bool(span.children) and span.children[0].entered <= view.moment
