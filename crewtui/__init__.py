@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .debugger.errors import DebuggerError
     from .debugger.session import Session
     from .engine.crew import Crew
     from .spec.models import LLM, Agent, ConditionalTask, Process, Task
@@ -20,6 +21,7 @@ _HOMES = {
     "Crew": ".engine.crew",
     "CrewError": ".spec.problems",
     "CrewOutput": ".spec.outputs",
+    "DebuggerError": ".debugger.errors",
     "LLM": ".spec.models",
     "Process": ".spec.models",
     "Session": ".debugger.session",
@@ -34,6 +36,7 @@ __all__ = [
     "Crew",
     "CrewError",
     "CrewOutput",
+    "DebuggerError",
     "Process",
     "Session",
     "Task",
