@@ -385,3 +385,8 @@ def test_without_memory_nothing_is_recalled_or_stored(project, server):
     run()
     run()
     assert "Otters" not in server.requests[1].text and not list(project.folder.iterdir())
+
+
+def test_half_a_character_in_one_answer_does_not_fail_the_next_task(server):
+    server.answer, agent = in_turn("half \ud83d", "Done."), worker()
+    assert Crew(agents=[agent], tasks=[job(name, agent) for name in "ab"]).kickoff().raw == "Done."

@@ -84,6 +84,8 @@ REFUSED = {
     "bare placeholder": (CLEAN.replace("First.", "{topic}"), "description:", "Put quotes around it"),
     "colon in text": (CLEAN.replace("First.", "Note: this"), "description:", "has a colon in it"),
     "tab": (CLEAN.replace("    goal", "\tgoal"), "goal:", "spaces, not tabs"),
+    "no-break space": (CLEAN.replace("goal: ", "goal:\xa0"), "o", "no-break space"),
+    "fence": (f"```yaml\n{CLEAN}```", "```", "Markdown fence"),
     "repeated key": (CLEAN + "    agent: w\n", "agent: w", "given twice"),
     "not a crew": ("- just\n- a list\n", "just", "not a crew"),
 }

@@ -11,7 +11,7 @@ from crewtui.debugger import forms
 from crewtui.debugger.breakpoints import Breakpoint
 from crewtui.debugger.errors import DebuggerError
 
-from .support.crews import LOOKUP, busy_crew, call, chain, write_crew
+from .support.crews import LOOKUP, busy_crew, call, chain, delegate, managed, write_crew
 from .support.project import agent, code, eventually, task
 
 MODEL = "model script/replies.yaml"
@@ -202,3 +202,24 @@ def test_forms_read_back_what_they_show(project):
             if span.kind == "model":
                 form = forms.result_form(span, span.result)
                 assert form.read(form.text)["message"] == span.result["message"]
+
+
+def test_a_reload_starts_no_parallel_branch_that_was_waiting(project):
+    first = {"agent": "Crew Manager", "unless": "_coworker", "tool_calls": [delegate("Poet"), delegate("Clerk")]}
+    managed(
+        project, [first, {"agent": "Poet", "unless": "entry", "tool_calls": [call("lookup", term="x")]}], tools=[LOOKUP]
+    )
+    with Session.open() as session:
+        stops(session, "step_into", "next", "step_into", "next", "next")
+        assert stops(session, "reload") == [f"before {MODEL}"] and session.stop.span.agent == "Poet"
+        assert [span.started is None for span in session.run.delegations] == [False, True]
+
+
+def test_an_edit_in_the_past_waits_for_a_broken_file_to_be_mended(project):
+    chain(project)
+    with Session.open() as session:
+        session.resume().wait()
+        project.replace("crew.yaml", "tasks:", "tsaks:")
+        assert "tsaks" in session.supply("two", "Mine.").wait().refusal["message"]
+        project.replace("crew.yaml", "tsaks:", "tasks:")
+        assert stops(session, "reload") == ["after two"] and session.stop.span.result["raw"] == "Mine."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -52,13 +53,13 @@ class Findings:
         self.run = run
         self.found: list[Finding] = []
         self._moment = 0
-        self._repeats: dict[tuple[int | None, str, str], int] = {}
+        self._repeats: dict[int | None, Counter[tuple[str, str]]] = defaultdict(Counter)
         self._written_calls: dict[int | None, tuple[Span, str]] = {}
         self._reported: set[tuple[str, object]] = set()
 
     @property
-    def is_current(self) -> bool:
-        return self._moment > self.run.now
+    def backlog(self) -> int:
+        return self.run.now + 1 - self._moment
 
     def read(self, moments: int | None = None) -> list[Finding]:
         end = self.run.now + 1 if moments is None else min(self.run.now + 1, self._moment + moments)
@@ -85,6 +86,7 @@ class Findings:
 
     def _after(self, span: Span) -> Iterator[tuple[str, Span, str, str]]:
         if span.children:
+            self._repeats.pop(span.id, None)
             yield from self._unrun_call(span.id)
         if span.kind == "model":
             yield from self._model(span)
@@ -155,9 +157,9 @@ class Findings:
         elif page := _ERROR_PAGE.search(span.result[:2000]):
             message = f"{span.name} returned what looks like an error ({re.sub('<.*?>', '', page[0]).strip()})."
             yield "tool-error", span, message, "The agent takes it for data. Replay from this call, or type its result."
-        call = (span.parent_id, span.name, span.detail.digest)
-        self._repeats[call] = self._repeats.get(call, 0) + 1
-        if self._repeats[call] == LOOP_CALLS:
+        repeats, call = self._repeats[span.parent_id], (span.name, span.detail.digest)
+        repeats[call] += 1
+        if repeats[call] == LOOP_CALLS:
             message = f"{span.agent} called {span.name} {LOOP_CALLS} times with the same arguments."
             yield "tool-loop", span, message, "Check that the result answers what the agent was asked."
 

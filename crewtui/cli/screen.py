@@ -21,7 +21,7 @@ from ..debugger.texts import error_text
 from .options import changes_from, policy_from
 from .output import FAILED, FINISHED, REFUSED, SIGNALLED, complain, remark
 
-_LOAD_WAIT = 1.0  # seconds that a crew file gets to be refused before the screen is drawn
+_LOAD_WAIT = 0.1  # seconds; a crew that loads within this is drawn once, with no loading screen before it
 
 
 def open_command(arguments: Namespace) -> int:
@@ -67,16 +67,16 @@ def _show(session: Session, unfinished: Run | None = None, guided: bool = False,
 
     gc.freeze()
     gc.enable()
-    if session.target.kind == "crew_file" and session.target.engine == "builtin":
-        with session.runner.lock:
-            session.runner.lock.wait_for(lambda: not session.loading, _LOAD_WAIT)
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if not _was_refused(session, can_ask=at_terminal):
+    if session.target.engine == "builtin" or not at_terminal:
+        with session.runner.lock:
+            session.runner.lock.wait_for(lambda: not session.loading, _LOAD_WAIT if at_terminal else None)
+    if not (session.never_loaded if at_terminal else session.refusal):
         if not at_terminal:
             raise DebuggerError("the screen needs a terminal. `crewtui run` works without one.")
         app = CrewApp(session, unfinished, guided)
         app.run()
-        session.close(interrupted=app.return_code != FINISHED and app.return_code != REFUSED)
+        session.close(interrupted=app.return_code != FINISHED)
         if app.return_code in (FAILED, SIGNALLED):
             return app.return_code
     if session.refusal and session.run is None:
@@ -91,8 +91,3 @@ def _show(session: Session, unfinished: Run | None = None, guided: bool = False,
     elif run and not kept:
         remark(summary(run), ("\n`crewtui init` writes a crew of your own to start from.", "dim"))
     return FINISHED
-
-
-def _was_refused(session: Session, can_ask: bool) -> bool:
-    refusal = session.refusal
-    return bool(refusal and not (can_ask and refusal.get("missing_inputs")))

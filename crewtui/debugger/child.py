@@ -41,6 +41,8 @@ class Child:
             )
         except OSError as error:
             raise DebuggerError(f"can't start {error.filename or self._command[0]}: {error.strerror}.") from None
+        except ValueError as error:  # a NUL, or text that this locale can't encode
+            raise DebuggerError(f"a value in .env can't be passed on: {getattr(error, 'reason', error)}.") from None
         self.pid = self._process.pid
         self._reaper = threading.Thread(target=self._reap, daemon=True)
         self._reaper.start()

@@ -51,6 +51,7 @@ class Database:
                     raise JournalError(f"{self.name} is some other database. Move it away, or set CREWTUI_DIR.")
                 self.rows("PRAGMA journal_mode = WAL")
                 self._connection.executescript(_SCHEMA)
+            self.rows("PRAGMA wal_autocheckpoint = 4000")  # pages; each checkpoint does wait for the disk
             self.rows("PRAGMA synchronous = NORMAL")  # a commit outlives the process, at no wait for the disk
 
     def rows(self, query: str, parameters: Any = ()) -> list[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import functools
 import gc
 import json
 import os
@@ -22,6 +23,7 @@ LISTED_COLUMNS = ["id", "parent", "kind", "name", "agent", "entered", "exited", 
 LISTED_COLUMNS += ["source", "edited", "failed", "prompt_tokens", "completion_tokens", "cost"]
 DETAIL_COLUMNS = ["place", "key", "digest", "request", "outcome", "original", "origin", "info"]
 COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
+_PAGE = 32  # details are read this many at a time
 _SAVE_SPAN = f"INSERT OR REPLACE INTO spans VALUES (?{', ?' * len(COLUMNS)})"
 
 
@@ -46,6 +48,7 @@ class Journal:
         self._locks: dict[int, IO[bytes]] = {}
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._happened: set[int] = set()
+        self._detail_page = functools.lru_cache(256)(self._read_detail_page)
 
     def close(self) -> None:
         self.database.close()
@@ -54,10 +57,10 @@ class Journal:
         return self.pieces.get(reference)
 
     def detail(self, run_id: int, span_id: int) -> Detail:
-        query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id = ?"
-        for *columns, info in self.database.rows(query, (run_id, span_id)):
-            return Detail(*columns, json.loads(info))  # type: ignore[call-arg]
-        raise DebuggerError(f"run {run_id} has been pruned.")
+        page, index = divmod(span_id - 1, _PAGE)
+        if index >= len(details := self._detail_page(run_id, page)):
+            raise DebuggerError(f"run {run_id} has been pruned.")
+        return details[index]
 
     def begin(self, plan: Plan, title: str, scrub: Callable[[str], str]) -> Run:
         """A new run, locked for as long as this process is at it. `scrub` takes keys out of inputs and edits."""
@@ -65,6 +68,9 @@ class Journal:
         base = self.load(plan.base) if plan.base else None
         now = time.time()
         with self.database.transaction():
+            for (idle,) in self.database.rows("SELECT id FROM runs WHERE NOT happened"):
+                if self._status(idle, "running") != "running":  # killed before anything happened
+                    self._delete(idle)
             run_id = self._next_id()
             run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
             self._insert(run)
@@ -172,7 +178,6 @@ class Journal:
             for run_id, parent, _, _, plan in rows:
                 if run_id not in kept:
                     self._delete(run_id)
-                    self._lock_file(run_id).unlink(missing_ok=True)
                 elif parent not in kept:
                     orphaned = json.dumps(json.loads(plan) | {"base": None})
                     self.database.change("UPDATE runs SET parent = NULL, plan = ? WHERE id = ?", (orphaned, run_id))
@@ -181,7 +186,14 @@ class Journal:
         self.database.rows("VACUUM")
         return [run_id for run_id, _, _, happened, _ in rows if happened and run_id not in kept]
 
+    def _read_detail_page(self, run_id: int, page: int) -> list[Detail]:
+        query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id > ? ORDER BY id LIMIT {_PAGE}"
+        rows = self.database.rows(query, (run_id, page * _PAGE))
+        infos = {text: json.loads(text) for text in {row[-1] for row in rows}}
+        return [Detail(*row[:-1], infos[row[-1]]) for row in rows]  # type: ignore[call-arg]
+
     def _load_spans(self, run: Run) -> None:
+        self._detail_page.cache_clear()
         query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
         collecting = gc.isenabled()
         gc.disable()  # it would scan the growing run again and again
@@ -210,6 +222,7 @@ class Journal:
     def _delete(self, run_id: int) -> None:
         self.database.change("DELETE FROM spans WHERE run = ?", [run_id])
         self.database.change("DELETE FROM runs WHERE id = ?", [run_id])
+        self._lock_file(run_id).unlink(missing_ok=True)
 
     def _lock_file(self, run_id: int) -> Path:
         assert self.folder

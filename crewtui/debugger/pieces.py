@@ -60,9 +60,9 @@ class Pieces:
 
     def get(self, reference: str) -> Any:
         with self._database.lock:
-            if reference not in self._recent:
-                self._remember(reference, self._assemble(reference))
-            return self._recent[reference]
+            value = self._recent.get(reference) or self._assemble(reference)
+            self._remember(reference, value)
+            return value
 
     def of_run(self, run_id: int) -> list[Piece]:
         query = f"{_REACHABLE.format('run = :run')} SELECT hash, previous, body FROM pieces JOIN reachable USING (hash)"

@@ -40,7 +40,7 @@ class Recorder:
         span = Span(
             run, len(run.spans) + 1, parent_id, kind, name, name if kind == "delegation" else agent, run.now + 1
         )
-        span.loaded = Detail("", "", "", self._journal.pieces.put(request), origin=run.id, info=info)
+        span.own_detail = Detail("", "", "", self._journal.pieces.put(request), origin=run.id, info=info)
         run.add(span)
         span.detail.place = self._place(span)
         self._key(span)

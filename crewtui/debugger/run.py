@@ -17,7 +17,7 @@ Status = Literal["running", "finished", "failed", "stopped", "interrupted"]
 
 @dataclass(slots=True)
 class Detail:
-    """The part of a span that lists don't need, read from the journal when first asked for."""
+    """The part of a span that lists don't need."""
 
     place: str  # where it stands in the run, whatever its request: write#1/delegation#1/model#2
     key: str  # what replay matches on
@@ -53,13 +53,11 @@ class Span:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cost: float | None = None
-    loaded: Detail | None = None
+    own_detail: Detail | None = None  # while its run is made; a stored run's are read as needed
 
     @property
     def detail(self) -> Detail:
-        if self.loaded is None:
-            self.loaded = self.run.store.detail(self.run.id, self.id)
-        return self.loaded
+        return self.own_detail or self.run.store.detail(self.run.id, self.id)
 
     @property
     def info(self) -> Json:

@@ -108,4 +108,5 @@ class Runner:
             except DebuggerError:
                 return  # the next reload will meet the same trouble, and say so
             models = {agent["model"] for crew in controller.run.crews for agent in crew.request["agents"]}
-            self._spare.send({"type": "warm", "models": sorted(models)})
+            libraries = {name for crew in controller.run.crews for name in crew.info.get("libraries", ())}
+            self._spare.send({"type": "warm", "models": sorted(models), "libraries": sorted(libraries)})

@@ -134,6 +134,12 @@ class Session:
         return latest.error if latest and latest.refused else None
 
     @property
+    def never_loaded(self) -> bool:
+        """Whether the crew was refused from the start, for more than an input that could be asked for."""
+        refusal = self.refusal
+        return bool(refusal and self.run is None and not refusal.get("missing_inputs"))
+
+    @property
     def status(self) -> str:
         """loading, running, paused before X, paused after X, finished, failed, stopped or interrupted."""
         run, stop = self.run, self.stop
@@ -207,8 +213,7 @@ class Session:
     def reload(self, inputs: Json | None = None) -> Self:
         """Run the source again, reusing what is unchanged, to where the session is paused or to the end."""
         changes, run = forks.Changes(inputs or {}), self.run
-        refused = self.runner.next
-        if refused and (run is None or inputs):
+        if refused := self.runner.next:  # an edit or a fresh try that met a broken file is not forgotten
             with self.runner.lock:
                 self.runner.launch(changes.applied_to(refused.plan), refused.base, refused.pace)
             return self
@@ -391,6 +396,8 @@ class Session:
             if (controller := self.controller) is None:
                 raise DebuggerError("the run has ended.")
             self._looking_back = None
+            if self.runner.next and self.runner.next.ended:
+                self.runner.next = None  # the user goes on with the open run
             try:
                 yield controller
             except JournalError as error:

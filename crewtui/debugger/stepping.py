@@ -85,12 +85,14 @@ class Retrace(Pace):
 
     def __init__(self, base: Run, goal: Boundary | None = None, stops_at_live_call: bool = False) -> None:
         self.stops_at_live_call = stops_at_live_call
-        self._goal = goal and (goal.span.detail.place, goal.after)
-        self._goal_task = goal.span.task.place if goal and goal.span.task else None
-        begun = goal.span.id if goal and goal.span.task is None else 0
-        if goal and goal.span.task:
-            begun = max(task.span.id for task in base.tasks[: goal.span.task.number] if task.span)
-        self._beyond = {task.place for task in base.tasks if goal and (task.span is None or task.span.id > begun)}
+        self._goal = (goal.span.detail.place, goal.after) if goal else None
+        self._branch: Span | None = None  # the innermost open span on the way to the goal
+        self._beyond: set[str] = set()  # places that had not been let go when the base run stood at the goal
+        if goal:
+            last = goal.span.task.span if goal.span.task else goal.span
+            later = (task for task in base.tasks if task.span is None or (last and task.span.id > last.id))
+            self._beyond = {task.place for task in later if not (task.span and goal.span in task.span.ancestors())}
+            self._beyond |= {span.detail.place for span in base.spans if span.started is None}
         containers = [*base.crews, *base.delegations, *(task.span for task in base.tasks if task.span)]
         self._done = {span.detail.key for span in containers if span.exited is not None and not span.failed}
 
@@ -98,15 +100,24 @@ class Retrace(Pace):
         span = boundary.span
         if (span.detail.place, boundary.after) == self._goal:
             return "stop"
-        if span.kind != "task" or not self._goal:
+        if boundary.after:  # if it was on the way, the goal never came up inside it
+            return "stop" if span is self._branch else "go"
+        if span.detail.place not in self._beyond or self._leads_to_goal(span):
             return "go"
-        if boundary.after:  # the goal never came up in its task
-            return "stop" if span.detail.place == self._goal_task else "go"
-        if span.detail.place not in self._beyond:
-            return "go"
-        # An async task that follows the goal's waits. Otherwise the goal's task is gone, or has moved down.
-        begun = any(task.span and task.place == self._goal_task for task in span.run.tasks)
-        return "hold" if begun else "stop"
+        if self._branch is None:  # the goal's task is gone, or has moved down
+            return "stop" if span.kind == "task" else "go"
+        return "go" if self._branch in span.ancestors() else "hold"
+
+    def passed(self, boundary: Boundary) -> None:
+        if not boundary.after and self._leads_to_goal(boundary.span):
+            self._branch = boundary.span
+
+    def _leads_to_goal(self, span: Span) -> bool:
+        return (
+            self._goal is not None
+            and span.kind not in FRAMES
+            and f"{self._goal[0]}/".startswith(f"{span.detail.place}/")
+        )
 
     def retraces(self, boundary: Boundary) -> bool:
         span = boundary.span

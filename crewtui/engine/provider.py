@@ -89,8 +89,7 @@ def complete(request: Json, timeout: float, retries: int, span: spans.Span, wait
 
     def attempt(deadline: float) -> Any:
         limits = {"timeout": timeout, "max_retries": 0}  # litellm keeps a client for each timeout, so it must not vary
-        # litellm rewrites the messages that it is given.
-        sent = arguments | limits | {"messages": [dict(message) for message in request["messages"]]}
+        sent = arguments | limits | {"messages": [*map(_sendable, request["messages"])]}
         response = _streamed(sent, deadline, span) if spans.watched() else litellm.completion(**sent)
         if not response or not response.choices:
             raise CutOff("the reply was empty")
@@ -106,6 +105,12 @@ def embed(model: str, params: Json, timeout: float, text: str, span: spans.Span)
 
     load_litellm()
     return _with_retries({"model": model, **params}, attempt, timeout, 4, span, lambda: None)
+
+
+def _sendable(message: Json) -> Json:
+    """A copy, since litellm rewrites what it is given; and with no lone surrogate, which UTF-8 can't carry."""
+    content = message.get("content")
+    return message | ({"content": content.encode(errors="replace").decode()} if isinstance(content, str) else {})
 
 
 def _with_retries(

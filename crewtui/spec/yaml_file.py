@@ -54,7 +54,10 @@ class YamlFile:
         return Problem(message, self.name, self.line(path), warning)
 
     def inputs(self, path: KeyPath) -> Any:
-        """The mapping of inputs at `path`, in which `country: NO` is Norway and `answer: yes` is yes."""
+        """The mapping of inputs at `path`, in which `country: NO` is Norway and `answer: yes` is yes.
+
+        A name with nothing after it has no value, rather than the value "None".
+        """
         inputs = self.data
         for key in path:
             inputs = inputs[key]
@@ -63,7 +66,7 @@ class YamlFile:
         typed = {name: self._find((*path, name))[1] for name, value in inputs.items() if isinstance(value, bool)}
         words = {name: node.value for name, node in typed.items() if isinstance(node, yaml.ScalarNode)}
         words = {name: word for name, word in words.items() if word.lower() not in ("true", "false")}
-        return {str(name): value for name, value in (inputs | words).items()}
+        return {str(name): value for name, value in (inputs | words).items() if value is not None}
 
     def _find(self, path: KeyPath) -> tuple[yaml.Node | None, yaml.Node | None]:
         """The nodes of the key at `path` and of its value; or of the nearest above it."""
@@ -136,6 +139,10 @@ def _hint(cause: str, content: bytes, line: int) -> str:
     text = b"".join(content.splitlines()[line - 1 : line])
     if text.lstrip(b" ").startswith(b"\t"):
         return " Indent with spaces, not tabs."
+    if text.startswith(b"```"):
+        return " Take the Markdown fence away."
+    if "\N{NO-BREAK SPACE}".encode() in b"".join(content.splitlines()[max(line - 2, 0) : line]):
+        return " There is a no-break space here or on the line above. Type a plain one."
     if b": {" in text or "unhashable" in cause:
         return " Put quotes around text that starts with a {placeholder}."
     if "mapping values" in cause:

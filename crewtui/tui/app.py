@@ -36,7 +36,8 @@ from .view import Selection, View
 
 FRAME_SECONDS = 1 / 30
 BRIEF_SECONDS = 0.012  # a step that ends within this is drawn once, not twice
-SLICE_SECONDS = 0.005  # of background work between two looks at the keyboard
+SHORT_BACKLOG = 100  # moments, which take a few milliseconds to read
+QUIET_SECONDS = 0.15
 INTERRUPTED = 130
 
 
@@ -70,7 +71,7 @@ class CrewApp(App[None]):
         self._asked: object = None
         self._reading_findings = False
         self._sync_at = math.inf
-        self._last_sync = 0.0
+        self._last_sync, self._last_input = 0.0, time.monotonic()
 
     @property
     def palette(self) -> Palette:
@@ -131,9 +132,11 @@ class CrewApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.InputEvent) and (self.return_code is not None or not self.screen_stack):
             return  # typed after quitting
-        if self.remark and isinstance(event, events.Key) and not event.is_forwarded:
-            self.remark = None
-            self.call_later(self.sync)
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            self._last_input = time.monotonic()
+            if self.remark:
+                self.remark = None
+                self.call_later(self.sync)
         await super().on_event(event)
         if isinstance(event, events.Key) and self.screen_stack and not self.screen.is_mounted:
             await AwaitMount(self.screen, [self.screen])  # keys typed ahead are meant for the dialog
@@ -143,6 +146,8 @@ class CrewApp(App[None]):
         self._sync_at, self._last_sync = math.inf, time.monotonic()
         if not (self.is_running and self.main.is_attached and self.main.keys.is_attached):
             return
+        if self.session.never_loaded:
+            self.exit()  # the command says why
         self.view.update()
         self._read_findings()
         if self.session.loading:
@@ -197,18 +202,22 @@ class CrewApp(App[None]):
             self.sync()
 
     def _read_findings(self) -> None:
-        findings, deadline = self.view.findings, time.monotonic() + SLICE_SECONDS
-        while findings and not findings.is_current and time.monotonic() < deadline:
-            findings.read(20)
-        if findings and not findings.is_current and not self._reading_findings:
+        """A short backlog is read at once. A long one is read in slices, and only while no key is being pressed."""
+        findings = self.view.findings
+        if findings and findings.backlog <= SHORT_BACKLOG:
+            findings.read()
+        elif findings and not self._reading_findings:
             self._reading_findings = True
-            self.set_timer(SLICE_SECONDS, self._read_more_findings)
+            self.run_worker(self._read_backlog())
 
-    def _read_more_findings(self) -> None:
-        self._reading_findings, known = False, len(self.view.found)
-        self._read_findings()
-        if len(self.view.found) != known:
-            self._sync_soon(asyncio.get_running_loop())
+    async def _read_backlog(self) -> None:
+        while (findings := self.view.findings) and findings.backlog:
+            await asyncio.sleep(max(self._last_input + QUIET_SECONDS - time.monotonic(), 0.001))
+            if time.monotonic() >= self._last_input + QUIET_SECONDS:
+                known = len(findings.found)
+                if len(findings.read(SHORT_BACKLOG)) > known:
+                    self._sync_soon(asyncio.get_running_loop())
+        self._reading_findings = False
 
     def _theme_changed(self, _theme: object) -> None:
         self.settings.remember_theme(self.theme)

@@ -64,3 +64,10 @@ def test_a_past_run_opens_as_it_ended(release_notes):
     with Terminal([*COMMAND, "open", "--run", "last"]) as terminal:
         terminal.expect("finished")
         assert terminal.children == []
+
+
+def test_a_crew_that_is_slow_to_be_refused_still_exits_2(release_notes):
+    release_notes.write("tools.py", "import time\ntime.sleep(2)")
+    with Terminal([*COMMAND, "open"]) as terminal:
+        terminal.expect("loading")
+        assert terminal.wait() == 2 and b"crew.yaml:13: agent 'maintainer'" in terminal.output

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from ..app import CrewApp
 
 MAX_HITS = 500
-_SLICE_SECONDS = 0.008
+_SLICE_SECONDS = 0.003
+_TYPING_SECONDS = 0.08  # a search waits this long for the next letter
 
 
 def why(app: CrewApp) -> None:
@@ -88,9 +89,11 @@ class FindDialog(Picker):
         self.rows.when_empty = "searching…" if self._search else ""
         self.offer([], 0)
         if self._search:
-            self._search_on(self._search, finding.pattern_for(event.value))
+            self.set_timer(_TYPING_SECONDS, partial(self._search_on, self._search, finding.pattern_for(event.value)))
 
     def submit(self, text: str) -> None:
+        if self._search and not self.rows.items:  # enter came before the search had begun
+            self._search_on(self._search, finding.pattern_for(text))
         self.pick()
 
     def _search_on(self, search: Iterator[finding.Hit | None], pattern: re.Pattern[str]) -> None:
@@ -108,7 +111,8 @@ class FindDialog(Picker):
                 break
         else:
             self.rows.when_empty = "nothing found"
-        if len(hits) != len(self.rows.items) or not hits:
+            self.rows.repaint()
+        if len(hits) != len(self.rows.items):
             self.offer(hits)
 
 
