@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -18,6 +19,7 @@ _TARGET = "a crew file, a project folder, a script or module:function (default: 
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
+    gc.set_threshold(50_000)  # imports and long runs make many objects that stay, and few cycles
     sys.exit(run_command(sys.argv[1:] if argv is None else list(argv)))
 
 

@@ -61,12 +61,10 @@ def _add_breakpoints(session: Session, arguments: Namespace) -> None:
 
 
 def _show(session: Session, unfinished: Run | None = None, guided: bool = False, kept: bool = True) -> int:
-    gc.disable()  # nothing that start-up allocates is garbage
     from ..analysis.report import summary
     from ..tui.app import CrewApp
 
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # or a full collection would stall a key to look through it all
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     if session.target.engine == "builtin" or not at_terminal:
         with session.runner.lock:
