@@ -209,3 +209,19 @@ def test_a_damaged_recording_opens_or_is_refused(project, path, value):
     for command in (["show"], ["why", "joined"], ["diff", FIXTURES / "1" / "run.crewrun"]):
         outcome = project.cli(*command, "x.crewrun", code=None)
         assert outcome.code in (0, 1) or "x.crewrun" in outcome.err
+
+
+def test_what_is_stored_never_has_a_gap(project):
+    """A served span is stored late. One that follows it on another branch must not be stored without it."""
+    busy_crew(project)
+    project.cli("run")
+    stored = []
+
+    def look():
+        with closing(sqlite3.connect(project.folder / JOURNAL)) as database:
+            stored.append(database.execute("SELECT count(*), max(id) FROM spans WHERE run = 2").fetchone())
+
+    with Session.replay() as session:
+        session.runner.on_change = look
+        session.resume().wait()
+    assert len(stored) > 30 and all(count == last for count, last in stored)

@@ -23,15 +23,15 @@ def delegations_at(run: Run, moment: int, selected: Span | None = None) -> Deleg
     made = [span for span in run.delegations if span.entered <= moment]
     latest = selected or max(made, key=lambda span: _last_moment(span, moment), default=None)
     crews = [crew for crew in run.crews if crew.entered <= moment]
-    around = next((span for span in latest.ancestors() if span.kind == "crew"), None) if latest else None
+    around = latest.enclosing("crew") if latest else None
     crew = around if around and (selected or not around.done_by(moment)) else next(reversed(crews), None)
     agents = crew.request["agents"] if crew else []
     if crew is not around and any(agent["delegates"] for agent in agents):
         latest = None
     elif around:
         agents = around.request["agents"]
-    roles = list(dict.fromkeys(" ".join(agent["role"].split()) for agent in agents))
-    delegators = (" ".join(agent["role"].split()) for agent in agents if agent["delegates"])
+    roles = list(dict.fromkeys(agent["role"] for agent in agents))
+    delegators = (agent["role"] for agent in agents if agent["delegates"])
     hub = latest.parent.agent if latest and latest.parent else next(delegators, None)
     if hub is None:
         return None

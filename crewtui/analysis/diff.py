@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
-from ..debugger.run import Run, Span, TaskEntry
+from ..debugger.run import FRAMES, Run, Span, TaskEntry
 from ..debugger.texts import as_text, request_text, result_text
 from ..wire.messages import Json
 from . import words
@@ -90,9 +90,7 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
     for task in new.tasks:
         diffs.append(diff_task(task.label, before[task.place].span if task.place in before else None, task.span))
         diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(task.place, [])]
-    loose = [
-        [span for span in run.spans if span.task is None and span.kind not in ("crew", "flow")] for run in (old, new)
-    ]
+    loose = [[span for span in run.spans if span.task is None and span.kind not in FRAMES] for run in (old, new)]
     if first := _first_among(*loose):
         outside = TaskDiff("outside any task", first.old, first.new, first)
         earlier = [task for task in first.span.run.tasks if task.span and task.span.id < first.span.id]

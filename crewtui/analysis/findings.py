@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from ..debugger.run import Run, Span
 from ..debugger.texts import message_content
+from ..spec.rules import PLACEHOLDER
 from . import words
 from .origins import agent_outline, context_sources
 
 NEAR_LIMIT = 0.8
 LOOP_CALLS = 3
 
-_PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*)\}")
 _STATUS = (
     r"(?:HTTP(?:/[\d.]+)?|status(?: code)?|error)\W{0,3}[45]\d\d\b|[45]\d\d\W{0,3}(?:bad (?:gateway|request)|not found|"
     r"forbidden|unauthorized|too many requests|internal server|service (?:temporarily )?unavailable|gateway time|"
@@ -92,7 +92,7 @@ class Findings:
             yield from self._model(span)
         elif span.kind == "tool":
             yield from self._tool(span)
-        elif span.kind == "delegation" and span.name not in (offered := _offered(span)):
+        elif span.kind == "delegation" and span.name not in (offered := span.info.get("offered", [span.name])):
             asker = span.parent.agent if span.parent else "an agent"
             message = f'{asker} asked for "{span.name}", but could choose only from {", ".join(offered)}.'
             advice = "A task that names its agent offers only that one." if len(offered) == 1 else ""
@@ -197,15 +197,11 @@ def _placeholders(span: Span) -> Iterator[tuple[str, Span, str, str]]:
     agent, crew = agent_outline(span) or {}, span.task and span.task.crew
     texts = [span.request["description"], span.request["expected_output"]]
     texts += [agent.get(key, "") for key in ("role", "goal", "backstory")]
-    if names := _PLACEHOLDER.findall("\n".join(texts)):
+    if names := PLACEHOLDER.findall("\n".join(texts)):
         # {{topic}} comes out as {value}, which is filled.
         values = set(map(str, crew.request["inputs"].values())) if crew else set()
         if name := next((name for name in names if name not in values), None):
             yield "unfilled-placeholder", span, f"{{{name}}} reaches the model unfilled.", f"Pass {name} in the inputs."
-
-
-def _offered(span: Span) -> list[str]:
-    return [" ".join(role.split()) for role in span.info.get("offered", [span.name])]
 
 
 def _tool_names(call: Span) -> list[str]:

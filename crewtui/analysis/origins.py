@@ -20,14 +20,14 @@ class Part:
 
 def agent_outline(span: Span) -> Json | None:
     """The definition of the agent at work in a span."""
-    crew = next((each for each in span.ancestors() if each.kind == "crew"), None)
+    crew = span.enclosing("crew")
     agents = crew.request["agents"] if crew else []
-    return next((agent for agent in agents if " ".join(agent["role"].split()) == span.agent), None)
+    return next((agent for agent in agents if agent["role"] == span.agent), None)
 
 
 def assignment(span: Span) -> Span | None:
     """The task or delegation that a span is working on."""
-    return next((each for each in (span, *span.ancestors()) if each.kind in ("task", "delegation")), None)
+    return span.enclosing("task", "delegation")
 
 
 def recalled(span: Span) -> list[Json]:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from ..debugger.edits import request_before_edit
 from ..debugger.errors import DebuggerError
 from ..debugger.run import Run, Span
 from ..debugger.texts import as_text, request_text, result_text
@@ -125,8 +126,7 @@ class _Tracer:
         )
 
     def behind_request(self, span: Span) -> _Step | Origin:
-        edit = next((each for each in span.run.plan.edits if each.slot == ("request", span.detail.place)), None)
-        if edit and span.edited and self._has(as_text(edit.value)) and not self._has(as_text(edit.original)):
+        if span.edited and not self._has(as_text(request_before_edit(span))):
             return Origin("human", "edit", span)
         if span.kind == "crew":
             return self._from_definition(span, span.name)
@@ -163,7 +163,7 @@ class _Tracer:
 
     def _from_definition(self, span: Span, name: str) -> _Step | Origin:
         """The user's code put it there. That code may have had it from an earlier crew, or from a person."""
-        crew = next((each for each in (span, *span.ancestors()) if each.kind == "crew"), span)
+        crew = span.enclosing("crew") or span
         inputs = crew.request.get("inputs", {}) if crew.kind == "crew" else {}
         given = next((key for key, value in inputs.items() if self._has(as_text(value))), None)
         outside = [each for each in self.run.spans[: crew.id - 1] if each.task is None and each.done_by(crew.entered)]

@@ -114,12 +114,7 @@ def _see_through(session: Session, as_json: bool) -> int:
 def _wait_and_answer(session: Session) -> Question | None:
     """Returns the question that only the user can settle, if the run comes to one."""
     while True:
-        with session.runner.lock:
-            session.runner.lock.wait_for(lambda: session.settled or session.wants_terminal)
-        if session.wants_terminal:
-            session.lend_terminal(os.ttyname(0) if os.isatty(0) else None)
-            continue
-        question = session.question
+        question = session.wait(tty=os.ttyname(0) if os.isatty(0) else None).question
         if question is None or question.about != "human":
             return question
         if shown := question.span.request["shown"]:

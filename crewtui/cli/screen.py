@@ -26,17 +26,19 @@ _LOAD_WAIT = 0.1  # seconds; a crew that loads within this is drawn once, with n
 
 def open_command(arguments: Namespace) -> int:
     changes, policy = changes_from(arguments), policy_from(arguments, watched=True)
-    named = arguments.target or not arguments.run
-    target = find_target(arguments.target, arguments.engine, arguments.python, arguments.argv) if named else None
-    journal = project_journal()
-    base = find_run(arguments.run, journal) if arguments.run else None
-    assert target or base
-    with Session(journal, target or base.plan.target, policy) as session:  # type: ignore[union-attr]
+    target_options = arguments.target, arguments.engine, arguments.python, arguments.argv
+    base = find_run(arguments.run, journal := project_journal()) if arguments.run else None
+    target = base.plan.target if base and not arguments.target else find_target(*target_options)
+    with Session(journal if base else project_journal(), target, policy) as session:
         _add_breakpoints(session, arguments)
         if base is None:
-            return _show(session.start(changes, Step()), unfinished_run(journal, session.target))
-        if changes != Changes() or target or arguments.engine or arguments.python:
-            options = {"target": target, "engine": arguments.engine, "python": arguments.python}
+            return _show(session.start(changes, Step()), unfinished_run(session.journal, session.target))
+        if changes != Changes() or any(target_options):
+            options = {
+                "target": target if arguments.target else None,
+                "engine": arguments.engine,
+                "python": arguments.python,
+            }
             return _show(session.start_replay(base, changes, Step(), **options))
         return _show(session.view(base))
 
@@ -67,8 +69,7 @@ def _show(session: Session, unfinished: Run | None = None, guided: bool = False,
     gc.freeze()  # or a full collection would stall a key to look through it all
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     if session.target.engine == "builtin" or not at_terminal:
-        with session.runner.lock:
-            session.runner.lock.wait_for(lambda: not session.loading, _LOAD_WAIT if at_terminal else None)
+        session.runner.wait_for(lambda: not session.loading, _LOAD_WAIT if at_terminal else None)
     if not (session.never_loaded if at_terminal else session.refusal):
         if not at_terminal:
             raise DebuggerError("the screen needs a terminal. `crewtui run` works without one.")

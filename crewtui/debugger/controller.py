@@ -16,8 +16,8 @@ from .history import History
 from .journal import Journal
 from .plan import Edit, Policy
 from .recorder import Recorder
-from .run import Run, Span
-from .stepping import FRAMES, Boundary, Pace
+from .run import FRAMES, Run, Span
+from .stepping import Boundary, Pace
 from .tool_effects import ToolEffects
 from .verdicts import CHOICES, Question, Verdict, Verdicts, answered
 
@@ -240,9 +240,11 @@ class Controller:
             self._recorder.set_outcome(span, verdict.outcome)
         elif span.kind in EFFECTS and span.source == "live":
             self._working.add(span)
-        # Only a live call, or a person's answer, must be on disk before it is sent. The rest is saved as it exits.
+        # Only a live call, or a person's answer, must be on disk before it is sent.
         if span.source == "live" or span.kind not in EFFECTS:
             self._journal.save(span, happened=span.kind in EFFECTS)
+        else:
+            self._journal.save_with_next(span)
         message = _handing_over(verdict.outcome) if verdict.outcome else {"action": "go"}
         self._reply(boundary, message | ({"request": span.request} if "asked" in span.info else {}))
 

@@ -23,25 +23,23 @@ EDITABLE = {
 ANSWERABLE = ("model", "tool", "delegation", "human", "memory", "condition", "guardrail")
 
 
-def request_edit(span: Span, changes: Json, existing: Iterable[Edit]) -> Edit:
+def request_edit(span: Span, changes: Json) -> Edit:
     """A second edit of one request builds on the first, and keeps its pin and its original."""
     if refused := changes.keys() - set(EDITABLE.get(span.kind, ())):
         raise DebuggerError(f"a {span.kind}'s {min(refused)} can't be edited.")
     _checked(lambda: check_enter(span.kind, span.request | changes))
     edit = _pinned(span, "request", changes, {key: span.request[key] for key in changes})
-    earlier = next((each for each in existing if each.slot == edit.slot and each.key == span.info.get("asked")), None)
-    if earlier is None:
+    if (earlier := _applied_request_edit(span)) is None:
         return edit
     return replace(edit, key=earlier.key, value=earlier.value | changes, original=edit.original | earlier.original)
 
 
-def result_edit(span: Span, result: Any, existing: Iterable[Edit]) -> Edit:
+def result_edit(span: Span, result: Any) -> Edit:
     if span.kind not in ANSWERABLE:
         raise DebuggerError(f"a {span.kind} has no result to edit.")
     _checked(lambda: check(result, RESULTS[span.kind], "result"))
     edit = _pinned(span, "result", result, span.result)
-    earlier = next((each for each in existing if each.slot == edit.slot and each.key == edit.key), edit)
-    return replace(edit, original=earlier.original)
+    return replace(edit, original=(pending_result(span) or edit).original)
 
 
 def with_edit(edits: Iterable[Edit], added: Edit) -> tuple[Edit, ...]:
@@ -80,6 +78,16 @@ def shaped_span(edit: Edit, run: Run) -> Span | None:
         return next((span for span in tasks if span.started is not None), None)
     inside = [each for span in tasks for each in (span, *span.descendants())] if edit.task else run.spans
     return next((span for span in inside if span.edited and span.detail.place == edit.place), None)
+
+
+def request_before_edit(span: Span) -> Json:
+    edit = _applied_request_edit(span)
+    return span.request | edit.original if edit and isinstance(edit.original, dict) else span.request
+
+
+def _applied_request_edit(span: Span) -> Edit | None:
+    edits = span.run.plan.edits
+    return next((edit for edit in edits if edit.what == "request" and edit.key == span.info.get("asked")), None)
 
 
 def _pinned(span: Span, what: Any, value: Any, original: Any) -> Edit:

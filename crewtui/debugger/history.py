@@ -60,7 +60,7 @@ class History:
             unfinished=unfinished,
             in_sample=bool(self._run.plan.sample),
         )
-        return facts, record or (displaced if displaced and displaced.exited is not None else None)
+        return facts, record or (displaced if displaced and displaced.detail.outcome else None)
 
     def note(self, span: Span, record: Span | None) -> None:
         """Take account of a tool call of this run, once it is let go."""

@@ -48,6 +48,7 @@ class Journal:
         self._locks: dict[int, IO[bytes]] = {}
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._happened: set[int] = set()
+        self._put_off: dict[Span, None] = {}
         self._detail_page = functools.lru_cache(256)(self._read_detail_page)
 
     def close(self) -> None:
@@ -58,7 +59,9 @@ class Journal:
 
     def detail(self, run_id: int, span_id: int) -> Detail:
         page, index = divmod(span_id - 1, _PAGE)
-        if index >= len(details := self._detail_page(run_id, page)):
+        with self.database.lock:
+            details = self._detail_page(run_id, page)
+        if index >= len(details):
             raise DebuggerError(f"run {run_id} has been pruned.")
         return details[index]
 
@@ -81,14 +84,21 @@ class Journal:
 
     def save(self, span: Span, happened: bool = False) -> None:
         """`happened` marks the run as worth keeping."""
-        listed = [span.parent_id if column == "parent" else getattr(span, column) for column in LISTED_COLUMNS]
-        *detail, info = (getattr(span.detail, column) for column in DETAIL_COLUMNS)
         with self.database.transaction():
             self.pieces.flush()
-            self.database.change(_SAVE_SPAN, (span.run.id, *listed, *detail, json.dumps(info)))
+            for each in self._put_off | {span: None}:
+                listed = [each.parent_id if column == "parent" else getattr(each, column) for column in LISTED_COLUMNS]
+                *detail, info = (getattr(each.detail, column) for column in DETAIL_COLUMNS)
+                self.database.change(_SAVE_SPAN, (each.run.id, *listed, *detail, json.dumps(info)))
+            self._put_off.clear()
             if happened and span.run.id not in self._happened:
                 self.database.change("UPDATE runs SET happened = 1 WHERE id = ?", [span.run.id])
                 self._happened.add(span.run.id)
+
+    def save_with_next(self, span: Span) -> None:
+        """For a span that a crash may lose, as long as no later one is stored without it."""
+        with self.database.lock:
+            self._put_off[span] = None
 
     def save_plan(self, run: Run) -> None:
         self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._plan_text(run.plan), run.id))
@@ -100,6 +110,7 @@ class Journal:
         """Store how the run ended, or forget it if nothing happened in it."""
         try:
             with self.database.transaction():
+                self._put_off = {span: None for span in self._put_off if span.run is not run}
                 if self.is_kept(run):
                     row = (run.status, json.dumps(run.error), json.dumps(run.log), run.id)
                     self.database.change("UPDATE runs SET status = ?, error = ?, log = ? WHERE id = ?", row)
@@ -193,12 +204,13 @@ class Journal:
         return [Detail(*row[:-1], infos[row[-1]]) for row in rows]  # type: ignore[call-arg]
 
     def _load_spans(self, run: Run) -> None:
-        self._detail_page.cache_clear()
         query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
         collecting = gc.isenabled()
         gc.disable()  # it would scan the growing run again and again
         try:
             rows = self.database.rows(query, [run.id])
+            with self.database.lock:
+                self._detail_page.cache_clear()  # another process may have gone on with the run
             moments = run.moments = [0] * (max((row[6] or row[5] for row in rows), default=-1) + 1)
             for row in rows:
                 span = Span(run, *row)

@@ -12,6 +12,8 @@ from .errors import DebuggerError
 from .plan import Plan
 
 Source = Literal["live", "reused", "cached", "given", "skipped"]
+# Stepping looks through these, so that `next` goes from task to task across crews.
+FRAMES = ("crew", "flow")
 Status = Literal["running", "finished", "failed", "stopped", "interrupted"]
 
 
@@ -121,6 +123,10 @@ class Span:
             yield span
             span = span.parent
 
+    def enclosing(self, *kinds: str) -> Span | None:
+        """This span, or else the nearest one around it, of one of these kinds."""
+        return next((span for span in (self, *self.ancestors()) if span.kind in kinds), None)
+
     def descendants(self) -> Iterator[Span]:
         for child in self.children:
             yield child
@@ -196,6 +202,11 @@ class Run:
         signed = self.moments[moment] if 0 <= moment <= self.now else 0
         return (self.spans[abs(signed) - 1], signed < 0) if signed else None
 
+    def neighbour(self, moment: int, direction: int) -> int | None:
+        """The next moment that way at which a step could stand."""
+        ahead = range(moment + direction, self.now + 1 if direction > 0 else -1, direction)
+        return next((each for each in ahead if (at := self.at(each)) and at[0].kind not in FRAMES), None)
+
     def find_task(self, reference: str | int) -> TaskEntry:
         """By name, by name#occurrence or by number."""
         wanted = str(reference).strip()
@@ -208,7 +219,7 @@ class Run:
         raise DebuggerError(f"there is no task {wanted!r}. The tasks are: {listed}")
 
     def _claim(self, span: Span) -> TaskEntry:
-        crew = next((ancestor for ancestor in span.ancestors() if ancestor.kind == "crew"), None)
+        crew = span.enclosing("crew")
         waiting = self._unclaimed.get((crew.id if crew else None, span.name))
         task = waiting.pop(0) if waiting else self._announce(crew, {"name": span.name})
         task.span = span

@@ -21,7 +21,7 @@ from .tool_effects import ToolEffects
 
 
 class Runner:
-    """Every method but `close` is called with `lock` held."""
+    """`launch` and `changed` are called with `lock` held."""
 
     def __init__(self, journal: Journal, policy: Policy, breakpoints: Breakpoints, clock: Callable[[], float]) -> None:
         self.lock = threading.Condition()
@@ -76,6 +76,25 @@ class Runner:
         if self.next or controller is None or controller.stop or not controller.run.now:
             self.lock.notify_all()  # at no other time has a waiter reason to wake
         self.on_change()
+
+    def wait_for(self, condition: Callable[[], bool], timeout: float | None) -> bool:
+        with self.lock:
+            return self.lock.wait_for(condition, timeout)
+
+    @property
+    def wants_terminal(self) -> bool:
+        """Whether the user's code is waiting at a `breakpoint()`."""
+        return any(each and each.terminal_request and not each.ended for each in (self.next, self.current))
+
+    def lend_terminal(self, tty: str | None) -> None:
+        """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
+        for execution in (self.next, self.current):
+            if execution and execution.terminal_request:
+                with self.lock:
+                    request, execution.terminal_request = execution.terminal_request, None
+                    execution.child.send({"type": "verdict", "id": request, "action": "use", "result": tty})
+                if tty:
+                    execution.terminal_returned.wait()
 
     def close(self, interrupted: bool) -> None:
         with self.lock:

@@ -72,7 +72,11 @@ class Sampling:
     def advance(self) -> bool:
         """Collect the samples that have ended and start those that wait. True once all are done."""
         for attempt in self.attempts:
-            if attempt.session and not attempt.done and (attempt.session.settled or attempt.session.wants_terminal):
+            if (
+                attempt.session
+                and not attempt.done
+                and (attempt.session.settled or attempt.session.runner.wants_terminal)
+            ):
                 self._collect(attempt, attempt.session)
         running = sum(bool(attempt.session) and not attempt.done for attempt in self.attempts)
         for attempt in [attempt for attempt in self.attempts if not attempt.session][: AT_ONCE - running]:
@@ -98,8 +102,8 @@ class Sampling:
                 attempt.session.close()
 
     def _collect(self, attempt: Attempt, session: Session) -> None:
-        if session.wants_terminal:
-            session.lend_terminal(None)
+        if session.runner.wants_terminal:
+            session.runner.lend_terminal(None)
             return
         attempt.question, run = session.question, session.run
         session.close()

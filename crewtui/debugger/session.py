@@ -21,7 +21,7 @@ from .library import RunReference, find_run, project_journal
 from .plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
 from .run import Run, Span, TaskEntry
 from .runner import Runner
-from .stepping import FRAMES, Boundary, Pace, Retrace, Step
+from .stepping import Boundary, Pace, Retrace, Step
 from .targets import configured, find_target
 from .texts import error_text
 from .verdicts import Question
@@ -161,12 +161,14 @@ class Session:
         execution = self.runner.next or self.runner.current
         return execution.changed_sources() if execution else []
 
-    def wait(self, timeout: float | None = None) -> Self:
-        """Until the run is paused with no call in flight, or has ended."""
-        with self.runner.lock:
-            if not self.runner.lock.wait_for(lambda: self.settled or self._pass_over_pdb(), timeout):
-                raise TimeoutError(f"the session is still {self.status}")
-        return self
+    def wait(self, timeout: float | None = None, tty: str | None = None) -> Self:
+        """Until the run is paused with no call in flight, or has ended. A `breakpoint()` on the way gets `tty`."""
+        runner = self.runner
+        while runner.wait_for(lambda: self.settled or runner.wants_terminal, timeout):
+            if not runner.wants_terminal:
+                return self
+            runner.lend_terminal(tty)
+        raise TimeoutError(f"the session is still {self.status}")
 
     @property
     def settled(self) -> bool:
@@ -276,18 +278,14 @@ class Session:
         looking = self._looking_back
         return looking[1] if looking and looking[0] is self.run else None
 
-    def look(self, steps: int) -> Self:
-        """Move through history: back for a negative number. It only reads the journal."""
+    def look(self, direction: int) -> Self:
+        """Move one step through history, back for -1. It only reads the journal."""
         run, stop = self._the_run(), self.stop
-        present = (stop.span.exited if stop.after else stop.span.entered) if stop else None
-        moment = self.moment if self.moment is not None else run.now + 1 if present is None else present
-        direction = 1 if steps > 0 else -1
-        for _ in range(abs(steps)):
-            ahead = range(moment + direction, run.now + 1 if steps > 0 else -1, direction)
-            shown = (each for each in ahead if (at := run.at(each)) and at[0].kind not in FRAMES)
-            moment = next(shown, run.now + 1 if steps > 0 else moment)
-        is_present = moment > run.now or moment == present
-        self._looking_back = None if is_present else (run, moment)
+        present = stop.moment if stop else run.now + 1
+        start = present if self.moment is None else self.moment
+        moment = run.neighbour(start, direction)
+        if moment is not None or direction > 0:
+            self._looking_back = None if moment is None or moment == present else (run, moment)
         return self
 
     def look_at_present(self) -> Self:
@@ -313,7 +311,7 @@ class Session:
         """Change a task's `context`, a model's `messages` or `model`, a tool's `arguments`, or a delegation's
         `coworker`, `task` or `context`. With no span, it is the one at which the run is paused."""
         span = span or self._paused_span()
-        return self._edit(span, edits.request_edit(span, changes, span.run.plan.edits), after=False)
+        return self._edit(span, edits.request_edit(span, changes), after=False)
 
     def edit_result(self, result: Any, span: Span | None = None) -> Self:
         span = span or self._paused_span()
@@ -321,7 +319,7 @@ class Session:
             return self.supply(span.task, result)
         if span.kind == "model" and isinstance(result, str):
             result = {"message": {"role": "assistant", "content": result}, "finish_reason": "stop"}
-        return self._edit(span, edits.result_edit(span, result, span.run.plan.edits), after=True)
+        return self._edit(span, edits.result_edit(span, result), after=True)
 
     def redirect(self, coworker: str, span: Span | None = None) -> Self:
         span = span or self._paused_span()
@@ -347,30 +345,6 @@ class Session:
         """Whether such an edit lies in the past, and so makes a new run."""
         controller = self.controller
         return controller is None or (span is not None and not controller.can_edit(span, what))
-
-    # pdb
-
-    @property
-    def wants_terminal(self) -> bool:
-        """Whether the user's code is waiting at a `breakpoint()`."""
-        return any(
-            each and each.terminal_request and not each.ended for each in (self.runner.next, self.runner.current)
-        )
-
-    def lend_terminal(self, tty: str | None) -> None:
-        """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
-        for execution in (self.runner.next, self.runner.current):
-            if execution and execution.terminal_request:
-                with self.runner.lock:
-                    request, execution.terminal_request = execution.terminal_request, None
-                    execution.child.send({"type": "verdict", "id": request, "action": "use", "result": tty})
-                if tty:
-                    execution.terminal_returned.wait()
-
-    def _pass_over_pdb(self) -> bool:
-        if not self.policy.watched:
-            self.lend_terminal(None)
-        return False
 
     def _loaded(self) -> Self:
         if refusal := self.wait().refusal:

@@ -5,12 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from .run import Run, Span
+from .run import FRAMES, Run, Span
 
 Judgement = Literal["stop", "go", "hold"]
-
-# Stepping looks through these, so that `next` goes from task to task across crews.
-FRAMES = ("crew", "flow")
 
 
 @dataclass(eq=False)
@@ -22,6 +19,10 @@ class Boundary:
     reason: str = ""  # why the run stopped here, if a step's end is not the reason
     seen: bool = False  # it has had its chance to stop the run
     replaced: bool = False  # its result was edited here; the child takes the new one, and exits again
+
+    @property
+    def moment(self) -> int:
+        return self.span.exited if self.after and self.span.exited is not None else self.span.entered
 
     def __str__(self) -> str:
         return f"{'after' if self.after else 'before'} {self.span.label}"

@@ -97,7 +97,7 @@ class CrewApp(App[None]):
     @property
     def chosen_delegation(self) -> Span | None:
         spans = [span for span in (self.view.span, self.view.at and self.view.at.span) if span]
-        return next((each for span in spans for each in (span, *span.ancestors()) if each.kind == "delegation"), None)
+        return next(filter(None, (span.enclosing("delegation") for span in spans)), None)
 
     @property
     def chosen_call(self) -> Span | None:
@@ -153,7 +153,7 @@ class CrewApp(App[None]):
         if self.session.loading:
             self._changed_sources = []
         self.main.sync(notice(self, self._changed_sources))
-        if self.session.wants_terminal:
+        if self.session.runner.wants_terminal:
             self.attempt(_handler("terminal.lend_to_pdb"), self)
         session = self.session
         pending = self.unfinished or session.question or (session.call_failed and session.stop) or session.refusal

@@ -19,6 +19,7 @@ from .panels.findings import FindingsPanel
 from .panels.inspector import Inspector
 from .panels.tasks import TasksPanel
 from .panels.timeline import TimelinePanel
+from .view import AgentEntry
 from .widgets import Painted, RowList, at_once
 
 
@@ -57,13 +58,11 @@ class MainScreen(Screen[None]):
         self._place()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if isinstance(event.widget, (AgentsPanel, FindingsPanel)) or self._has_other_subject(event.widget):
-            event.widget.moved()  # type: ignore[attr-defined]
+        # Back from an agent, the inspector shows what the cursor is on again.
+        panel, at_agent = event.widget, isinstance(self.tasks.view.selection, AgentEntry)
+        if isinstance(panel, RowList) and (at_agent or panel in (self.agents, self.findings)):
+            panel.moved()
         self.keys.repaint()
-
-    def _has_other_subject(self, widget: Widget) -> bool:
-        """Coming back from an agent, the inspector shows what the cursor is on again."""
-        return isinstance(widget, RowList) and widget.view.task is None and widget.view.span is None
 
     def _place(self) -> None:
         width, height = self.app.size

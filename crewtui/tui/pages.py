@@ -10,7 +10,7 @@ from ..analysis import words
 from ..analysis.diff import CAUSES, TaskDiff, changes, diff_task
 from ..analysis.origins import FRAMEWORK, assignment, context_sources, labelled_messages, recalled
 from ..analysis.totals import Usage
-from ..debugger.edits import pending_result, task_pin
+from ..debugger.edits import pending_result, request_before_edit, task_pin
 from ..debugger.errors import DebuggerError
 from ..debugger.history import recorded_outcome
 from ..debugger.run import Run, Span, TaskEntry
@@ -121,11 +121,9 @@ def _assignment(name: str, agent: str | None, description: str, expected: str) -
 def _given_context(view: View, span: Span) -> Iterator[Block]:
     request = span.request
     yield from _assignment(span.name, span.agent, request["description"], request["expected_output"])
-    edit = next(
-        (edit for edit in span.run.plan.edits if span.edited and edit.slot == ("request", span.detail.place)), None
-    )
+    unedited = request_before_edit(span)["context"]
     for piece in request["context"]:
-        mark = _EDITED if edit and piece not in edit.original.get("context", []) else ("", "")
+        mark = _EDITED if span.edited and piece not in unedited else ("", "")
         yield from [
             GAP,
             heading(f"from {piece['task']}", _size(piece["text"]), mark=mark),
@@ -227,13 +225,13 @@ def _result(view: View) -> Iterator[Block]:
     assert view.run
     pin = task_pin(view.run.plan.edits, task) if task and view.selection is task else None
     answer = pending_result(span) if span else None
+    supplied = pin.value if pin else result_as_text(span.kind, answer.value) if span and answer else None
     streams = dict(controller.streams) if controller and span and not view.in_past else {}
     live = [(call, "".join(chunks)) for call, chunks in streams.items() if span in (call, *call.ancestors())]
     if pin and pin.what == "skip":
         yield paragraph("This task will be skipped.", "warn")
-    elif pin or (answer and span):
-        yield heading("supplied", look="bold edit")
-        yield rendered(pin.value if pin else result_as_text(span.kind, answer.value), view.raw)  # type: ignore[union-attr]
+    elif supplied is not None:
+        yield from [heading("supplied", look="bold edit"), rendered(supplied, view.raw)]
     elif not live:
         waiting = (
             "Waiting for the result…" if view.state(span) == "running" and not view.at else "There is no result yet."
@@ -266,7 +264,7 @@ def _agent(view: View, run: Run, role: str) -> Iterator[Block]:
     yield paragraph(
         " · ".join([words.count(usage.calls, "call"), words.tokens(usage.tokens), words.money(usage.cost)]), "muted"
     )
-    assigned = [task.label for task in run.tasks if " ".join((task.outline.get("agent") or "").split()) == role]
+    assigned = [task.label for task in run.tasks if task.outline.get("agent") == role]
     work = sorted([*filter(None, (task.span for task in run.tasks)), *run.delegations], key=lambda span: span.id)
     did = [
         span.name

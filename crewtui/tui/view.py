@@ -8,9 +8,9 @@ from typing import Literal
 
 from ..analysis.findings import Finding, Findings
 from ..analysis.totals import Tally
-from ..debugger.run import Run, Span, TaskEntry
+from ..debugger.run import FRAMES, Run, Span, TaskEntry
 from ..debugger.session import Session
-from ..debugger.stepping import FRAMES, Boundary
+from ..debugger.stepping import Boundary
 from ..wire.messages import Json
 from .paint import Piece
 
@@ -90,7 +90,7 @@ class View:
         self.at = Boundary(*past) if past else session.stop
         for crew in run.crews[self._crews_read :]:
             self._crews_read += 1
-            self.agents |= {" ".join(agent["role"].split()): agent for agent in crew.request["agents"]}
+            self.agents |= {agent["role"]: agent for agent in crew.request["agents"]}
         assert self.tally
         self.tally.seek(self.moment)
         self._follow(run)

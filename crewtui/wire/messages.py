@@ -39,6 +39,7 @@ A span's `request` is what shapes its result, and is hashed for replay; `info` i
     A = {role, goal, backstory, model, tools: [name], manager, delegates, where}
     T = {name, description, expected_output, agent, is_async, conditional, structured, context: [name], where}
 
+Roles are on one line, with single spaces.
 A task's `context` is null for all earlier tasks. `where` is [file, line] or null.
 Messages, tools and `message` are in OpenAI's chat format. The keys of `info`:
 

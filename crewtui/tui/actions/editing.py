@@ -64,7 +64,7 @@ def redirect(app: CrewApp) -> None:
     assert span
     choices = [
         choice(role, remark="chosen now")
-        if " ".join(role.split()) == span.name
+        if role == span.name
         else choice(role, partial(_change, app, span, "request", partial(app.session.redirect, role, span)))
         for role in span.info["offered"]
     ]

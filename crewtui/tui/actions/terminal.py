@@ -49,7 +49,7 @@ def lend_to_pdb(app: CrewApp) -> None:
     def lend() -> None:
         if tty:
             print("breakpoint() in the crew's code. `c` goes back to crewtui.", flush=True)
-        app.session.lend_terminal(tty)
+        app.session.runner.lend_terminal(tty)
 
     _away_from_screen(app, lend)
 

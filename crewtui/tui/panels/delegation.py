@@ -11,9 +11,9 @@ from textual.timer import Timer
 from ...analysis import words
 from ...analysis.delegations import Delegations, delegations_at
 from ...analysis.origins import stated_reason
+from ...debugger.edits import request_before_edit
 from ...debugger.run import Span
 from ...debugger.texts import result_text
-from ...wire.messages import Json
 from ..paint import Piece
 from ..widgets import Painted
 from .canvas import Canvas
@@ -52,9 +52,7 @@ class DelegationPanel(Painted, can_focus=True):
         if view.run is None:
             return
         span = view.span
-        selected = (
-            next((each for each in (span, *span.ancestors()) if each.kind == "delegation"), None) if span else None
-        )
+        selected = span.enclosing("delegation") if span else None
         reading = (view.run, view.moment, selected, view.run.plan.edits)
         if reading != self._read_at:
             self._read_at, self.facts = reading, delegations_at(view.run, view.moment, selected)
@@ -113,7 +111,7 @@ class DelegationPanel(Painted, can_focus=True):
         calling = set() if view.in_past else {span.agent for span in view.session.in_flight}
         spinner = _SPINNER[int(now * 12) % len(_SPINNER)] if self.crew_app.animated else "▶"
         offered = facts.latest.info.get("offered", []) if facts.latest in facts.under_way and facts.latest else []
-        on_offer = {" ".join(role.split()) for role in offered} or set(facts.coworkers)
+        on_offer = offered or facts.coworkers
         nodes = []
         for name in facts.coworkers:
             under_way = [span for span in facts.under_way if span.name == name]
@@ -149,7 +147,7 @@ class DelegationPanel(Painted, can_focus=True):
         return Trip(span.name, progress, "question" if span.request["question"] else "brief")
 
     def _captions(self, span: Span, trip: Trip) -> list[Piece]:
-        offered = [" ".join(role.split()) for role in span.info.get("offered", [span.name])]
+        offered = span.info.get("offered", [span.name])
         if span.name not in offered:
             return [(f'✗ asked for "{words.one_line(span.name, 60)}"', "bad"), (f"on offer: {', '.join(offered)}", "")]
         outward = trip.kind in ("brief", "question")
@@ -159,10 +157,8 @@ class DelegationPanel(Painted, can_focus=True):
             trip.kind
         ]
         captions = [(f"{mark} {typed}", look)]
-        asked: Json = next(
-            (edit.original for edit in span.run.plan.edits if edit.slot == ("request", span.detail.place)), {}
-        )
-        if span.edited and asked.get("coworker", span.name) != span.name:
+        asked = request_before_edit(span)
+        if asked["coworker"] != span.name:
             captions.append((words.one_line(f"✎ redirected from {asked['coworker']}"), "edit"))
         elif reason := stated_reason(span):
             captions.append((f"reason: {words.one_line(reason, 300)}", "muted italic"))

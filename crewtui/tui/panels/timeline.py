@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from ...analysis import words
-from ...debugger.run import Run, Span
-from ...debugger.stepping import FRAMES
+from ...debugger.run import FRAMES, Run, Span
 from ..paint import Piece
 from ..view import MARKS
 from ..widgets import Row, RowList, at_once
