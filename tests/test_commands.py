@@ -155,7 +155,8 @@ def test_a_watched_run_streams_and_takes_a_cut_off_reply_for_an_error(project, s
     write_crew(project, [task("a", "w")], [], agents={"w": agent("Worker", "openai/m", tools=[code("tools.send")])})
     with Session(project_journal(), find_target(None), Policy(watched=True)) as session:
         run = session.start(Changes(), Pace()).wait().run
-        assert run.spans[0].result["raw"] == "Whole." and "cut off mid-stream" in run.spans[2].info["notes"][0]
+        assert run.spans[0].result["raw"] == "Whole."
+        assert re.search("cut off mid-stream|ended before a finish_reason", run.spans[2].info["notes"][0])
     assert all(request.body["stream"] for request in server.requests) and project.take() == ["send a"]
     assert project.json("replay", "--offline")["token_usage"]["total_tokens"] == 240
 

@@ -42,7 +42,9 @@ class Database:
         self.name = f"the journal {os.path.relpath(path)}" if path else "the recording"
         self.lock = threading.RLock()
         with self._explained(), _setting_up(path):
-            self._connection = sqlite3.connect(path or ":memory:", 60, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
+            )
             [(version,)] = self.rows("PRAGMA user_version")
             if version > FORMAT:
                 raise JournalError(f"{self.name} has format {version}, from a newer crewtui. Upgrade to open it.")

@@ -35,7 +35,7 @@ class ModelError(Exception):
 
 
 class CutOff(Exception):
-    status_code = 502
+    pass
 
 
 def load_litellm() -> Any:
@@ -148,14 +148,16 @@ def _with_retries(
 def _streamed(arguments: Json, deadline: float, span: spans.Span) -> Any:
     litellm = load_litellm()
     stream = litellm.completion(**arguments, stream=True, stream_options={"include_usage": True})
-    chunks = []
+    chunks, finished = [], False
     for chunk in stream:
+        # Gemini's reason comes with its last text, and a later chunk may clear it.
+        finished = finished or bool(stream.intermittent_finish_reason)
         if time.monotonic() > deadline:
             raise TimeoutError
         chunks.append(chunk)
         if chunk.choices and (text := chunk.choices[0].delta.content):
             span.stream(text)
-    if stream.received_finish_reason is None:  # litellm would make one up
+    if not (finished or stream.received_finish_reason):  # litellm would make one up
         raise CutOff("the reply was cut off mid-stream")
     return litellm.stream_chunk_builder(chunks, messages=arguments["messages"])
 
@@ -195,14 +197,17 @@ def _takes_schema(model: str) -> bool:
 
 def _diagnose(error: BaseException, arguments: Json) -> tuple[str, bool]:
     """The cause in plain words, and whether it may pass."""
-    text = (
-        re.sub(r"^(litellm\.\w+: |\w+(Error|Exception)(: | - ))+", "", str(error)).partition("\nTraceback")[0].strip()
-    )
+    text = re.sub(r"^(litellm\.\w+: |\w+(Error|Exception)(: | - ))+", "", str(error))
+    text = re.split(r"\nTraceback| Original exception:", text)[0].strip()
     status = getattr(error, "status_code", None)
     causes = list(_causes(error))
-    if re.search(r"missing .*(credentials|api[ _]key)|api_key client option", text, re.IGNORECASE):
+    if isinstance(error, CutOff):
+        return text, True
+    keyless = re.search(r"missing .*(credentials|api[ _]key)|api_key client option", text, re.IGNORECASE)
+    if keyless or (status in (401, 403) and "api_key" not in arguments):
         names = load_litellm().validate_environment(model=arguments["model"])["missing_keys"]
-        return f"no API key. Set {' or '.join(names)} in the environment or in .env" if names else text, False
+        if names or keyless:
+            return f"no API key. Set {' or '.join(names)} in the environment or in .env" if names else text, False
     if any(isinstance(cause, ConnectionRefusedError) for cause in causes):
         requests = (getattr(cause, "_request", None) for cause in reversed(causes))  # httpx's property raises if unset
         address = next((sent.url.netloc.decode() for sent in requests if sent), arguments.get("api_base"))
