@@ -18,6 +18,7 @@ _IMPORT = re.compile(rb"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
 _KICKOFF = re.compile(rb"\.a?kickoff\w*\(")
 _CREW_FILES = ("crew.yaml", "crew.yml")
 _SCRIPTS = ("main.py", "app.py", "crew.py")
+_MOST_LISTED = 8
 
 
 def find_target(
@@ -155,12 +156,31 @@ def _in_folder(folder: Path) -> Target:
     for script in [*candidates, *(programs if len(programs) == 1 else [])]:
         if script.is_file():
             return Target("script", str(script.relative_to(folder)), str(folder), _engine_of(script, folder))
+    if (
+        not programs
+        and len(scripts) == 1
+        and "crewtui" not in scripts
+        and isinstance(only := next(iter(scripts.values())), str)
+    ):
+        return _function(only, folder)
+    if len(programs := programs or _programs_below(folder)) == 1:
+        return Target("script", str(programs[0].relative_to(folder)), str(folder), _engine_of(programs[0], folder))
     if programs:
-        raise DebuggerError(f"several programs here run a crew. Name one: {', '.join(each.name for each in programs)}")
+        listed = ", ".join(str(each.relative_to(folder)) for each in programs[:_MOST_LISTED])
+        more = ", ..." if len(programs) > _MOST_LISTED else ""
+        raise DebuggerError(f"several programs here run a crew. Name one: {listed}{more}")
     raise DebuggerError(
         f"found no crew in {folder}: no crew.yaml, crew.jsonc, CrewAI pyproject.toml or main.py. "
         "Name a file, or start with `crewtui init` or `crewtui demo`."
     )
+
+
+def _programs_below(folder: Path) -> list[Path]:
+    """The files in its subfolders that run a crew. A main.py beside one is taken to be what starts it."""
+    files = (path for pattern in ("[!.]*/*.py", "src/*/*.py") for path in folder.glob(pattern))
+    readable = (path for path in files if path.is_file() and os.access(path, os.R_OK))
+    found = (path for path in readable if path.parent.name != "tests" and _KICKOFF.search(path.read_bytes()))
+    return sorted({main if (main := path.with_name("main.py")).is_file() else path for path in found})
 
 
 def _engine_of(entry: Path, folder: Path) -> Engine:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import builtins
+import re
+import runpy
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +16,7 @@ from .scope import overrides
 
 _FILES = {"crew_file": crew_file.run_yaml, "jsonc": crew_file.run_jsonc}
 _LONGEST_CHAIN = 20
+_RELATIVE_IMPORT = re.compile(rb"^from \.[\w.]* import ", re.MULTILINE)
 
 
 def main() -> None:
@@ -39,6 +43,8 @@ def _run(start: Json) -> None:
             crew_file.run_flow(Path(target["path"]))
         elif target["kind"] in _FILES:
             _FILES[target["kind"]](Path(target["path"]))
+        elif target["kind"] == "script" and _RELATIVE_IMPORT.search(Path(target["path"]).read_bytes()):
+            _run_in_its_package(Path(target["path"]), start["argv"])
         else:
             run_program(target, start["argv"])
     except Exception as error:
@@ -49,6 +55,15 @@ def _run(start: Json) -> None:
             if missing := getattr(cause, "missing_inputs", None):
                 raise crew_file.without_inputs(missing) from None
         raise
+
+
+def _run_in_its_package(script: Path, argv: list[str]) -> None:
+    """As `python -m` would, which is the only way that its author can run it."""
+    script, here = script.absolute(), Path.cwd()
+    root = next((each for each in (here / "src", here) if each in script.parent.parents), here.parent)
+    sys.argv = [str(script), *argv]
+    sys.path[:0] = [str(root), str(here)]
+    runpy.run_module(".".join(script.relative_to(root).with_suffix("").parts), run_name="__main__", alter_sys=True)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

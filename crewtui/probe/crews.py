@@ -11,7 +11,7 @@ from typing import Any
 from ..wire import spans
 from ..wire.fingerprint import where
 from ..wire.messages import Json
-from . import places, warm
+from . import places, turns, warm
 from .outline import outline, written_role
 from .patching import Original
 from .scope import as_data, here, overrides, squeezed, within
@@ -63,7 +63,7 @@ def task_names(tasks: list[Any]) -> list[str]:
 
 
 def kickoff(original: Original, crew: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
-    run = Kickoff(crew, spans.Span)
+    run = Kickoff(crew, turns.CrewSpan)
     outcome: Any
     try:
         with run.running():

@@ -21,6 +21,7 @@ from . import (
     scope,
     tasks,
     tools,
+    turns,
     usage,
 )
 from .patching import Wrapper, find, wrap
@@ -86,6 +87,7 @@ SEAMS: dict[str, list[Seam]] = {
     "calls would be put down to the wrong task or agent": [
         Seam("threading:Thread.start", scope.start_thread),
         Seam("concurrent.futures:ThreadPoolExecutor.submit", scope.submit_to_pool),
+        Seam(f"{_CREW}.kickoff_async", turns.kickoff_async),
         Seam(f"{_AGENT}.kickoff", agents.kickoff),
         Seam(f"{_AGENT}.kickoff_async", agents.akickoff),
     ],

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..wire.fingerprint import fingerprint, where
 from ..wire.messages import Json
+from . import inner_crews
 
 # The classes of crewai and crewai_tools that only look things up. Snowflake's runs any SQL that it is given.
 _READS = re.compile(
@@ -29,7 +30,9 @@ def tool_info(tool: Any) -> Json:
         ships_with_crewai = type(tool).__module__.partition(".")[0] in ("crewai", "crewai_tools")
         effect = "reads" if ships_with_crewai and _READS.search(type(tool).__name__) else None
         effect = next((each for declared, each in declared_effects.items() if declared is code), effect)
-        _known[id(tool)] = tool, {"effect": effect, "fingerprint": fingerprint(code, settings), "where": where(code)}
+        inner = [] if ships_with_crewai and not function else inner_crews.definitions(tool, code)
+        hashed = fingerprint(code, settings, *inner)
+        _known[id(tool)] = tool, {"effect": effect, "fingerprint": hashed, "where": where(code)}
     return _known[id(tool)][1]
 
 

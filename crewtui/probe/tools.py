@@ -6,12 +6,16 @@ import ast
 import contextlib
 import inspect
 import re
+import sys
+import traceback
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ..wire import spans
 from ..wire.messages import Json
+from . import values
 from .cache import finished_call
 from .dispatch import arrive
 from .patching import Original
@@ -55,31 +59,36 @@ class ToolCall:
             if cached is None and not self._counted:
                 self._count()
 
-    async def arun(self) -> Any:
-        span = self._open(spans.AsyncSpan, cached=False)
+    async def arun(self, cached: Any = None) -> Any:
+        span = self._open(spans.AsyncSpan, cached is not None)
 
         async def work(_request: Json) -> str:
-            return self._text(await self._perform(span))
+            return self._text(await self._perform(span) if cached is None or span.edited else cached)
 
         try:
             return self._value(await span.run_async(work))
         except Exception as error:
             return self._failure(error)
         finally:
-            if not self._counted:
+            if cached is None and not self._counted:
                 self._count()
 
     def _open(self, span_class: type[spans.Span], cached: bool) -> Any:
-        info = tool_info(self._tool) | {"cached": cached, "retry": arrive(), "volatile": here().flow_ids}
+        info = self._info() | {"cached": cached, "retry": arrive(), "volatile": here().flow_ids}
         return span_class("tool", self._tool.name, {"arguments": self._shown}, **info)
+
+    def _info(self) -> Json:
+        return tool_info(self._tool)
+
+    def _written(self, value: Any) -> str:
+        return str(getattr(self._tool, "format_output_for_agent", str)(value))
 
     def _perform(self, span: spans.Span) -> Any:
         self._counted = True
         return self._send(span.request["arguments"] if span.edited else self._arguments)
 
     def _text(self, value: Any) -> str:
-        formatter = getattr(self._tool, "format_output_for_agent", str)
-        text = str(formatter(value))
+        text = self._written(value)
         self._live = text, value
         if type(value).__name__ == "ToolFailure":
             raise ToolFailed(text)
@@ -97,6 +106,44 @@ class ToolCall:
         if _REJECTION.search(str(error)):
             self._counted = True  # it was no use of the tool
         raise error
+
+
+class OwnCall(ToolCall):
+    """The program's own call. It gets a value, not a text, and must get the same one in a replay.
+
+    A value that no recording can hold gets a second span, which is always in doubt. So the debugger's rules say whether
+    the tool runs again. Where the value is at hand, that span is a cache hit.
+    """
+
+    _lost = False
+
+    def run(self, cached: Any = None) -> Any:
+        value = super().run(cached)
+        return super().run(self._live[1]) if self._lost else value
+
+    async def arun(self, cached: Any = None) -> Any:
+        value = await super().arun(cached)
+        return await super().arun(self._live[1]) if self._lost else value
+
+    def _info(self) -> Json:
+        return super()._info() | ({"fingerprint": uuid.uuid4().hex} if self._lost else {})
+
+    def _written(self, value: Any) -> str:
+        return super()._written(value) if type(value).__name__ == "ToolFailure" else values.written(value)
+
+    def _value(self, text: str) -> Any:
+        is_live = text is self._live[0]
+        try:
+            value = values.read(text)
+        except values.Lost as lost:
+            if not (is_live or self._lost):
+                print(f"crewtui: {self._tool.name} gave a {lost}, which a recording can't hold.", file=sys.stderr)
+            value, self._lost = text.partition("> ")[2], True
+        self._counted = self._counted or self._lost  # by the second span, if the tool runs
+        return self._live[1] if is_live else value
+
+    def _failure(self, error: Exception) -> Any:
+        return super()._failure(values.catchable(error))
 
 
 def run(original: Original, tool: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -139,11 +186,18 @@ def _run_call(original: Original, tool: Any, args: tuple[Any, ...], kwargs: Json
     def count() -> None:
         tool.current_usage_count += 1
 
-    return ToolCall(tool, ({"*": args} if args else {}) | kwargs, send, count)
+    return _call_class()(tool, ({"*": args} if args else {}) | kwargs, send, count)
 
 
 def _invoke_call(original: Original, tool: Any, given: Any, args: tuple[Any, ...], kwargs: Json) -> ToolCall:
-    return ToolCall(tool, given, lambda sent: original(tool, sent, *args, **kwargs), tool._increment_usage_count)
+    return _call_class()(tool, given, lambda sent: original(tool, sent, *args, **kwargs), tool._increment_usage_count)
+
+
+def _call_class() -> type[ToolCall]:
+    """Not every version's calls come through a dispatch, so the caller's module is asked as well."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+    caller = next((name for name in modules if name.rpartition(".")[0] != __package__), "")
+    return ToolCall if here().dispatch or caller.startswith("crewai.") else OwnCall
 
 
 def _has_no_span(tool: Any) -> bool:
@@ -173,7 +227,7 @@ def _noting_rejection() -> Iterator[None]:
 
 
 def _restored(tool: Any, text: str) -> Any:
-    """The value behind a recorded text, as near as it can be had: a cache_function or the program may look inside."""
+    """The value behind a recorded text, as near as it can be had: a cache_function or a hook may look inside."""
     tool = defined_tool(tool)
     with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         if schema := getattr(tool, "result_schema", None):

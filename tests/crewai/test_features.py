@@ -66,6 +66,7 @@ def test_a_program_behaves_as_it_does_alone_and_replays_with_no_calls(project, s
         "right",
     ]
     assert spans_of(report, "model", agent="Loner")
+    assert [name for name in outputs_of(report) if name in ("late", "prompt")] == ["late", "prompt"]
     first = spans_of(report, "model")[0]["result"]
     assert (first["usage"], first["window"]) == ({"prompt_tokens": 100, "completion_tokens": 20}, 128_000)
     # An environment without litellm may have no price list.

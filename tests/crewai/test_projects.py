@@ -163,19 +163,57 @@ def test_a_pause_streams_retries_and_uses_up_no_time_limit_under_akickoff(projec
 
 
 def test_a_changed_tool_is_never_served_stale(project, server, program):
+    project.write("shop/orders.py", """TEA = 'CALL price {"item": "tea"}'""")
     project.write(
-        "main.py",
+        "shop/main.py",
         """
         from kit import agent, crew, price, task
+        from .orders import TEA  # so it has to run as a module
 
-        crew(task("quote", 'CALL price {"item": "tea"}', agent=agent(tools=[price]))).kickoff()
+        if __name__ == "__main__":
+            crew(task("quote", TEA, agent=agent(tools=[price]))).kickoff()
         """,
     )
     project.write("crewtui.toml", '[tools]\nprice = "reads"\n')
-    recorded = project.json("run")
+    recorded = project.json("run", "shop/main.py")
     project.replace("kit.py", "(len(item), 50)", "(len(item), 99)")
     assert outputs_of(project.json("replay")) != outputs_of(recorded)
     assert "99" in spans_of(project.json("show"), "tool")[0]["result"]
+
+
+def test_a_crew_inside_a_tool_and_a_result_that_no_recording_holds_are_never_served_stale(project, server, program):
+    project.write("inner.yaml", "description: Count the tea.\n")
+    project.write(
+        "main.py",
+        '''
+        from decimal import Decimal
+        import yaml
+        from crewai.tools import tool
+        from kit import agent, crew, log, task
+
+        @tool("audit")
+        def audit() -> str:
+            """Runs a crew."""
+            return crew(task("inner", **yaml.safe_load(open("inner.yaml")))).kickoff().raw
+
+        @tool("total")
+        def total():
+            """Gives an object."""
+            log("total")
+            return Decimal("1.5")
+
+        crew(task("outer", f"{total.run() * 2} CALL audit {{}}", agent=agent(tools=[audit]))).kickoff()
+        ''',
+    )
+    project.write("crewtui.toml", '[tools]\naudit = "reads"\n')
+    project.json("run")
+    assert (len(server.take()), project.take()) == (3, ["total"])
+    assert "total gave a Decimal" in project.cli("replay", code=3).err
+    project.replace("inner.yaml", "tea", "jam")
+    project.json("replay", "1", "--tools", "rerun")
+    assert ["Count the jam." in request.text for request in server.requests] == [True, False]
+    assert "3.0 CALL" in server.requests[1].text
+    assert project.take() == ["total"]
 
 
 def test_an_error_shows_the_users_own_frames(project):

@@ -3,13 +3,14 @@
 import asyncio
 import json
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from crewai import LLM, BaseLLM, Crew
 from crewai.flow.flow import Flow, listen, start
 from crewai.tasks.conditional_task import ConditionalTask
-from crewai.tools import BaseTool
+from crewai.tools import BaseTool, tool
 from crewai.utilities.rpm_controller import RPMController
 from kit import agent, crew, log, price, task
 from pydantic import BaseModel
@@ -40,6 +41,12 @@ class Stamp(BaseTool):
     def _run(self, parcel: str) -> str:
         log(f"stamp {parcel}")
         return f"{parcel} in {self.ink}, {price.run(item=parcel)['item']}"
+
+
+@tool("shelf")
+def shelf(place: int):
+    """What stands there."""
+    return ['{"jam": 1}', "7", 7, "tea", None, Verdict(score=7), "<a:b> c"][place]
 
 
 class Errand(Flow):
@@ -92,6 +99,11 @@ seen["each"] = [output.raw for output in each]
 with ThreadPoolExecutor() as pool:
     seen["threads"] = list(pool.map(lambda name: crew(task(name, f"Be {name}.")).kickoff().raw, ["north", "south"]))
 seen["flow"] = Errand().kickoff()
+seen["own_calls"] = [repr(shelf.run(place=place)) for place in range(7)]
+try:
+    shelf.run(place=9)
+except LookupError as error:
+    seen["own_error"] = str(error)
 seen["alone"] = agent("Loner").kickoff("Speak.").raw
 
 
@@ -101,5 +113,11 @@ async def side_by_side():
     return [output.raw for output in await asyncio.gather(*map(kickoff, crews))]
 
 
+async def racing():
+    late = crew(task("late"), before_kickoff_callbacks=[lambda inputs: time.sleep(0.1)])
+    await asyncio.gather(late.kickoff_async(), crew(task("prompt")).kickoff_async())
+
+
+asyncio.run(racing())
 seen["async"] = asyncio.run(side_by_side())
 Path("seen.json").write_text(json.dumps(seen))
