@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from .analysis.diff import CAUSES, Difference, changes_as_text, diff_runs
+from .analysis.diff import Difference, changes_as_text, regression
 from .analysis.report import run_report
 from .debugger.forks import Changes
 from .debugger.journal import Journal
@@ -41,11 +41,8 @@ def assert_replays(recording: str | os.PathLike[str], target: str | os.PathLike[
                 raise AssertionError(f"{where}{span.label} can't be replayed: {question.text}\n{shown}".strip())
             if error or run is None:
                 raise AssertionError(error_text(error, frames=True) if error else "the crew did not run")
-            for diff in diff_runs(recorded, run):
-                if diff.first:
-                    raise AssertionError(
-                        f"{diff.name}: {CAUSES[diff.first.cause]}\n{changes_as_text(*diff.first.texts())}"
-                    )
+            if difference := regression(recorded, run):
+                raise AssertionError(difference)
             return run_report(run)
         finally:
             journal.close()

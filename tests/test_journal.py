@@ -122,7 +122,7 @@ def test_no_key_is_stored_or_shown(project, server):
         else Reply(calls=[("leak", {})])
     )
     ran = project.cli("run", "--json", "-i", f"pasted={KEY}", code=1)
-    assert "bad key Bearer [redacted]" in ran.err
+    assert "bad key Bearer [redacted " in ran.err
     project.cli("export", "-o", "x.crewrun")
     project.cli("export", "-o", "x.html")
     files = [*project.folder.glob(".crewtui/*"), *project.folder.glob("x.*")]
@@ -161,6 +161,7 @@ def test_the_regression_helper_notices_a_removed_task(project):
     project.write("crew.yaml", project.read("crew.yaml").partition("- name: two")[0])
     with pytest.raises(AssertionError, match="two: only in the first run"):
         assert_replays("x.crewrun")
+    assert "two: only in the first run" in project.cli("replay", "x.crewrun", "--offline", code=3).err
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Replay through the commands and a real child."""
 
+import re
+
 import pytest
 
 from crewtui import Session
@@ -273,3 +275,50 @@ def test_a_copied_project_replays_its_own_files(project, monkeypatch):
     moved = project.folder.rename(project.folder.with_name("moved"))
     monkeypatch.chdir(moved)
     assert project.json("replay", "--offline")["raw"] == "Result of four."
+
+
+def test_an_edited_cache_hit_is_a_real_call_and_is_not_repeated(project):
+    rules = [{"unless": "mail delivered", "tool_calls": [call("send", text="hello")]}]
+    write_crew(project, [task("a", "w"), task("b", "w")], rules, [SEND], cache=True)
+    with Session.open(breakpoints=["tool if task == 'b'"]) as session:
+        session.resume().wait().edit_request(arguments={"text": "edited"}).resume().wait()
+    project.cli("replay", "--offline")
+    assert project.take() == ["send hello", "send edited"]
+
+
+def test_a_replay_gives_the_crew_the_real_value_of_what_was_redacted(project, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", token := "tok-1234567890")
+    monkeypatch.setenv("SORT_KEY", "published_date")
+    rules = [
+        {"unless": "mail delivered", "tool_calls": [call("send", text=token)]},
+        {"text": f"{token} published_date"},
+    ]
+    write_crew(project, [task("a", "w")], rules, [SEND], memory=True)
+    assert re.fullmatch(r"\[redacted \w+\] published_date", project.json("run")["raw"])
+    project.replace("tools.py", '"mail delivered"', '"mail delivered."')
+    project.cli("replay", "--tools", "rerun")
+    assert project.take() == [f"send {token}"] * 2
+    project.cli("export", "-o", "x.crewrun")
+    assert "[redacted]" in project.read("x.crewrun") and "[redacted " not in project.read("x.crewrun")
+    assert not [path for path in project.folder.glob(".crewtui/*") if token.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("forgetting", ["recording", "prune"])
+def test_a_tree_remembers_what_it_has_sent(project, forgetting):
+    uses(project, SEND, text="Hello")
+    project.cli("run", "--set", "use=Not yet.")
+    project.cli("export", "-o", "x.crewrun")
+    base = "x.crewrun" if forgetting == "recording" else "1"
+    project.cli("replay", base, "--drop-edit", "use")
+    if forgetting == "prune":
+        project.cli("replay", "1")
+        project.cli("prune", "--keep", "1")
+    project.cli("replay", "last" if forgetting == "prune" else base, "--drop-edit", "use", code=3)
+    assert project.take() == ["send Hello"]
+
+
+def test_an_edit_whose_task_is_gone_is_pointed_out(project):
+    chain(project, ["one", "two"])
+    project.cli("run", "--skip", "two")
+    project.replace("crew.yaml", "name: two", "name: other")
+    assert "(two: skipped) is for a task that the crew no longer has" in project.cli("replay").err

@@ -64,6 +64,7 @@ def test_the_hash_covers_what_shapes_the_result_and_no_more():
 FILES = {
     "tools.py": """
 import functools
+import oracle
 import rates
 from text import shout
 
@@ -82,8 +83,39 @@ def logged(function):
         return function(*args)
     return wrapper
 
+HANDLERS = {}
+
+def register(function):
+    HANDLERS[function.__name__] = function
+
+@register
+def vat():
+    return 19
+
+def set_up(region):
+    global REGION
+    REGION = region + "-1"
+
+set_up("north")
+
+@functools.singledispatch
+def convert(value):
+    return value
+
+@convert.register
+def _(value: int):
+    return value * 7
+
+def ask(module):
+    return module.answer()
+
+@logged
+def other_tool():
+    return "other"
+
 @logged
 def tool(term):
+    term += HANDLERS["vat"]() + REGION + convert(1) + ask(oracle)
     from late import suffix
     # a comment
     return Formatter().apply(shout(term[:LIMIT]) * TABLE["b"] * rates.factor()) + suffix
@@ -93,6 +125,7 @@ def unrelated():
 """,
     "text.py": "def shout(text):\n    return text.upper()\n\ndef whisper(text):\n    return text.lower()\n",
     "rates.py": "BASE = 10\nOTHER = 5\n\ndef factor():\n    return BASE\n",
+    "oracle.py": "def answer():\n    return 42\n",
     "late.py": "suffix = '!'\n",
 }
 
@@ -108,6 +141,12 @@ def unrelated():
         ("text.py", "upper", "title", True),
         ("rates.py", "BASE = 10", "BASE = 11", True),
         ("late.py", "!", "?", True),
+        ("tools.py", "return 19", "return 7", True),
+        ("tools.py", '"-1"', '"-2"', True),
+        ("tools.py", "north", "south", True),
+        ("tools.py", "value * 7", "value * 8", True),
+        ("oracle.py", "42", "43", True),
+        ("tools.py", '"other"', '"another"', False),
         ("tools.py", "Be brief.", "Be long.", False),
         ("tools.py", "# a comment", "\n\n    # another", False),
         ("tools.py", "return PROMPT", "return None", False),

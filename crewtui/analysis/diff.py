@@ -98,6 +98,14 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
     return diffs
 
 
+def regression(recorded: Run, replayed: Run) -> str:
+    """The first difference in words; empty if there is none. A recording that was cut short has no say past its end."""
+    for diff in diff_runs(recorded, replayed) if recorded.status == "finished" else ():
+        if diff.first:
+            return f"{diff.name}: {CAUSES[diff.first.cause]}\n{changes_as_text(*diff.first.texts())}"
+    return ""
+
+
 def diff_report(diffs: list[TaskDiff]) -> Json:
     first = next(({"task": d.name, "kind": d.first.span.kind, "cause": d.first.cause} for d in diffs if d.first), None)
     tasks = [{"name": d.name, "changed": bool(d.first), "cause": d.first and d.first.cause} for d in diffs]

@@ -9,11 +9,11 @@ from .totals import Tally
 
 
 def final_result(run: Run) -> Json:
-    """The output of the crew that finished last."""
+    """The output of the crew that began last, which unlike the last to end is the same in every replay."""
     finished = [span for span in run.crews if span.exited is not None and not span.failed and span.task is None]
     if run.status != "finished" or not finished:
         return {"raw": "", "json_dict": None}
-    result: Json = max(finished, key=lambda span: span.exited or 0).result
+    result: Json = finished[-1].result
     return result
 
 

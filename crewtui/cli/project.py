@@ -66,7 +66,7 @@ def export_command(arguments: Namespace) -> int:
     if path.suffix.lower() == ".html":
         from ..analysis.page import render_page
 
-        write_whole(path, scrubber(run).scrub(render_page(run)))
+        write_whole(path, scrubber(run).scrub_for_good(render_page(run)))
     else:
         write_recording(run, path)
     if arguments.json:

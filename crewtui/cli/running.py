@@ -10,6 +10,7 @@ from argparse import Namespace
 from ..analysis import words
 from ..analysis.report import final_result, run_report, summary
 from ..analysis.totals import usage_of
+from ..debugger.forks import Changes
 from ..debugger.library import find_run, project_journal
 from ..debugger.run import Run, Span
 from ..debugger.session import Session
@@ -53,7 +54,8 @@ def replay_command(arguments: Namespace) -> int:
             start_from=arguments.start_from,
             drop_edits=arguments.drop_edit,
         )
-        return _see_through(session, arguments.json)
+        as_test = arguments.offline and base.store is not journal and changes == Changes() and not arguments.drop_edit
+        return _see_through(session, arguments.json, base if as_test else None)
 
 
 def _reporting(session: Session) -> Session:
@@ -91,7 +93,8 @@ def _tell_task(span: Span) -> None:
     remark(mark, f" {span.name}  ", (" · ".join(figures), "dim"))
 
 
-def _see_through(session: Session, as_json: bool) -> int:
+def _see_through(session: Session, as_json: bool, expected: Run | None = None) -> int:
+    """`expected` is a recording that the run must do again exactly."""
     question, interrupted = None, False
     try:
         question = _wait_and_answer(session)
@@ -107,8 +110,9 @@ def _see_through(session: Session, as_json: bool) -> int:
         _explain(question)
     elif run.error:
         complain(error_text(run.error, frames=True))
-    _conclude(session, run, as_json, interrupted or bool(question))
-    return SIGNALLED if interrupted else STOPPED if question else FINISHED if run.status == "finished" else FAILED
+    stopped = bool(question) or bool(expected and run.status == "finished" and _differs(expected, run))
+    _conclude(session, run, as_json, interrupted or stopped)
+    return SIGNALLED if interrupted else STOPPED if stopped else FINISHED if run.status == "finished" else FAILED
 
 
 def _wait_and_answer(session: Session) -> Question | None:
@@ -143,12 +147,23 @@ def _explain(question: Question) -> None:
         remark(f'If it only reads, say so in crewtui.toml: under [tools], "{span.name}" = "reads".')
 
 
+def _differs(expected: Run, run: Run) -> bool:
+    """A change that needs no new call, such as a task that is gone."""
+    from ..analysis.diff import regression
+
+    if difference := regression(expected, run):
+        remark(("differs from the recording", "yellow"), f" at {difference}")
+    return bool(difference)
+
+
 def _conclude(session: Session, run: Run, as_json: bool, stopped: bool) -> None:
     kept = session.journal.is_kept(run)
     if kept:
         remark((summary(run), "dim"))
         if run.status in ("failed", "interrupted"):
             remark(("`crewtui replay` goes on from the last finished call.", "dim"))
+            if run.plan.edits:
+                remark(("Its edits carry, unless dropped with --drop-edit TASK.", "dim"))
     if as_json:
         status = "stopped" if stopped else "finished" if run.status == "finished" else "failed"
         print_json(run_report(run) | {"status": status})

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..wire.messages import MAX_MESSAGE_BYTES, Json, encode
+from ..wire.secrets import Secrets
 from .errors import DebuggerError
 from .plan import Target
 from .targets import environment, interpreter
@@ -26,6 +27,7 @@ class Child:
 
     def __init__(self, target: Target) -> None:
         self.environment = environment(target)
+        self.secrets = Secrets(self.environment)
         self._command = _command(target)
         self._folder = target.folder
         pipe = subprocess.PIPE
@@ -55,7 +57,7 @@ class Child:
     def send(self, message: Json) -> None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError, ValueError):  # it has died, which its reader will report
-            self._process.stdin.write(encode(message))
+            self._process.stdin.write(self.secrets.restore(encode(message).decode()).encode())
             self._process.stdin.flush()
 
     def lines(self) -> Iterator[str]:

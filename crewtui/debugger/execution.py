@@ -17,7 +17,6 @@ from .forks import with_tasks_resolved
 from .journal import Journal
 from .plan import Plan, Policy
 from .run import Run, Status
-from .secrets import Secrets
 from .stepping import Pace
 from .targets import env_file
 
@@ -40,7 +39,7 @@ class Execution:
         logged: Callable[[str], None],
     ) -> None:
         self.child = child
-        self.secrets = Secrets(child.environment)
+        self.secrets = child.secrets
         self.plan, self.base, self.pace = plan, base, pace
         self.controller: Controller | None = None
         self.log = ""
@@ -156,6 +155,13 @@ class Execution:
                 self.controller.set_edits(with_tasks_resolved(run.plan.edits, names, len(run.tasks), run.id))
                 for edit in [edit for edit in run.plan.edits if not edit.run]:
                     self._add_to_log(f"crewtui: this crew has no task {edit.task!r}; a later one may.\n")
+            if only_crew:
+                for edit in [
+                    edit
+                    for edit in run.plan.edits
+                    if edit.task and not {edit.task, edit.task.rpartition("#")[0]} & {*names}
+                ]:
+                    self._add_to_log(f"crewtui: an edit ({edit}) is for a task that the crew no longer has.\n")
         self.controller.receive(message)
         if run.plan.sample and message["type"] == "exit":
             sampled = next((task.span for task in run.tasks if task.place == run.plan.sample.task), None)

@@ -24,6 +24,8 @@ LISTED_COLUMNS += ["source", "edited", "failed", "prompt_tokens", "completion_to
 DETAIL_COLUMNS = ["place", "key", "digest", "request", "outcome", "original", "origin", "info"]
 COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
 _PAGE = 32  # details are read this many at a time
+_TOOL_CALLS = """SELECT key, source = 'live' AND coalesce(json_extract(info, '$.effect'), 'writes') = 'writes'
+    FROM spans WHERE run = ? AND kind = 'tool' AND started NOT NULL"""
 _SAVE_SPAN = f"INSERT OR REPLACE INTO spans VALUES (?{', ?' * len(COLUMNS)})"
 
 
@@ -165,6 +167,10 @@ class Journal:
             self._ended[run_id] = run
         return run
 
+    def created_at(self, created: float) -> list[int]:
+        query = "SELECT id FROM runs WHERE created = ? AND happened ORDER BY id"
+        return [run_id for (run_id,) in self.database.rows(query, [created])]
+
     def relatives(self, run: Run) -> list[int]:
         """The other runs of its tree, newest first."""
         query = "SELECT id FROM runs WHERE root = ? AND id != ? AND happened ORDER BY id DESC"
@@ -177,11 +183,17 @@ class Journal:
         return {digest for (digest,) in self.database.rows(query, (name, after, before, kind))}
 
     def prune(self, keep: int) -> list[int]:
-        """Delete all but the newest runs, the live ones, and the ancestors that those still draw on."""
+        """Delete all but the newest runs, the live ones, and those that they still need."""
         with self.database.transaction():
             kept: set[int | None] = set()
+            roots = dict(self.database.rows("SELECT id, root FROM runs"))
+            remembered: dict[int, set[str]] = {}  # by tree, the tool calls that its kept runs know of
             for rank, run in enumerate(self.runs()):
-                if rank < keep or run.status == "running" or run.id in kept:
+                calls = self.database.rows(_TOOL_CALLS, [run.id])
+                known = remembered.get(roots[run.id])
+                sole_witness = known is not None and any(wrote and key not in known for key, wrote in calls)
+                if rank < keep or run.status == "running" or run.id in kept or sole_witness:
+                    remembered.setdefault(roots[run.id], set()).update(key for key, _ in calls)
                     # A finished run holds every result that it used, except those under an edit.
                     kept |= {run.id} if run.status == "finished" and not run.plan.edits else {run.id, run.parent}
             rows = self.database.rows("SELECT id, parent, status, happened, plan FROM runs")

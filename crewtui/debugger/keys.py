@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 
 from ..wire.messages import Json
+from ..wire.secrets import with_bare_marks
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
 
@@ -20,7 +21,7 @@ def request_digest(kind: str, request: Json, volatile: Iterable[str] = ()) -> st
     """A hash of what shapes the result, without call ids, memory addresses, or the strings in `volatile`."""
     if kind == "model":
         request = request | {"messages": [_without_call_ids(message) for message in request["messages"]]}
-    text = json.dumps(request, sort_keys=True)
+    text = with_bare_marks(json.dumps(request, sort_keys=True))
     if kind != "file":
         text = _ADDRESS.sub("", text)
     for string in filter(None, volatile):

@@ -60,7 +60,7 @@ class Pieces:
 
     def get(self, reference: str) -> Any:
         with self._database.lock:
-            value = self._recent.get(reference) or self._assemble(reference)
+            value = self._recent[reference] if reference in self._recent else self._assemble(reference)
             self._remember(reference, value)
             return value
 

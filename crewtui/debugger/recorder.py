@@ -50,6 +50,7 @@ class Recorder:
 
     def change_request(self, span: Span, changes: Json) -> None:
         request = span.request | changes
+        span.info.pop("cached", None)  # that was said of the old request
         if span.kind == "delegation":
             span.name = span.agent = _one_line(request["coworker"])
         elif span.kind == "model":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..wire.messages import Json
+from ..wire.secrets import Secrets, with_bare_marks
 from . import shapes
 from .edits import EDITABLE
 from .errors import DebuggerError
@@ -16,7 +17,6 @@ from .journal import COLUMNS, Journal
 from .pieces import Piece, piece_hash
 from .plan import Plan, Target
 from .run import Run
-from .secrets import Secrets
 from .targets import entry_file, environment
 
 FORMAT = 1
@@ -51,7 +51,7 @@ def write_recording(run: Run, path: Path) -> None:
     renamed: dict[str | None, str | None] = {None: None}
     pieces = {}
     for stored_hash, previous, body in _in_chain_order(journal.pieces.of_run(run.id)):
-        body = secrets.scrub(body)
+        body = secrets.scrub_for_good(body)
         renamed[stored_hash] = new_hash = piece_hash(renamed[previous], body)
         pieces[new_hash] = {"hash": new_hash, "after": renamed[previous], "value": json.loads(body)}
     spans = [dict(zip(COLUMNS, row, strict=True)) for row in journal.span_rows(run.id)]
@@ -69,7 +69,7 @@ def write_recording(run: Run, path: Path) -> None:
     span_lines, piece_lines = (",\n".join(map(json.dumps, items)) for items in (spans, pieces.values()))
     parts = [f'"crewrun": {FORMAT}', f'"run": {json.dumps(head)}']
     parts += [f'"spans": [\n{span_lines}\n]', f'"pieces": [\n{piece_lines}\n]']
-    write_whole(path, secrets.scrub("{" + ",\n".join(parts) + "}\n"))
+    write_whole(path, secrets.scrub_for_good("{" + ",\n".join(parts) + "}\n"))
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -107,8 +107,12 @@ def read_recording(path: Path) -> Run:
         raise DebuggerError(f"{path} is damaged: {error}") from None
 
 
-def bring_in(run: Run, journal: Journal, target: Target | None) -> Run:
-    """Copy a recording into the project's journal, to be replayed. It may not choose code outside this directory."""
+def bring_in(run: Run, journal: Journal, target: Target | None, apart: bool = False) -> Run:
+    """Copy a recording into the project's journal, to be replayed. It may not choose code outside this directory.
+
+    A run that is there already is used again, so that its tree remembers what its replays have sent. With `apart`,
+    for a replay that can send nothing, the recording is judged by itself.
+    """
     source = _journal_of(run)
     if source is journal:
         return run
@@ -119,8 +123,16 @@ def bring_in(run: Run, journal: Journal, target: Target | None) -> Run:
     if target is None:
         where = os.path.normpath(Path(run.plan.target.folder, run.plan.target.path))
         raise DebuggerError(f"the recording is of {where}, which is not in this directory. Name it with --target.")
+    for known in map(journal.load, [] if apart else journal.created_at(run.created)):
+        same_crew = (known.plan.target.folder, known.plan.target.path) == (target.folder, target.path)
+        if same_crew and known.status != "running" and _contents(known) == _contents(run):
+            return known
     moved = replace(run, plan=replace(run.plan, target=target))
     return journal.adopt(moved, source.span_rows(run.id), source.pieces.of_run(run.id))
+
+
+def _contents(run: Run) -> list[tuple[str, str]]:
+    return [(span.detail.key, with_bare_marks(json.dumps(span.outcome))) for span in run.spans]
 
 
 def _lies_here(target: Target) -> bool:

@@ -216,7 +216,7 @@ class Run:
                     return task
         names = [task.label for task in self.tasks]
         listed = ", ".join(names[:12]) + (", …" if names[12:] else "")
-        raise DebuggerError(f"there is no task {wanted!r}. The tasks are: {listed}")
+        raise DebuggerError(f"run {self.id} has no task {wanted!r}. Its tasks are: {listed}")
 
     def _claim(self, span: Span) -> TaskEntry:
         crew = span.enclosing("crew")

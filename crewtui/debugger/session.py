@@ -422,7 +422,7 @@ class Session:
         if base.store is not self.journal:
             from .recording import bring_in
 
-            base = bring_in(base, self.journal, target)
+            base = bring_in(base, self.journal, target, apart=self.policy.offline)
             plan = replace(
                 plan, base=base.id, edits=tuple(replace(each, run=each.run and base.id) for each in plan.edits)
             )

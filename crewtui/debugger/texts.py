@@ -47,6 +47,8 @@ def request_text(span: Span) -> str:
             return "\n\n".join(filter(None, [request["task"], request["context"]]))
         case "crew":
             return as_text(request["inputs"])
+        case "human":
+            return "\n\n".join(filter(None, [request["shown"], request["prompt"]]))
         case "flow":
             return ""
     field = {"tool": "arguments", "file": "content"}.get(span.kind, "output")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 import threading
 import time
@@ -16,6 +17,7 @@ from ..spec.models import Crew
 from ..wire import spans
 from ..wire.home import make_private, state_folder
 from ..wire.messages import Json
+from ..wire.secrets import Secrets
 from . import provider
 from .models import split_parameters
 from .settings import overrides
@@ -40,7 +42,10 @@ _BY_MEANING = f"""SELECT task, text FROM vectors JOIN memories ON id = memory
 
 
 class Memory:
-    def __init__(self, crew: Crew) -> None:
+    def __init__(self, crew: Crew, credentials: list[str]) -> None:
+        self._secrets = Secrets(os.environ)
+        for credential in credentials:
+            self._secrets.add(credential)
         self._embedder = crew.embedder
         named = "name" in crew.model_fields_set
         self._crew = crew.name if named else " + ".join(sorted(agent.role.strip() for agent in crew.agents))
@@ -66,7 +71,7 @@ class Memory:
 
     def recall(self, query: str, context: list[Json]) -> list[Json]:
         """The memories nearest to `query`, leaving out what the task has in its context anyway."""
-        known = [_storable(piece["text"]) for piece in context]
+        known = [self._storable(piece["text"]) for piece in context]
 
         def work(request: Json) -> list[Json]:
             bindings: dict[str, Any] = {"crew": self._crew, "as_of": self._as_of}
@@ -89,8 +94,8 @@ class Memory:
 
     def save(self, task: str, description: str, text: str) -> None:
         def work(request: Json) -> None:
-            text = _storable(request["text"])
-            searched = f"{_storable(description)}\n{text}"
+            text = self._storable(request["text"])
+            searched = f"{self._storable(description)}\n{text}"
             vector = self._embed(searched, span) if self._embedder else None
             digest = _digest(self._crew, text)
             with self._using, self._db:
@@ -106,17 +111,16 @@ class Memory:
             request = {"task": task, "text": text, "embedder": self._embedder and self._embedder.model}
             span = spans.Span("memory", "save", request)
             span.run(work)
-            self._unsettled.append(_digest(self._crew, _storable(span.request["text"])))
+            self._unsettled.append(_digest(self._crew, self._storable(span.request["text"])))
+
+    def _storable(self, text: str) -> str:
+        return self._secrets.scrub_for_good(text).encode(errors="replace").decode()
 
     def _embed(self, text: str, span: spans.Span) -> str:
         assert self._embedder
         public, credentials = split_parameters(self._embedder)
         model, timeout = self._embedder.model, self._embedder.timeout
         return json.dumps(provider.embed(model, public | credentials, timeout, text[:MAX_EMBEDDED_CHARACTERS], span))
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _digest(*parts: str) -> str:

@@ -32,10 +32,11 @@ class Models:
         crew_limit = RateLimit(crew.max_rpm)
         self._limits = {agent: (crew_limit, RateLimit(agent.max_rpm)) for agent in agents}
         llms = [self.llm_of(agent) for agent in agents]
-        for llm in [*llms, *filter(None, [crew.embedder])]:
-            for value in split_parameters(llm)[1].values():
-                for secret in value.values() if isinstance(value, dict) else [value]:
-                    spans.hide(secret)
+        given = [value for llm in filter(None, [*llms, crew.embedder]) for value in split_parameters(llm)[1].values()]
+        flat = [each for value in given for each in (value.values() if isinstance(value, dict) else [value])]
+        self.credentials = list(dict.fromkeys(each for each in flat if isinstance(each, str)))
+        for credential in self.credentials:
+            spans.hide(credential)
         scripted = [self._script(llm.model) for llm in llms]
         if not all(scripted) and spans.watched():
             provider.warm_in_background()  # the user is reading the first screen; a live call is near

@@ -32,7 +32,7 @@ class Team:
         if crew.memory:
             from . import memory
 
-            self.memory = memory.Memory(crew)
+            self.memory = memory.Memory(crew, self.models.credentials)
         self._caches: dict[Agent | None, dict[str, str]] = {}
 
     def prepare(self) -> None:

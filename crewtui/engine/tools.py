@@ -102,10 +102,11 @@ def open_cached(
     def key(request: Json) -> str:
         return json.dumps([identity, request], sort_keys=True)
 
-    span = spans.Span(kind, name, request, **info, cached=key(request) in known)
+    cached = key(request) in known
+    span = spans.Span(kind, name, request, **info, cached=cached)
 
     def finish() -> str:
-        result = str(span.run(lambda request: known[key(request)] if key(request) in known else work(request)))
+        result = str(span.run(lambda request: known[key(request)] if cached and not span.edited else work(request)))
         known[key(span.request)] = result
         return result
 

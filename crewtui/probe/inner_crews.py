@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..wire.fingerprint import _Reader
+from ..wire.fingerprint import SourceReader
 
 _RUNS_A_CREW = re.compile(r"\.(a?kickoff\w*|a?execute_(task|sync|async))\b")
 _DEFINES_A_CREW = re.compile(r"\b(role|goal|backstory|description|expected_output)\b")
@@ -20,7 +20,7 @@ _WORDING = ("role", "goal", "backstory", "description", "expected_output")
 def definitions(tool: Any, code: Any) -> list[Any]:
     """More subjects for the fingerprint of a tool whose code kicks something off. None for any other tool."""
     held = list(_held_by(tool, code))
-    reader = _Reader()
+    reader = SourceReader()
     for each in (code, *held):
         with contextlib.suppress(Exception):  # a client or a proxy may object to being looked at
             reader.value(each)

@@ -24,8 +24,8 @@ from textual.widget import AwaitMount
 from ..analysis.words import inert
 from ..debugger.errors import DebuggerError
 from ..debugger.run import Run, Span, TaskEntry
-from ..debugger.secrets import Secrets
 from ..debugger.session import Session
+from ..wire.secrets import Secrets
 from .keys import ACTIONS, key_label
 from .main_screen import MainScreen
 from .notices import notice
@@ -228,7 +228,7 @@ class CrewApp(App[None]):
         execution = self.session.runner.current
         secrets = execution.secrets if execution else Secrets(os.environ)
         report = f"{traceback.format_exc()}\ncrewtui crashed. The run is in the journal: `crewtui replay` goes on."
-        self._exit_renderables.append(Text(inert(secrets.scrub(report))))
+        self._exit_renderables.append(Text(inert(secrets.scrub_for_good(report))))
         self._close_messages_no_wait()
 
 

@@ -20,12 +20,14 @@ from typing import Any
 from .messages import is_project_file, project_path
 
 _Definition = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_Import = (ast.Import, ast.ImportFrom)
+_FILLING_METHODS = ("add", "append", "extend", "insert", "register", "setdefault", "update")
 _PLAIN = (str, bytes, int, float, bool, type(None))
 
 
 def fingerprint(*subjects: object) -> str:
     """Subjects are functions, classes, callable objects or plain settings."""
-    reader = _Reader()
+    reader = SourceReader()
     for subject in subjects:
         reader.value(subject)
     return hashlib.blake2b("\n".join(reader.texts).encode(errors="replace"), digest_size=8).hexdigest()
@@ -42,7 +44,7 @@ def where(subject: Any) -> list[Any] | None:
         return None
 
 
-class _Reader:
+class SourceReader:
     """Collects the source that its subjects depend on."""
 
     def __init__(self) -> None:
@@ -127,6 +129,8 @@ class _Reader:
                     (_find_module(path, package, statement.level), [original]),
                     (_find_module(path, f"{package}.{original}", statement.level), wanted),
                 ]
+            if (whole := targets[-1][0]) and f"{name}.*" in wanted:
+                self._node(whole, _parse(whole))
             for module, names in targets:
                 for each in names:
                     if module and self._first_sight(sys.intern(f"{module}:{each}:{wanted}")):
@@ -162,6 +166,11 @@ def _summary(node: ast.AST) -> tuple[str, list[str], list[ast.Import | ast.Impor
             part.id for default in node.args.defaults for part in ast.walk(default) if isinstance(part, ast.Name)
         }
         names -= local - shared
+    # A module that is passed around, rather than dotted into, could be asked for anything.
+    dotted = {id(part.value) for part in parts if isinstance(part, ast.Attribute)}
+    names |= {
+        f"{part.id}.*" for part in parts if isinstance(part, ast.Name) and part.id in names and id(part) not in dotted
+    }
     names |= {part.attr for part in parts if isinstance(part, ast.Attribute)}
     imports = [part for part in parts if isinstance(part, (ast.Import, ast.ImportFrom))]
     return ast.unparse(node), sorted(names), imports
@@ -180,15 +189,22 @@ def _functions_by_line(path: Path) -> dict[int, list[ast.AST]]:
 @functools.cache
 def _bindings(path: Path) -> dict[str, list[ast.stmt]]:
     """The top-level statements that define or change each global name."""
+    statements = list(_top_level(_parse(path).body))
+    changes = {each.name: set(_changed_inside(each)) for each in statements if isinstance(each, _Definition)}
+    imported = {_bound_by(alias) for each in statements if isinstance(each, _Import) for alias in each.names}
     found: dict[str, list[ast.stmt]] = {}
-    for statement in _top_level(_parse(path).body):
-        if isinstance(statement, _Definition):
-            names = {statement.name}
-        elif isinstance(statement, (ast.Import, ast.ImportFrom)):
-            names = {_bound_by(alias) for alias in statement.names}
+    for statement in statements:
+        if isinstance(statement, _Import):
+            names, called = {_bound_by(alias) for alias in statement.names}, []
+        elif isinstance(statement, _Definition):
+            called = [getattr(each, "func", each) for each in statement.decorator_list]
+            # @convert.register adds to `convert`, but @functools.cache adds nothing to functools.
+            owners = {_root(each) for each in called if isinstance(each, ast.Attribute)} - imported
+            names = {statement.name, *changes[statement.name], *owners}
         else:
             names = set(_changed_by(statement))
-        for name in names:
+            called = [node.func for node in ast.walk(statement) if isinstance(node, ast.Call)]
+        for name in names.union(*(changes.get(_root(each), ()) for each in called)):
             found.setdefault(name, []).append(statement)
     return found
 
@@ -208,15 +224,30 @@ def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 def _changed_by(statement: ast.stmt) -> Iterator[str]:
     for node in ast.walk(statement):
-        target: Any = None
         if isinstance(getattr(node, "ctx", None), ast.Store):
-            target = node
+            yield _root(node)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            target = getattr(node.value.func, "value", None)  # RATES.update(...)
-        while isinstance(target, (ast.Attribute, ast.Subscript)):
-            target = target.value
-        if isinstance(target, ast.Name):
-            yield target.id
+            yield _root(getattr(node.value.func, "value", None))  # RATES.update(...)
+
+
+def _changed_inside(definition: ast.stmt) -> Iterator[str]:
+    """The globals that a function sets or fills, as a set-up step or a registering decorator does."""
+    parts = list(ast.walk(definition))
+    local = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+    for node in parts:
+        fills = isinstance(node, ast.Attribute) and node.attr in _FILLING_METHODS
+        sets = isinstance(node, (ast.Attribute, ast.Subscript)) and isinstance(node.ctx, ast.Store)
+        if isinstance(node, ast.Global):
+            yield from node.names
+        elif (fills or sets) and _root(node) not in {*local, "self", "cls"}:
+            yield _root(node)
+
+
+def _root(node: Any) -> str:
+    """RATES, of RATES["vat"].high."""
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _bound_by(alias: ast.alias) -> str:

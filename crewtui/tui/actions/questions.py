@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...analysis import words
 from ...analysis.diff import Difference
 from ...analysis.report import summary
 from ...debugger.run import Run, Span
@@ -77,6 +78,8 @@ def _question(app: CrewApp, question: Question) -> Picker:
     span, answer = question.span, app.session.answer
     if question.about == "human":
         shown = [rendered(span.request["shown"], raw=False), GAP] if span.request["shown"] else []
+        if not shown and (printed := words.without_colours(app.session.log).rstrip().splitlines()[-10:]):
+            shown = [paragraph("\n".join(printed), "muted"), GAP]  # a menu, perhaps
         blocks = [*shown, paragraph(question.text.strip() or "The crew is waiting for a line of input.", "bold")]
         title = f"{span.task.label} asks you" if span.task else "The program asks you"
         return Picker(title, blocks, typed=partial(partial, answer), keys="enter sends · esc leaves it for now")
