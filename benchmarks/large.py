@@ -12,6 +12,7 @@ from .bench import CREWTUI, row, show, timed, within
 from .beside_crewai import drawn_after
 
 TAB, PAGE_UP, PAGE_DOWN, END, HOME = "\t", "\x1b[5~", "\x1b[6~", "\x1b[F", "\x1b[H"
+ESCAPE = "\x1b[27u"  # as the kitty protocol sends it; Textual waits 100 ms to be sure of a lone ESC byte
 
 
 def time_keys(work, terminal, keys):
@@ -44,6 +45,7 @@ def many_spans(bench):
         time_keys(
             "1,000 tasks, 101,000 spans, with history", terminal, [*tasks, *timeline, *"," * 30, *"." * 30, *"zz" * 3]
         )
+        time_keys("opening and closing a dialog", terminal, ["?", ESCAPE, "H", ESCAPE] * 5)
         time_keys("typing in find, 101,000 spans", terminal, "/the step999 step and nothing else")
         status = Path(f"/proc/{terminal.process.pid}/status").read_text()
         megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024

@@ -168,7 +168,7 @@ class Controller:
             self._verdicts.count(span)
         if first and span.source == "live" and span.kind in ("task", "delegation"):
             calls = [each for each in span.descendants() if each.kind in ("model", "tool")]
-            if calls and all(call.source != "live" for call in calls):
+            if (sources := {call.source for call in calls}) >= {"reused"} and "live" not in sources:
                 span.source = "reused"
         self._journal.save(span, happened=span.kind == "task" or span.failed)
         self._held.append(boundary := Boundary(span, after=True, seen=not first))

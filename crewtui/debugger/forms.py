@@ -148,7 +148,9 @@ def _json(typed: str) -> Any:
     try:
         return json.loads(typed)
     except json.JSONDecodeError as error:
-        raise DebuggerError(f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
+        raise DebuggerError(
+            f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg.removesuffix(' at')}."
+        ) from None
 
 
 def _object(typed: str) -> Json:

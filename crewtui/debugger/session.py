@@ -141,11 +141,13 @@ class Session:
 
     @property
     def status(self) -> str:
-        """loading, running, paused before X, paused after X, finished, failed, stopped or interrupted."""
+        """loading, needs input, running, paused before X, paused after X, finished, failed, stopped or interrupted."""
         run, stop = self.run, self.stop
         if self.loading:
             return "loading"
-        return f"paused {stop}" if stop else run.status if run else "failed"
+        if run is None:
+            return "failed" if self.never_loaded else "needs input"
+        return f"paused {stop}" if stop else run.status
 
     @property
     def log(self) -> str:

@@ -69,6 +69,7 @@ async def test_agents_waterfall_and_log(release_notes, look):
         await look(screen, "waterfall", both_themes=True)
         await screen.press("z", "5")
         await screen.until(lambda: "reading 2.4" in screen.text)
+        await look(screen, "log", both_themes=True)
 
 
 async def test_a_very_wide_screen_has_three_columns(release_notes):
@@ -128,9 +129,10 @@ async def test_the_mouse_selects_rows_tabs_keys_and_text(release_notes):
         assert "Where exported as CSV came from" in screen.text
 
 
-async def test_the_palette_runs_actions(release_notes):
+async def test_the_palette_runs_actions(release_notes, look):
     async with opened() as screen:
         await screen.press("ctrl+p")
+        await look(screen, "palette", both_themes=True)
         await screen.type("Continue")
         await screen.until(lambda: "Continue" in screen.text.partition("Continue")[2])
         await screen.press("enter")

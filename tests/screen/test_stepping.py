@@ -82,7 +82,7 @@ async def test_a_budget_pauses_the_screen(release_notes, look):
         assert "finished" in screen.lines[0]
 
 
-async def test_replies_stream_in_and_quitting_asks_while_a_call_is_in_flight(release_notes, look):
+async def test_replies_stream_in_and_quitting_asks_while_a_call_is_in_flight(release_notes):
     release_notes.write("replies.yaml", [{"text": "word " * 2000, "seconds": 200}])
     async with opened() as screen:
         await screen.press("n", wait=False)

@@ -165,3 +165,14 @@ async def test_the_editor_opens_at_the_definition_and_edits_a_form(release_notes
         await screen.press("E")
         assert release_notes.read("crew.yaml").endswith(f"+{line}\n")
         assert "crew.yaml changed" in screen.text
+
+
+async def test_a_reload_asks_before_it_ends_a_hanging_tool(release_notes, look):
+    release_notes.replace("tools.py", "    lines =", "    __import__('time').sleep(600)\n    lines =")
+    async with opened() as screen:
+        await screen.press("c", wait=False)
+        await screen.until(lambda: [span.kind for span in screen.session.in_flight] == ["tool"])
+        await screen.press("R", wait=False)
+        await look(screen, "confirm", both_themes=True)
+        await screen.press("enter")
+        assert "paused before tool read_commits" in screen.lines[0] and live_calls(screen) == []

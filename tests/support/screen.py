@@ -70,8 +70,9 @@ async def opened(size=WIDE, *, breakpoints=(), run=None, changes=None, guided=Fa
     target = base.plan.target if base else find_target(None)
 
     def clock():
-        """Time goes by the steps that the run has taken."""
-        return 0.2 * len(ticks[0].run.moments) if ticks and ticks[0].run else 0
+        """Time goes by the calls that have begun, so it is the same however threads interleave."""
+        spans = ticks[0].run.spans if ticks and ticks[0].run else []
+        return sum({"model": 0.8, "tool": 0.3}.get(span.kind, 0) for span in spans if span.started is not None)
 
     with Session(journal, target, Policy(watched=True, **policy), clock) as session:
         ticks.append(session)

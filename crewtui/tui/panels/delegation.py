@@ -35,7 +35,7 @@ class _Journey:
 class DelegationPanel(Painted, can_focus=True):
     ALLOW_SELECT = False
     BORDER_TITLE = "Delegation"
-    HELP = "● a brief goes out   ? a question   ◆ the answer comes back   ✗ it failed   ×2 times chosen"
+    HELP = "● a brief goes out   ? a question   ◆ the answer comes back\n✗ it failed   ×2 times chosen"
 
     def __init__(self) -> None:
         super().__init__(id="delegation")
