@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from textual import events
 
 from crewtui.debugger.errors import DebuggerError
 
@@ -181,3 +182,12 @@ async def test_a_crash_report_has_no_key(release_notes, server, monkeypatch, cap
             await screen.pilot.press("z")
     report = capsys.readouterr().err
     assert "refused [redacted]" in report and server.env["OPENAI_API_KEY"] not in report
+
+
+async def test_the_wheel_scrolls_a_long_text(release_notes):
+    async with opened(NARROW) as screen:
+        await screen.press("s")
+        inspector = screen.app.main.inspector
+        await screen.pilot._post_mouse_events([events.MouseScrollDown], inspector, (5, 5))
+        await screen.until(lambda: inspector.scroll_offset.y > 0)
+        assert inspector.show_vertical_scrollbar and "script/replies.yaml" not in screen.lines[2]

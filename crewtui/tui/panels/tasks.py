@@ -12,7 +12,8 @@ from ..widgets import Row, RowList
 
 class TasksPanel(RowList[TaskEntry]):
     BORDER_TITLE = "Tasks"
-    HELP = "✓ done   ▶ current   ○ waiting   - skipped   ✗ failed\n● breakpoint   ✎ edited   ! has a finding   ┐┘ run at once"
+    HELP = "✓ done   ▶ current   ○ waiting   - skipped   ✗ failed\n"
+    HELP += "● breakpoint   ✎ edited   ! has a finding   ┐┘ run at once"
 
     def __init__(self) -> None:
         super().__init__(id="tasks")
