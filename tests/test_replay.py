@@ -322,3 +322,13 @@ def test_an_edit_whose_task_is_gone_is_pointed_out(project):
     project.cli("run", "--skip", "two")
     project.replace("crew.yaml", "name: two", "name: other")
     assert "(two: skipped) is for a task that the crew no longer has" in project.cli("replay").err
+
+
+def test_a_read_runs_again_after_a_write_is_overridden_in_the_past(project):
+    notes_crew(project)
+    project.replace("replies.yaml", "text: new", "text: old")
+    with Session.replay() as session:
+        save = next(span for span in session.resume().wait().run.spans if span.name == "save")
+        assert session.edit_result("note stored, I say", save).wait().resume().wait().status == "finished"
+    project.cli("replay", "--offline")
+    assert project.take() == ["load"]

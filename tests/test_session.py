@@ -223,3 +223,24 @@ def test_an_edit_in_the_past_waits_for_a_broken_file_to_be_mended(project):
         assert "tsaks" in session.supply("two", "Mine.").wait().refusal["message"]
         project.replace("crew.yaml", "tsaks:", "tasks:")
         assert stops(session, "reload") == ["after two"] and session.stop.span.result["raw"] == "Mine."
+
+
+def test_forks_inside_async_branches_and_delegations(project):
+    busy_crew(project)
+    with Session.open() as session:
+        session.resume().wait()
+        project.take()
+        lookup = next(span for span in session.run.spans if span.request.get("arguments") == {"term": "x"})
+        assert session.edit_result("typed", lookup).wait(30).status == "paused after tool lookup"
+        assert stops(session, "resume") == ["finished"] and project.take() == []
+
+        reply = [span for span in session.run.delegations[0].children if span.kind == "model"][-1]
+        assert session.retry_from(reply).wait(30).status == f"paused before {MODEL}"
+        assert stops(session, "resume") == ["finished"] and project.take() == []
+        assert [span.agent for span in session.run.spans if span.kind == "model" and span.source == "live"] == [
+            "Beta",
+            "Chief",
+        ]
+
+        assert session.retry_from("right").wait(30).status == "paused before right"
+        assert session.resume().wait(30).question.span.label == "tool send" and project.take() == []

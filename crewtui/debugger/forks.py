@@ -10,7 +10,7 @@ from ..wire.messages import Json
 from .edits import is_on, with_edit
 from .errors import DebuggerError
 from .history import cut_at
-from .plan import Edit, Plan
+from .plan import NEXT_RUN, Edit, Plan
 from .run import Run, Span, TaskEntry
 
 
@@ -56,7 +56,7 @@ def edited(plan: Plan, span: Span | None, edit: Edit) -> Plan:
     kept = _reaching(plan, span) if span and edit.place else plan.edits
     if edit.what == "request":  # an answer given to the old request would hide what the new one does
         kept = tuple(each for each in kept if each.slot != ("result", edit.place))
-    return replace(plan, edits=with_edit(kept, edit))
+    return replace(plan, edits=with_edit(kept, replace(edit, run=NEXT_RUN)))
 
 
 def _reaching(plan: Plan, span: Span) -> tuple[Edit, ...]:

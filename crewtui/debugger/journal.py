@@ -16,7 +16,7 @@ from typing import IO, Any
 from .database import Database
 from .errors import DebuggerError
 from .pieces import Piece, Pieces
-from .plan import Plan
+from .plan import NEXT_RUN, Plan
 from .run import Detail, Run, Span, Status
 
 LISTED_COLUMNS = ["id", "parent", "kind", "name", "agent", "entered", "exited", "started", "ended"]
@@ -77,6 +77,8 @@ class Journal:
                 if self._status(idle, "running") != "running":  # killed before anything happened
                     self._delete(idle)
             run_id = self._next_id()
+            edits = tuple(replace(edit, run=run_id) if edit.run == NEXT_RUN else edit for edit in plan.edits)
+            plan = replace(plan, edits=edits)
             run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
             self._insert(run)
             if self.folder:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ..wire.messages import Json
 
 Engine = Literal["builtin", "crewai"]
+NEXT_RUN = -1  # an edit to the past belongs to the run that it is about to start
 ToolPolicy = Literal["reuse", "rerun"]
 
 
@@ -32,7 +33,7 @@ class Edit:
     place: str = ""
     key: str = ""
     label: str = ""  # the span, as people know it
-    run: int = 0  # where the edit was made
+    run: int = 0  # the first run to have it; 0 until its task is found, or NEXT_RUN
 
     @property
     def slot(self) -> tuple[str, str]:

@@ -426,7 +426,9 @@ class Session:
 
             base = bring_in(base, self.journal, target, apart=self.policy.offline)
             plan = replace(
-                plan, base=base.id, edits=tuple(replace(each, run=each.run and base.id) for each in plan.edits)
+                plan,
+                base=base.id,
+                edits=tuple(replace(each, run=base.id if each.run > 0 else each.run) for each in plan.edits),
             )
         self.target = configured(target or base.plan.target, engine, python)
         with self.runner.lock:

@@ -46,7 +46,8 @@ def run_yaml(path: Path) -> None:
     import yaml
 
     load = _loader(f"{_LOADERS}:load_crew_from_definition", path)
-    if importlib.util.find_spec("crewtui") is None:  # for `from crewtui import tool`, which needs no library
+    installed = importlib.util.find_spec("crewtui")  # a bare folder of that name has no origin
+    if not (installed and installed.origin):  # for `from crewtui import tool`, which needs no library
         sys.modules["crewtui"] = sys.modules[__name__.partition(".")[0]]
     with _refusing(path, []):
         definition = yaml.safe_load(path.read_text("utf-8-sig"))
