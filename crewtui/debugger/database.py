@@ -7,7 +7,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,12 @@ class Database:
     def rows(self, query: str, parameters: Any = ()) -> list[Any]:
         with self.lock, self._explained():
             return self._connection.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def reading(self, query: str, parameters: Any) -> Iterator[sqlite3.Cursor]:
+        """Rows one at a time, for when there may be very many."""
+        with self.lock, self._explained(), closing(self._connection.execute(query, parameters)) as rows:
+            yield rows
 
     def change(self, statement: str, parameters: Any = ()) -> int:
         """Run a statement, and count the rows that it changed."""

@@ -8,7 +8,8 @@ import gc
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
@@ -23,6 +24,7 @@ LISTED_COLUMNS = ["id", "parent", "kind", "name", "agent", "entered", "exited", 
 LISTED_COLUMNS += ["source", "edited", "failed", "prompt_tokens", "completion_tokens", "cost"]
 DETAIL_COLUMNS = ["place", "key", "digest", "request", "outcome", "original", "origin", "info"]
 COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
+_LONG_RUN = 10_000  # spans
 _PAGE = 32  # details are read this many at a time
 _TOOL_CALLS = """SELECT key, source = 'live' AND coalesce(json_extract(info, '$.effect'), 'writes') = 'writes'
     FROM spans WHERE run = ? AND kind = 'tool' AND started NOT NULL"""
@@ -219,22 +221,17 @@ class Journal:
 
     def _load_spans(self, run: Run) -> None:
         query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
-        collecting = gc.isenabled()
-        gc.disable()  # it would scan the growing run again and again
-        try:
-            rows = self.database.rows(query, [run.id])
-            with self.database.lock:
-                self._detail_page.cache_clear()  # another process may have gone on with the run
-            moments = run.moments = [0] * (max((row[6] or row[5] for row in rows), default=-1) + 1)
+        with _uncollected(), self.database.reading(query, [run.id]) as rows:
+            self._detail_page.cache_clear()  # another process may have gone on with the run
             for row in rows:
-                span = Span(run, *row)
-                run.add(span)
+                run.add(Span(run, *row))
+            last = max([span.exited or span.entered for span in run.spans], default=-1)
+            moments = run.moments = [0] * (last + 1)
+            for span in run.spans:
+                moments[span.exited or span.entered] = -span.id
                 moments[span.entered] = span.id
-                if span.exited is not None:
-                    moments[span.exited] = -span.id
-        finally:
-            if collecting:
-                gc.enable()
+            if len(run.spans) > _LONG_RUN:
+                gc.freeze()  # or the next collection would look through it all, for nothing
 
     def _next_id(self) -> int:
         [(run_id,)] = self.database.rows("SELECT coalesce(max(id), 0) + 1 FROM runs")
@@ -280,3 +277,15 @@ class Journal:
         if self.folder:
             data["target"]["folder"] = os.path.normpath(self.folder.parent / data["target"]["folder"])
         return Plan.from_json(data)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The collector would scan a growing run again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
