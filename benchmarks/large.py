@@ -12,6 +12,7 @@ from .bench import CREWTUI, row, show, timed, within
 from .beside_crewai import drawn_after
 
 TAB, PAGE_UP, PAGE_DOWN, END, HOME = "\t", "\x1b[5~", "\x1b[6~", "\x1b[F", "\x1b[H"
+BACK_TAB = "\x1b[Z"
 ESCAPE = "\x1b[27u"  # as the kitty protocol sends it; Textual waits 100 ms to be sure of a lone ESC byte
 
 
@@ -80,7 +81,7 @@ def large_texts(bench):
     timed(project, CREWTUI, "run")
     with Terminal([CREWTUI, "open", "--run", "1"], cwd=project.folder) as terminal:
         terminal.expect("finished")
-        reading = [TAB, TAB, *[PAGE_DOWN] * 12, END, *[PAGE_UP] * 12, *"kkkk", HOME, TAB, TAB]
+        reading = [TAB, TAB, *[PAGE_DOWN] * 12, END, *[PAGE_UP] * 12, *"kkkk", HOME, BACK_TAB, BACK_TAB]
         time_keys("5 MB outputs, in many lines and in one", terminal, ["k", *reading, "k", *reading, *"jj12", *reading])
 
 
