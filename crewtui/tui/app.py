@@ -68,6 +68,7 @@ class CrewApp(App[None]):
         self.main = MainScreen()
         self._palettes: dict[str, Palette] = {}
         self._changed_sources: list[Path] = []
+        self._watched_launch: object = None
         self._asked: object = None
         self._reading_findings = False
         self._sync_at = math.inf
@@ -150,8 +151,8 @@ class CrewApp(App[None]):
             self.exit()  # the command says why
         self.view.update()
         self._read_findings()
-        if self.session.loading:
-            self._changed_sources = []
+        if (launch := self.session.runner.next or self.session.runner.current) is not self._watched_launch:
+            self._watched_launch, self._changed_sources = launch, []  # a launch reads the files anew
         self.main.sync(notice(self, self._changed_sources))
         if self.session.runner.wants_terminal:
             self.attempt(_handler("terminal.lend_to_pdb"), self)
