@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 import tempfile
 from argparse import Namespace
@@ -63,6 +64,8 @@ def _add_breakpoints(session: Session, arguments: Namespace) -> None:
 
 
 def _show(session: Session, unfinished: Run | None = None, guided: bool = False, kept: bool = True) -> int:
+    # Textual reads this on import. At its own 60, the second frame of a key waits up to 33 ms.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
     from ..analysis.report import summary
     from ..tui.app import CrewApp
 

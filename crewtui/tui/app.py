@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import importlib
 import math
 import os
@@ -179,13 +180,15 @@ class CrewApp(App[None]):
 
     def attempt(self, function: Callable[..., object], *arguments: Any, **options: Any) -> None:
         """Do something for the user, and tell them if it can't be done."""
+        covered = self.screen is not self.main
         try:
             function(*arguments, **options)
         except DebuggerError as error:
             self.remark = f"{str(error)[:1].upper()}{str(error)[1:]}", "warn"
         if self.session.controller and not self.session.settled and self._sync_at < math.inf:
             return  # a step has just begun, and has asked for its own frame
-        self.sync()
+        if covered or self.screen is self.main:  # else it has only opened a dialog
+            self.sync()
 
     def action_interrupt(self) -> None:
         self.exit(return_code=INTERRUPTED)
@@ -244,3 +247,5 @@ def _import_ahead() -> None:
     for action in ACTIONS.values():
         _handler(action.handler.partition(":")[0])
     importlib.import_module(".markdown", __package__)
+    gc.freeze()
+    gc.set_threshold(5_000, 1, 50)  # from here on, a collection has to fit inside a key

@@ -25,6 +25,7 @@ from .widgets import Painted, RowList, at_once
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = "#tasks"
+    BLANK = True  # the panels cover it, so its own lines need no drawing
     BINDINGS = [
         *at_once({"tab": "app.focus_next", "shift+tab": "app.focus_previous"}),
         *(Binding(each.keys, f"app.perform('{each.name}')", priority=True, id=each.name) for each in ACTIONS.values()),

@@ -9,17 +9,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static
 
 from ...analysis.words import inert, one_line
+from .backdrop import Backdrop
 
 if TYPE_CHECKING:
     from ..app import CrewApp
 
 
-class Dialog(ModalScreen[None]):
+class Dialog(Backdrop):
     BINDINGS = [Binding("escape", "close", show=False), Binding("ctrl+c", "app.interrupt", show=False)]
 
     def __init__(self, title: str, keys: str, large: bool = False) -> None:
