@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import fcntl
 import os
-import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
+
+import apsw
 
 from ..wire.home import make_private
 from .errors import JournalError
@@ -42,9 +43,8 @@ class Database:
         self.name = f"the journal {os.path.relpath(path)}" if path else "the recording"
         self.lock = threading.RLock()
         with self._explained(), _setting_up(path):
-            self._connection = sqlite3.connect(
-                path or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
-            )
+            self._connection = apsw.Connection(str(path or ":memory:"))
+            self._connection.set_busy_timeout(60_000)
             [(version,)] = self.rows("PRAGMA user_version")
             if version > FORMAT:
                 raise JournalError(f"{self.name} has format {version}, from a newer crewtui. Upgrade to open it.")
@@ -52,7 +52,7 @@ class Database:
                 if self.rows("SELECT 1 FROM sqlite_master"):
                     raise JournalError(f"{self.name} is some other database. Move it away, or set CREWTUI_DIR.")
                 self.rows("PRAGMA journal_mode = WAL")
-                self._connection.executescript(_SCHEMA)
+                self.rows(_SCHEMA)
             self.rows("PRAGMA wal_autocheckpoint = 4000")  # pages; each checkpoint does wait for the disk
             self.rows("PRAGMA synchronous = NORMAL")  # a commit outlives the process, at no wait for the disk
 
@@ -61,7 +61,7 @@ class Database:
             return self._connection.execute(query, parameters).fetchall()
 
     @contextmanager
-    def reading(self, query: str, parameters: Any) -> Iterator[sqlite3.Cursor]:
+    def reading(self, query: str, parameters: Any) -> Iterator[Iterable[Any]]:
         """Rows one at a time, for when there may be very many."""
         with self.lock, self._explained(), closing(self._connection.execute(query, parameters)) as rows:
             yield rows
@@ -69,13 +69,19 @@ class Database:
     def change(self, statement: str, parameters: Any = ()) -> int:
         """Run a statement, and count the rows that it changed."""
         with self.lock, self._explained():
-            return self._connection.execute(statement, parameters).rowcount
+            self._connection.execute(statement, parameters)
+            return self._connection.changes()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.lock, self._explained(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield
+        with self.lock, self._explained():
+            try:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield
+                self._connection.execute("COMMIT")
+            finally:
+                if self._connection.in_transaction:  # some failures roll back by themselves
+                    self._connection.execute("ROLLBACK")
 
     def close(self) -> None:
         with self.lock:
@@ -87,14 +93,13 @@ class Database:
             yield
         except OSError as error:
             raise JournalError(f"{self.name} can't be used: {error.strerror}.") from None
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorname", "")
-            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                advice = "It is left as it is. Move it away, or set CREWTUI_DIR, to start a new one."
-                raise JournalError(f"{self.name} is damaged ({error}). {advice}") from None
-            if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-                advice = "Is the disk full? What was recorded is safe, and `crewtui replay` goes on from there."
-                raise JournalError(f"{self.name} can't be written ({error}). {advice}") from None
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            advice = "It is left as it is. Move it away, or set CREWTUI_DIR, to start a new one."
+            raise JournalError(f"{self.name} is damaged ({error}). {advice}") from None
+        except (apsw.FullError, apsw.IOError) as error:
+            advice = "Is the disk full? What was recorded is safe, and `crewtui replay` goes on from there."
+            raise JournalError(f"{self.name} can't be written ({error}). {advice}") from None
+        except apsw.Error as error:
             raise JournalError(f"{self.name} can't be used: {error}.") from None
 
 
