@@ -102,6 +102,7 @@ class Execution:
         return [path for path, stamp in list(self._sources.items()) if _modified(path) != stamp]
 
     def _read(self) -> None:
+        status: Status = "failed"
         try:
             for line in self.child.lines():
                 with self._lock:
@@ -110,13 +111,13 @@ class Execution:
                     self._receive(line)
                     self._changed()
             self.child.kill()
-            ending: tuple[Status, Json] = "interrupted", _own_error(f"the crew's process {self.child.cause_of_death()}")
+            status, cause = "interrupted", f"the crew's process {self.child.cause_of_death()}"
         except DebuggerError as error:
-            ending = "failed", _own_error(str(error))
+            cause = str(error)
         except Exception as error:  # a run must never be left hanging
-            ending = "failed", _own_error(f"the crew's process sent a message that can't be used: {error!r}")
+            cause = f"the crew's process sent a message that can't be used: {error!r}"
         with self._lock:
-            self.end(*ending)
+            self.end(status, _own_error(cause))
             self._changed()
 
     def _receive(self, line: str) -> None:

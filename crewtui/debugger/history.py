@@ -52,6 +52,7 @@ class History:
             recorded=bool(record),
             effect=effect,
             cached=cached,
+            unrecordable=bool(span.info.get("unrecordable")),
             code_changed=changed,
             failed_under_other_env=bool(record and record.info.get("env", self._env_stamp) != self._env_stamp),
             written_before=self._written_before(span, record) if record and effect != "pure" else None,

@@ -8,12 +8,13 @@ import gc
 import json
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import IO, Any
 
+from ..wire.collector import uncollected
 from .database import Database
 from .errors import DebuggerError
 from .pieces import Piece, Pieces
@@ -221,10 +222,10 @@ class Journal:
 
     def _load_spans(self, run: Run) -> None:
         query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
-        with _uncollected(), self.database.reading(query, [run.id]) as rows:
+        with uncollected(), self.database.reading(query, [run.id]) as rows:
             self._detail_page.cache_clear()  # another process may have gone on with the run
-            for row in rows:
-                run.add(Span(run, *row))
+            for span in starmap(functools.partial(Span, run), rows):
+                run.add(span)
             last = max([span.exited or span.entered for span in run.spans], default=-1)
             moments = run.moments = [0] * (last + 1)
             for span in run.spans:
@@ -277,15 +278,3 @@ class Journal:
         if self.folder:
             data["target"]["folder"] = os.path.normpath(self.folder.parent / data["target"]["folder"])
         return Plan.from_json(data)
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """The collector would scan a growing run again and again."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()

@@ -12,6 +12,7 @@ class Facts:
     recorded: bool = False  # an ancestor has a result under this key, and no cut rejects it
     effect: str = "writes"
     cached: bool = False  # the crew's own cache would answer
+    unrecordable: bool = False  # the record only describes the value that the program needs
     code_changed: bool = False
     failed_under_other_env: bool = False
     written_before: str | None = None  # the writes tool that came before it, and is newer than the record
@@ -45,6 +46,8 @@ def decide(facts: Facts) -> Decision:
 
 
 def _doubt(facts: Facts) -> str:
+    if facts.unrecordable:
+        return "a recording can't hold the value that it returns"
     if facts.code_changed:
         return "its code has changed since it was recorded"
     if facts.failed_under_other_env:

@@ -106,7 +106,7 @@ class Span:
 
     @property
     def shown_source(self) -> str:
-        """One of INTERFACE's words: live, reused, cached, edited or skipped."""
+        """As reports put it: live, reused, cached, edited or skipped."""
         return "edited" if self.edited and self.source != "skipped" else self.source
 
     @property

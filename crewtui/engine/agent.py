@@ -32,7 +32,7 @@ class AgentRun:
         loop = partial(self._loop, messages, params or {})
         if not (limit := agent.max_execution_time):
             return loop()
-        return spans.within_time_limit(limit, loop, f"{agent.role} ran past its max_execution_time of {limit:g} s")
+        return spans.within_time_limit(limit, loop, agent.role)
 
     def _loop(self, messages: list[Json], params: Json) -> str:
         rounds = identical = empty = 0

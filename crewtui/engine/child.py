@@ -7,7 +7,6 @@ from ..spec.script_names import is_scripted
 from ..wire.child import run_program, serve
 from ..wire.messages import Json, Refusal
 from . import provider
-from .settings import overrides
 
 
 def main() -> None:
@@ -27,8 +26,6 @@ def _run(start: Json) -> None:
 
     from .crew import Crew
 
-    overrides.model, overrides.inputs = start["model"], start["inputs"]
-    overrides.memory_folder, overrides.memory_as_of = start["memory"]["path"], start["memory"]["as_of"]
     try:
         if start["target"]["kind"] == "crew_file":
             Crew.from_file(start["target"]["path"]).kickoff()

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from ..spec.models import Agent, Guardrail
 from ..spec.outputs import TaskOutput
 from ..wire import spans
-from ..wire.fingerprint import where
+from ..wire.fingerprint import name_of, where
 from ..wire.messages import Json
-from .hooks import call, name_of
+from .hooks import call
 from .structured import parse_as, response_format
 from .team import Team
 

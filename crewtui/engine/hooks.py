@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..wire import spans
-from ..wire.fingerprint import fingerprint, where
+from ..wire.fingerprint import fingerprint, name_of, where
 from ..wire.messages import Json
 
 _code_infos: dict[int, tuple[object, Json]] = {}
@@ -25,10 +25,6 @@ def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
     # A thread of its own, since the caller of `kickoff` may be running an event loop in this one.
     return spans.in_thread(lambda: asyncio.run(outcome())).result()
-
-
-def name_of(function: object) -> str:
-    return str(getattr(function, "__name__", type(function).__name__))
 
 
 def code_info(function: object) -> Json:

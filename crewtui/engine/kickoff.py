@@ -15,8 +15,8 @@ from ..spec.rules import AGENT_TEXTS, PLACEHOLDER, TASK_TEXTS, fill, is_conditio
 from ..wire import spans
 from ..wire.child import project_sources
 from ..wire.messages import Json, project_path
+from ..wire.overrides import overrides
 from .hooks import call
-from .settings import overrides
 from .task import TaskRun, output_path
 from .team import Team
 
@@ -25,7 +25,7 @@ C = TypeVar("C", bound=Crew)
 
 class Kickoff:
     def __init__(self, definition: Crew, inputs: Mapping[str, Any]) -> None:
-        self.inputs = {**definition.inputs, **inputs, **(overrides.inputs or {})}
+        self.inputs = {**definition.inputs, **inputs, **overrides.inputs}
         for hook in definition.before_kickoff_callbacks:
             changed = call(hook, self.inputs)
             self.inputs = self.inputs if changed is None else changed

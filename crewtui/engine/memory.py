@@ -17,10 +17,10 @@ from ..spec.models import Crew
 from ..wire import spans
 from ..wire.home import make_private, state_folder
 from ..wire.messages import Json
+from ..wire.overrides import overrides
 from ..wire.secrets import Secrets
 from . import provider
 from .models import split_parameters
-from .settings import overrides
 
 RECALLED = 5
 MAX_QUERY_WORDS = 200

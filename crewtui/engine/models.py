@@ -13,9 +13,9 @@ from ..spec.outputs import TokenUsage
 from ..spec.script_names import script_path
 from ..wire import spans
 from ..wire.messages import Json
+from ..wire.overrides import overrides
 from . import provider
 from .scripted import ScriptedModel
-from .settings import overrides
 
 _CREDENTIAL = re.compile(r"key|secret|token$|password|credential|headers", re.IGNORECASE)
 # Retries and streaming are ours to decide.

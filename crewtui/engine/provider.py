@@ -9,11 +9,12 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ..wire import spans
-from ..wire.messages import Json
+from ..wire.collector import uncollected
+from ..wire.messages import Json, causes_of
 
 T = TypeVar("T")
 
@@ -47,14 +48,10 @@ def load_litellm() -> Any:
 def _import_litellm() -> Any:
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
-    collecting = gc.isenabled()
-    gc.disable()  # a third of the import would go on scanning objects that live for ever
-    try:
+    with uncollected():
         import litellm
-    finally:
+
         gc.freeze()
-        if collecting:
-            gc.enable()
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     litellm.modify_params = True  # Bedrock refuses a history of tool calls when no tools are sent
@@ -200,7 +197,7 @@ def _diagnose(error: BaseException, arguments: Json) -> tuple[str, bool]:
     text = re.sub(r"^(litellm\.\w+: |\w+(Error|Exception)(: | - ))+", "", str(error))
     text = re.split(r"\nTraceback| Original exception:", text)[0].strip()
     status = getattr(error, "status_code", None)
-    causes = list(_causes(error))
+    causes = causes_of(error)
     if isinstance(error, CutOff):
         return text, True
     keyless = re.search(r"missing .*(credentials|api[ _]key)|api_key client option", text, re.IGNORECASE)
@@ -215,14 +212,6 @@ def _diagnose(error: BaseException, arguments: Json) -> tuple[str, bool]:
     if not isinstance(status, int):
         return text or type(error).__name__, False
     return f"HTTP {status}: {text}", status in _RETRIED_STATUSES or status >= 500
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(20):
-        if error is None:
-            return
-        yield error
-        error = error.__cause__ or error.__context__
 
 
 def _retry_after(error: BaseException) -> float | None:

@@ -11,12 +11,12 @@ from ..spec.models import ConditionalTask, Guardrail, Task
 from ..spec.outputs import TaskOutput
 from ..wire import spans
 from ..wire.child import ask_human
-from ..wire.fingerprint import where
+from ..wire.fingerprint import name_of, where
 from ..wire.messages import Json
 from .agent import AgentRun
 from .delegation import delegation_tools
 from .guardrails import judge, with_raw
-from .hooks import call, fire, name_of
+from .hooks import call, fire
 from .structured import parse_as, response_format
 from .team import Team
 from .tools import FunctionTool, OfferedTool

@@ -42,8 +42,8 @@ async def akickoff(original: Original, agent: Any, *args: Any, **kwargs: Any) ->
 
 def within_time_limit(_original: Original, agent: Any, task_prompt: str, task: Any, timeout: float) -> Any:
     """CrewAI's own limit would count the time spent paused."""
-    message = _overtime(agent, timeout)
-    return spans.within_time_limit(timeout, lambda: agent._execute_without_timeout(task_prompt, task), message)
+    role = squeezed(agent.role)
+    return spans.within_time_limit(timeout, lambda: agent._execute_without_timeout(task_prompt, task), role)
 
 
 async def awithin_time_limit(_original: Original, agent: Any, task_prompt: str, task: Any, timeout: float) -> Any:
@@ -52,7 +52,7 @@ async def awithin_time_limit(_original: Original, agent: Any, task_prompt: str, 
     while not work.done():
         if (remaining := deadline - spans.link.clock()) <= 0:
             work.cancel()
-            raise TimeoutError(_overtime(agent, timeout))
+            raise spans.overtime(squeezed(agent.role), timeout)
         await asyncio.wait([work], timeout=max(remaining, 0.05))
     return work.result()
 
@@ -91,7 +91,3 @@ def _at_work(agent: Any) -> Iterator[None]:
         if failures is not None:
             failures.append(error)
         raise
-
-
-def _overtime(agent: Any, timeout: float) -> str:
-    return f"{squeezed(agent.role)} ran past its max_execution_time of {timeout:g} s"

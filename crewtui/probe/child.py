@@ -6,16 +6,14 @@ import builtins
 import re
 import runpy
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from ..wire.child import run_program, serve
-from ..wire.messages import Json, Refusal
+from ..wire.messages import Json, Refusal, causes_of
+from ..wire.overrides import overrides
 from . import agents, crew_file, llms, places, seams, warm
-from .scope import overrides
 
 _FILES = {"crew_file": crew_file.run_yaml, "jsonc": crew_file.run_jsonc}
-_LONGEST_CHAIN = 20
 _RELATIVE_IMPORT = re.compile(rb"^from \.[\w.]* import ", re.MULTILINE)
 
 
@@ -31,7 +29,6 @@ def _warm(order: Json) -> None:
 
 def _run(start: Json) -> None:
     target = start["target"]
-    overrides.model, overrides.inputs = start["model"], start["inputs"] or {}
     llms.refuse_scripted(overrides.model or "")
     warm.load_crewai()
     seams.install()
@@ -49,7 +46,7 @@ def _run(start: Json) -> None:
             run_program(target, start["argv"])
     except Exception as error:
         # CrewAI and its project templates both wrap errors in their own.
-        for cause in reversed(list(_causes(error))):
+        for cause in reversed(causes_of(error)):
             if isinstance(cause, Refusal):
                 raise cause from None
             if missing := getattr(cause, "missing_inputs", None):
@@ -64,11 +61,3 @@ def _run_in_its_package(script: Path, argv: list[str]) -> None:
     sys.argv = [str(script), *argv]
     sys.path[:0] = [str(root), str(here)]
     runpy.run_module(".".join(script.relative_to(root).with_suffix("").parts), run_name="__main__", alter_sys=True)
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(_LONGEST_CHAIN):
-        if error is None:
-            return
-        yield error
-        error = error.__cause__ or error.__context__

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from ..wire.messages import Json, Refusal
+from ..wire.overrides import overrides
 from . import places
 from .crews import missing_inputs
 from .patching import find
-from .scope import overrides
 from .tool_info import declared_effects, is_delegation
 
 _LOADERS = "crewai.project.crew_loader"

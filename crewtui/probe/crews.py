@@ -11,10 +11,11 @@ from typing import Any
 from ..wire import spans
 from ..wire.fingerprint import where
 from ..wire.messages import Json
+from ..wire.overrides import overrides
 from . import places, turns, warm
 from .outline import outline, written_role
 from .patching import Original
-from .scope import as_data, here, overrides, squeezed, within
+from .scope import as_data, here, squeezed, within
 
 _UUID = re.compile(r"[0-9a-f-]{36}")
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*)\}")

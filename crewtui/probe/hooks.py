@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..wire import spans
-from ..wire.fingerprint import fingerprint, where
+from ..wire.fingerprint import fingerprint, name_of, where
 from ..wire.messages import Json
 from .patching import Original
 from .scope import as_data, here, squeezed
@@ -21,7 +21,7 @@ _watched: list[tuple[Any, Any]] = []  # each callback, with the function that st
 
 def holds(task: Any, previous_name: str, previous: Any) -> bool:
     request = {"task": previous_name, "output": previous.raw}
-    span = spans.Span("condition", _name_of(task.condition), request, where=where(task.condition))
+    span = spans.Span("condition", name_of(task.condition), request, where=where(task.condition))
     return bool(span.run(lambda _request: bool(task.should_execute(previous))))
 
 
@@ -39,7 +39,7 @@ def judge(original: Original, output: Any, guardrail: Any, *args: Any, **kwargs:
         verdicts.append(GuardrailResult.from_tuple((result["passed"], result["value"])))
         return result
 
-    name = squeezed(getattr(guardrail, "description", None) or _name_of(guardrail))
+    name = squeezed(getattr(guardrail, "description", None) or name_of(guardrail))
     spans.Span("guardrail", name, {"output": output.raw}, where=where(guardrail)).run(work, adopt)
     return verdicts[-1]
 
@@ -81,7 +81,7 @@ def _as_span(callback: Callable[..., Any]) -> Callable[..., Any]:
             summary = task_summary(output)
         else:
             summary = {key: _as_text(getattr(output, key)) for key in _STEP_FIELDS if hasattr(output, key)}
-        return span_class("callback", _name_of(callback), {"output": summary}, **info, volatile=here().flow_ids)
+        return span_class("callback", name_of(callback), {"output": summary}, **info, volatile=here().flow_ids)
 
     def fire(output: Any) -> Any:
         returned: list[Any] = [None]
@@ -100,7 +100,3 @@ def _as_span(callback: Callable[..., Any]) -> Callable[..., Any]:
 def _as_text(value: Any) -> str:
     data = as_data(value)
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-
-
-def _name_of(function: object) -> str:
-    return str(getattr(function, "__name__", type(function).__name__))

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..wire import spans
 from ..wire.messages import Json, Refusal
+from ..wire.overrides import overrides
 from .patching import Original
-from .scope import as_data, overrides
+from .scope import as_data
 
 # Nothing else of an LLM's is recorded, so a credential under an unusual name can't reach the journal.
 _RECORDED = (

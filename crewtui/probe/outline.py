@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..wire.messages import Json
+from ..wire.overrides import overrides
 from .llms import hide_credentials, model_name
 from .places import Sources
-from .scope import as_data, overrides, squeezed
+from .scope import as_data, squeezed
 from .tool_info import tool_info
 
 

@@ -7,11 +7,10 @@ import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ..wire import spans
-from ..wire.messages import Json
 from .patching import Original
 
 if TYPE_CHECKING:
@@ -19,14 +18,6 @@ if TYPE_CHECKING:
     from .dispatch import Dispatch
     from .models import ModelCall
     from .tasks import TaskRun
-
-
-@dataclass
-class Overrides:
-    """From the command line."""
-
-    model: str | None = None
-    inputs: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,7 +33,6 @@ class Scope:
     flow_ids: tuple[str, ...] = ()
 
 
-overrides = Overrides()
 _scope = contextvars.ContextVar("crewtui_scope", default=Scope())  # noqa: B039 (it is frozen)
 
 

@@ -8,7 +8,6 @@ import inspect
 import re
 import sys
 import traceback
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -126,7 +125,7 @@ class OwnCall(ToolCall):
         return await super().arun(self._live[1]) if self._lost else value
 
     def _info(self) -> Json:
-        return super()._info() | ({"fingerprint": uuid.uuid4().hex} if self._lost else {})
+        return super()._info() | ({"unrecordable": True} if self._lost else {})
 
     def _written(self, value: Any) -> str:
         return super()._written(value) if type(value).__name__ == "ToolFailure" else values.written(value)

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..wire.collector import uncollected
 from ..wire.messages import Json, Refusal
 from . import prices
 from .patching import Original, find, wrap
@@ -35,14 +36,11 @@ def load_crewai() -> None:
         raise Refusal(f"CrewAI is not installed for {sys.executable}. Run {command}, or name another with --python.")
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
-    gc.disable()  # much of the import would go on scanning objects that live for ever
-    try:
+    with uncollected():
         importlib.import_module("crewai")
         _share_tls_contexts()
         _wait_for_no_drawing()
-    finally:
         gc.freeze()
-        gc.enable()
 
 
 def slow_imports() -> list[str]:

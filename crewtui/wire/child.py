@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 from . import spans
 from .link import Channel
 from .messages import Json, Refusal, describe_error, is_project_file, project_path
+from .overrides import overrides
 
 
 def serve(run: Callable[[Json], None], warm: Callable[[Json], None]) -> NoReturn:
@@ -27,6 +28,8 @@ def serve(run: Callable[[Json], None], warm: Callable[[Json], None]) -> NoReturn
         while (order := channel.orders.get())["type"] == "warm":
             warm(order)
         channel.watched, channel.unattended = order["watched"], order["unattended"]
+        overrides.model, overrides.inputs = order["model"], order["inputs"]
+        overrides.memory_folder, overrides.memory_as_of = order["memory"]["path"], order["memory"]["as_of"]
         builtins.input = ask_human
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()

@@ -33,6 +33,10 @@ def fingerprint(*subjects: object) -> str:
     return hashlib.blake2b("\n".join(reader.texts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
 def where(subject: Any) -> list[Any] | None:
     """[file, line] of a function or class."""
     try:

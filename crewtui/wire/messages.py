@@ -52,6 +52,7 @@ Messages, tools and `message` are in OpenAI's chat format. The keys of `info`:
     fingerprint  tool, callback: a hash of its code
     cached       tool: `go` will answer from the crew's cache
     retry        tool: the framework is repeating a call that failed; the model asked only once
+    unrecordable tool: the program needs a value that its recorded text only describes
     path         file: where it is on this machine
     forced       model: tools were withdrawn to force an answer
     volatile     strings in the request, such as today's date, that the hash should leave out
@@ -119,6 +120,14 @@ def describe_error(error: BaseException) -> Json:
     if isinstance(error, Refusal):
         described |= {"refused": True, "missing_inputs": error.missing_inputs, "frames": []}
     return described
+
+
+def causes_of(error: BaseException) -> list[BaseException]:
+    """The error, and then each one that lies behind it."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    return chain
 
 
 def rebuild_error(described: Json) -> Exception:

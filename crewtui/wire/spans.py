@@ -149,7 +149,7 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def within_time_limit(seconds: float, work: Callable[[], T], message: str) -> T:
+def within_time_limit(seconds: float, work: Callable[[], T], role: str) -> T:
     """Run `work`, giving up after `seconds` of running time. Abandoned work ends at its next span."""
     abandoned = threading.Event()
     token = _abandoned.set((*_abandoned.get(), abandoned))
@@ -160,6 +160,10 @@ def within_time_limit(seconds: float, work: Callable[[], T], message: str) -> T:
         remaining = deadline - link.clock()
         if remaining <= 0:
             abandoned.set()
-            raise TimeoutError(message)
+            raise overtime(role, seconds)
         wait([future], timeout=max(remaining, 0.05))
     return future.result()
+
+
+def overtime(role: str, seconds: float) -> TimeoutError:
+    return TimeoutError(f"{role} ran past its max_execution_time of {seconds:g} s")
