@@ -14,15 +14,16 @@ from .beside_crewai import drawn_after
 TAB, PAGE_UP, PAGE_DOWN, END, HOME = "\t", "\x1b[5~", "\x1b[6~", "\x1b[F", "\x1b[H"
 BACK_TAB = "\x1b[Z"
 ESCAPE = "\x1b[27u"  # as the kitty protocol sends it; Textual waits 100 ms to be sure of a lone ESC byte
+DIALOGS = "?HBe/\x10"  # help, runs, breakpoints, the editor, find and the palette
 
 
-def time_keys(work, terminal, keys):
-    """From a key to the last byte of what it draws. Keys that draw nothing are left out."""
+def time_keys(work, terminal, keys, quiet=0.1):
+    """From a key to the last byte before `quiet` seconds of silence. Keys that draw nothing are left out."""
     times = []
     for key in keys:
         terminal.quieten()
         sent, last = terminal.send(key), None
-        while terminal.read(0.03 if last else 0.5):
+        while terminal.read(quiet if last else 0.5):
             last = time.perf_counter()
         times += [last - sent] if last else []
     times.sort()
@@ -46,8 +47,13 @@ def many_spans(bench):
         time_keys(
             "1,000 tasks, 101,000 spans, with history", terminal, [*tasks, *timeline, *"," * 30, *"." * 30, *"zz" * 3]
         )
-        time_keys("opening and closing a dialog", terminal, ["?", ESCAPE, "H", ESCAPE] * 5)
-        time_keys("typing in find, 101,000 spans", terminal, "/the step999 step and nothing else")
+        time_keys("opening and closing a dialog", terminal, [key for each in DIALOGS * 5 for key in (each, ESCAPE)])
+        terminal.send("/")
+        terminal.expect("Find")
+        # The search itself begins 80 ms after a letter, and has its own row.
+        time_keys("typing in find, 101,000 spans", terminal, "the step999 step and nothing else", quiet=0.06)
+        sent = terminal.send("\x15Do the step1000")  # ctrl+u clears the line
+        row("Find: a text that only the last of 1,000 tasks has", show(terminal.expect("step1000 ›") - sent))
         status = Path(f"/proc/{terminal.process.pid}/status").read_text()
         megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024
     row("Peak memory after all that", f"{megabytes:.0f} MB", target="under 200 MB", met=megabytes < 200)

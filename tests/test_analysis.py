@@ -233,6 +233,12 @@ def test_sample_asks_for_that_task_only_and_leaves_the_run_untouched(project, se
     assert (project.folder / ".crewtui/memory.db").read_bytes() == memory
 
 
+def test_a_sample_asks_for_no_feedback(project):
+    write_crew(project, [task("draft", "w", human_input=True)], [])
+    project.cli("run", stdin="\n")
+    assert [each["raw"] for each in project.json("sample", "draft", "-n", "2")["samples"]] == ["Done."] * 2
+
+
 def test_sample_runs_no_async_sibling_and_multiplies_no_write_unasked(project):
     busy_crew(project)
     project.cli("run")

@@ -7,9 +7,15 @@ import threading
 import pytest
 
 from crewtui import Session
+from crewtui.debugger.forks import Changes
+from crewtui.debugger.library import project_journal
+from crewtui.debugger.plan import Policy
+from crewtui.debugger.stepping import Pace
+from crewtui.debugger.targets import find_target
 
 from .crewai.support import PYTHONS, obedient, outputs_of, spans_of
 from .support.project import eventually
+from .support.server import Reply
 
 IMPORTS = {
     "builtin": "from crewtui import Agent, Crew, Task, tool",
@@ -126,6 +132,14 @@ def test_skip_supply_edit_and_redirect_shape_the_run_and_carry_into_its_replay(p
 
     assert project.json("replay", "--offline")["tasks_output"] == recorded["tasks_output"]
     assert (server.requests, project.take()) == ([], [])
+
+
+def test_a_failure_that_is_let_through_pauses_only_once(project, server, python):
+    server.answer = lambda request: Reply(status=401)
+    target = find_target("main.py", python=python)
+    with Session(project_journal(), target, Policy(watched=True)) as session:
+        assert session.start(Changes(), Pace()).wait().call_failed
+        assert session.carry_on(accept_failure=True).wait().status == "failed"
 
 
 def test_a_killed_run_resumes_replays_offline_and_pays_only_for_an_edit(project, server, python, monkeypatch):

@@ -164,6 +164,62 @@ def test_a_reworded_email_is_not_sent_again_unasked(project):
     assert project.take() == ["send Hi"]
 
 
+def unnamed(step):
+    return {key: value for key, value in task(step, "w", context=[]).items() if key != "name"}
+
+
+@pytest.mark.parametrize(
+    ("tasks", "text", "said"),
+    [
+        ([unnamed("new"), unnamed("draft"), unnamed("use")], "Hello", "this very call in Worker 2"),
+        ([unnamed("new"), unnamed("draft"), unnamed("use")], "Hi", "already called it in Worker 2"),
+        ([unnamed("use")], "Hello", "this very call in Worker 2"),
+        ([unnamed("use")], "Hi", "already called it in Worker 2"),
+        ([unnamed("draft"), unnamed("other"), task("use", "w")], "Hello", "this very call in Worker 2"),
+        ([unnamed("draft"), unnamed("use"), task("use", "w")], "Hello", "this very call in Worker 2"),
+    ],
+)
+def test_an_email_is_not_sent_again_from_another_task(project, tasks, text, said):
+    def crew(tasks, text):
+        rules = [{"when": "the use step", "unless": "mail delivered", "tool_calls": [call("send", text=text)]}]
+        write_crew(project, tasks, rules, [SEND])
+
+    crew([unnamed("draft"), unnamed("use")], "Hello")
+    project.cli("run")
+    crew(tasks, text)
+    assert said in project.cli("replay", code=3).err
+    project.cli("replay", "--tools", "reuse")
+    assert project.take() == ["send Hello"]
+
+
+def test_an_email_is_not_sent_again_by_a_renamed_tool(project):
+    uses(project, SEND, text="Hello")
+    project.cli("run")
+    uses(project, code("tools.post"), text="Hello")
+    project.replace("tools.py", "def send", "def post")
+    assert "has called send with the same arguments" in project.cli("replay", code=3).err
+    assert project.take() == ["send Hello"]
+
+
+def test_an_email_is_not_sent_again_for_a_new_guardrail(project):
+    uses(project, SEND, text="Hello")
+    project.cli("run")
+    project.write("checks.py", "verdicts = iter([False, True])\ndef check(output): return next(verdicts), 'Again.'")
+    project.replace("crew.yaml", "name: use", "name: use\n  guardrail: {python: checks.check}")
+    project.cli("replay", code=3)
+    project.cli("replay", "--tools", "reuse")
+    assert project.take() == ["send Hello"]
+
+
+def test_a_resumed_run_makes_the_calls_that_it_had_not_come_to(project):
+    rules = [{"unless": "mail delivered", "tool_calls": [call("send", text="Ping")]}]
+    write_crew(project, [task("a", "w"), task("b", "w")], rules, [SEND])
+    with Session.open() as session:
+        session.next().wait()
+    project.cli("replay")
+    assert project.take() == ["send Ping"] * 2
+
+
 def test_a_second_fork_does_not_repeat_what_its_sibling_sent(project):
     uses(project, SEND, text="Hello")
     with Session.open(breakpoints=["tool"]) as session:
@@ -234,6 +290,49 @@ def test_an_output_file_is_restored_but_a_hand_edited_one_is_not_lost(project):
     assert "edited by hand" in project.cli("replay").err and project.read("out.md") == "Mine."
     project.cli("replay", "--set", "a=Newer.")
     assert [path.read_text() for path in project.folder.glob(".crewtui/overwritten/*")] == ["Mine."]
+
+
+def test_a_fresh_run_keeps_a_hand_edited_file_too_and_a_key_in_one_is_no_edit(project, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", token := "tok-1234567890")
+    write_crew(project, [task("a", "w", output_file="out.md")], [{"text": f"Use {token}."}])
+    project.cli("run")
+    assert "out.md" not in project.cli("replay").err + project.cli("run").err
+    project.write("out.md", "Mine.")
+    assert ".crewtui/overwritten" in project.cli("run").err
+    assert [path.read_text() for path in project.folder.glob(".crewtui/overwritten/*")] == ["Mine."]
+
+
+LOOP = """
+from crewtui import Agent, Crew, Task
+
+worker = Agent(role="Worker", goal="Work.", backstory="Careful.", llm="script/replies.yaml")
+for names in [["draft", "mail"]] * 3 + [["drafts"]]:
+    tasks = [Task(name=name, description=name, expected_output="-", agent=worker) for name in names]
+    Crew(agents=[worker], tasks=tasks).kickoff()
+"""
+
+
+def test_in_a_loop_a_number_means_one_task_and_a_name_means_all(project):
+    def outputs(*arguments):
+        outcome = project.cli(*arguments, "--json")
+        assert "no crew had" not in outcome.err
+        return "".join("-" if each["skipped"] else each["raw"][0] for each in outcome.json["tasks_output"])
+
+    project.write("replies.yaml", [{"text": "Done."}])
+    project.write("main.py", LOOP)
+    assert outputs("run", "--set", "3=X", "--skip", "mail#3") == "DDXDD-D"
+    assert outputs("replay", "--drop-edit", "mail") == "DDXDDDD"
+    assert outputs("replay", "--skip", "mail", "--set", "drafts=Y") == "D-X-D-Y"
+
+
+def test_a_misspelt_task_stops_a_program_before_it_runs(project):
+    project.write("replies.yaml", [{"text": "Done."}])
+    project.write("main.py", LOOP)
+    assert "Did you mean 'mail'?" in project.cli("run", "--skip", "maill", code=2).err
+    assert project.json("runs") == []
+    assert "Y" in project.cli("run", "--set", "drafts=Y").out
+    assert "no crew had a task 'other'" in project.cli("run", "--skip", "other").err
+    assert project.json("replay")["edits"] == []
 
 
 def test_a_persons_answers_come_from_stdin_and_are_replayed(project):

@@ -17,15 +17,16 @@ RECORDED = {"recorded": True}
         ({}, "live", "live", "live"),
         (RECORDED, "serve", "serve", "serve"),
         (RECORDED | {"code_changed": True}, "live", "live", "ask"),
+        (RECORDED | {"unrecordable": True}, "live", "live", "ask"),
         (RECORDED | {"failed_under_other_env": True}, "live", "live", "ask"),
         (RECORDED | {"written_before": "save"}, "serve", "live", "ask"),
         (RECORDED | {"used_differently": True}, "serve", "serve", "ask"),
         (RECORDED | {"in_sample": True}, "serve", "serve", "serve"),
         (RECORDED | {"unfinished": True}, "serve", "serve", "ask"),
-        ({"displaces": True}, "live", "live", "ask"),
+        ({"repeats": "an earlier call"}, "live", "live", "ask"),
         ({"unfinished": True}, "live", "live", "ask"),
         ({"in_sample": True}, "live", "live", "ask"),
-        ({"cached": True, "displaces": True}, "live", "live", "live"),
+        ({"cached": True, "repeats": "an earlier call"}, "live", "live", "live"),
     ],
 )
 def test_tools(facts, pure, reads, writes):

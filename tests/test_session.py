@@ -190,6 +190,16 @@ def test_an_edit_that_does_not_fit_changes_nothing(project):
         assert session.run.plan.edits == ()
 
 
+def test_overruling_a_guardrail_keeps_the_answer_not_the_feedback(project):
+    write_crew(project, [task("a", "w", guardrail=code("checks.check"))], [])
+    project.write("checks.py", "def check(output): return False, 'Too long.'")
+    with Session.open(breakpoints=["guardrail after"]) as session:
+        span = session.resume().wait().stop.span
+        form = forms.result_form(span, span.result)
+        session.edit_result(form.read(form.text.replace("false", "true"))).resume().wait()
+        assert session.run.tasks[0].span.result["raw"] == "Done."
+
+
 def test_forms_read_back_what_they_show(project):
     busy_crew(project)
     project.replace("replies.yaml", "text: Found both.", 'text: "Found both.\\n=== from right ===\\n\\n"')

@@ -22,7 +22,8 @@ from .options import changes_from, policy_from
 from .output import FAILED, FINISHED, REFUSED, SIGNALLED, STOPPED, complain, print_json, remark, say
 
 _WAYS_ON = {
-    "tool": "Say what to do with `crewtui replay --tools reuse` or `--tools rerun`.",
+    "tool": "Say what to do with `crewtui replay --tools reuse` or `--tools rerun`, for every such call.\n"
+    "To decide call by call, press R in `crewtui open --run last`.",
     "edit": "Drop it with `crewtui replay --drop-edit TASK`, or keep it in `crewtui open --run last`.",
     "human": "There is no more input. `crewtui replay` asks again.",
     "budget": "`crewtui replay` goes on from here.",
@@ -90,7 +91,7 @@ def _tell_task(span: Span) -> None:
     figures = [span.shown_source]
     if span.shown_source == "live":
         figures = [words.duration(span.seconds), words.tokens(usage_of(span).tokens)]
-    remark(mark, f" {span.name}  ", (" · ".join(figures), "dim"))
+    remark(mark, f" {span.task.label if span.task else span.name}  ", (" · ".join(figures), "dim"))
 
 
 def _see_through(session: Session, as_json: bool, expected: Run | None = None) -> int:
@@ -107,7 +108,7 @@ def _see_through(session: Session, as_json: bool, expected: Run | None = None) -
             complain(error_text(session.refusal, frames=True))
         return SIGNALLED if interrupted else REFUSED
     if question:
-        _explain(question)
+        explain(question, _WAYS_ON[question.about])
     elif run.error:
         complain(error_text(run.error, frames=True))
     stopped = bool(question) or bool(expected and run.status == "finished" and _differs(expected, run))
@@ -132,7 +133,7 @@ def _wait_and_answer(session: Session) -> Question | None:
         session.answer(line.rstrip("\r\n"))
 
 
-def _explain(question: Question) -> None:
+def explain(question: Question, way_on: str) -> None:
     span = question.span
     where = f" in {span.task.label}" if span.task and span.kind != "task" else ""
     cause = "it needs an answer" if question.about == "human" else question.text
@@ -142,7 +143,7 @@ def _explain(question: Question) -> None:
         from .reports import marked_changes
 
         remark(*marked_changes(*Difference("input", question.record, span).texts()))
-    remark(_WAYS_ON[question.about])
+    remark(way_on)
     if question.undeclared:
         remark(f'If it only reads, say so in crewtui.toml: under [tools], "{span.name}" = "reads".')
 
@@ -160,10 +161,11 @@ def _conclude(session: Session, run: Run, as_json: bool, stopped: bool) -> None:
     kept = session.journal.is_kept(run)
     if kept:
         remark((summary(run), "dim"))
+        if run.plan.edits:
+            carried = words.one_line("; ".join(map(str, run.plan.edits)))
+            remark((f"Edits that carry, unless dropped with --drop-edit TASK: {carried}", "dim"))
         if run.status in ("failed", "interrupted"):
             remark(("`crewtui replay` goes on from the last finished call.", "dim"))
-            if run.plan.edits:
-                remark(("Its edits carry, unless dropped with --drop-edit TASK.", "dim"))
     if as_json:
         status = "stopped" if stopped else "finished" if run.status == "finished" else "failed"
         print_json(run_report(run) | {"status": status})

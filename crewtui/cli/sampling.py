@@ -11,7 +11,15 @@ from ..analysis.totals import usage_of
 from ..debugger.library import find_run, project_journal
 from ..debugger.sampling import Attempt, Sampling
 from ..wire.messages import Json
-from .output import FAILED, FINISHED, STOPPED, print_json, remark, say
+from .output import FAILED, FINISHED, STOPPED, print_json, say
+from .running import explain
+
+_WAYS_ON = {
+    "tool": "Say what to do with --tools reuse or --tools rerun.",
+    "human": "A sample has nobody to ask. `crewtui replay --from TASK` tries it once, and asks you.",
+    "edit": "Settle that edit first, with `crewtui replay`.",
+    "offline": "Run `crewtui replay` first, so that all before the task is recorded.",
+}
 
 
 def sample_command(arguments: Namespace) -> int:
@@ -34,9 +42,7 @@ def sample_command(arguments: Namespace) -> int:
         for line in pass_rates(attempts):
             say(line)
     if question := next((attempt.question for attempt in attempts if attempt.question), None):
-        advice = "Say what to do with --tools reuse or --tools rerun." if question.about == "tool" else ""
-        advice = advice or "Run `crewtui replay` first, so that all before the task is recorded."
-        remark(("stopped", "yellow"), f" before {question.span.label}: {question.text}. {advice}")
+        explain(question, _WAYS_ON[question.about])
         return STOPPED
     return FINISHED if any(attempt.raw is not None for attempt in attempts) else FAILED
 

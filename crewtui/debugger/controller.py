@@ -42,6 +42,7 @@ class Controller:
         self.pace: Pace | None = pace  # None once a pause is asked for
         self.stop: Boundary | None = None
         self.question: Question | None = None
+        self.last_backup = ""  # says where the text of a replaced file has gone
         self.streams: dict[Span, list[str]] = {}
         self._journal, self._send, self._breakpoints, self._policy = journal, send, breakpoints, policy
         self._effects, self._env_stamp, self._clock = effects, env_stamp, clock
@@ -49,6 +50,7 @@ class Controller:
         self._history = History(journal, run, effects, env_stamp)
         self._verdicts = Verdicts(journal, run, self._recorder, self._history, effects, policy)
         self._held: list[Boundary] = []
+        self._let_fail: set[tuple[int | None, str]] = set()  # CrewAI tries such a call again by itself
         self._working: set[Span] = set()
         self._running_time, self._last_tick = 0.0, clock()
 
@@ -101,6 +103,7 @@ class Controller:
         """Let the failed call that the run has stopped at raise its error."""
         if self.stop and self.stop.reason == CALL_FAILED:
             self.stop.reason = ""
+            self._let_fail.add(_failure(self.stop.span))
 
     def answer(self, choice: str, always: bool = False) -> None:
         """Settle the question, and go on at the pace that it interrupted."""
@@ -173,7 +176,7 @@ class Controller:
         self._journal.save(span, happened=span.kind == "task" or span.failed)
         self._held.append(boundary := Boundary(span, after=True, seen=not first))
         if was_live and span.failed and span.kind == "model" and self._policy.watched:
-            boundary.reason = CALL_FAILED
+            boundary.reason = "" if _failure(span) in self._let_fail else CALL_FAILED
 
     def _advance(self) -> None:
         while self.stop is None and self._held:
@@ -232,7 +235,9 @@ class Controller:
             span.detail.origin = verdict.record.detail.origin
             if "env" in verdict.record.info:
                 span.info["env"] = self._env_stamp
-        for note in filter(None, [verdict.note, self._verdicts.prepare_file(span, verdict)]):
+        backup = self._verdicts.prepare_file(span, verdict)
+        self.last_backup = backup or self.last_backup
+        for note in filter(None, [verdict.note, backup]):
             _note(span, note)
         if span.kind == "tool":
             self._history.note(span, verdict.record)
@@ -287,6 +292,11 @@ def _handing_over(outcome: Json) -> Json:
     if outcome["error"]:
         return {"action": "raise", "error": outcome["error"]}
     return {"action": "use", "result": outcome["result"]}
+
+
+def _failure(call: Span) -> tuple[int | None, str]:
+    assert call.error
+    return call.parent_id, call.error["type"]
 
 
 def _note(span: Span, text: str) -> None:

@@ -8,9 +8,8 @@ from typing import Any
 
 from ..wire.messages import Json
 from .errors import DebuggerError
-from .history import task_place
 from .plan import Edit
-from .run import Run, Span, TaskEntry
+from .run import Run, Span, TaskEntry, task_place
 from .shapes import RESULTS, check, check_enter
 
 # A model's parameters are left out: an edited endpoint would carry the user's key elsewhere.

@@ -13,12 +13,12 @@ from ..wire.messages import Json
 from .child import Child
 from .controller import Controller
 from .errors import DebuggerError
-from .forks import with_tasks_resolved
 from .journal import Journal
-from .plan import Plan, Policy
+from .plan import NEXT_RUN, Plan, Policy
 from .run import Run, Status
 from .stepping import Pace
 from .targets import env_file
+from .task_options import is_misspelt, no_such_task, resolved
 
 LOG_CHARACTERS = 200_000  # the end of the log that is kept
 
@@ -133,6 +133,9 @@ class Execution:
             case "done":
                 nothing = None if self.run else self._ran_no_crew()
                 error = message["error"] or nothing
+                for edit in self.run.plan.edits if self.run and not error else ():
+                    if not edit.run:
+                        self._add_to_log(f"crewtui: no crew had a task {edit.task!r}, so that edit did nothing.\n")
                 self.end("failed" if error else "finished", error)
             case _:
                 self._span_message(message)
@@ -140,35 +143,46 @@ class Execution:
     def _span_message(self, message: Json) -> None:
         crew = message["request"] if message["type"] == "enter" and message["kind"] == "crew" else None
         names = [task["name"] for task in crew["tasks"]] if crew else []
-        only_crew = self.plan.target.kind in ("crew_file", "jsonc")
+        if crew:
+            self._watch(message["info"].get("sources", []))
+            if mistake := self._mistaken_option(names):
+                return self.end("failed", _own_error(mistake) | {"refused": True})
         if self.controller is None:
-            if only_crew:
-                try:
-                    with_tasks_resolved(self.plan.edits, names, 0, 0, strict=True)
-                except DebuggerError as error:
-                    return self.end("failed", _own_error(str(error)) | {"refused": True})
             named = message["name"] if crew and message["name"] != "crew" else None
             self.controller = self._begin(self, named or Path(self.plan.target.folder).name)
         run = self.controller.run
         if crew:
-            self._watch(message["info"].get("sources", []))
-            if any(not edit.run for edit in run.plan.edits):
-                self.controller.set_edits(with_tasks_resolved(run.plan.edits, names, len(run.tasks), run.id))
-                for edit in [edit for edit in run.plan.edits if not edit.run]:
-                    self._add_to_log(f"crewtui: this crew has no task {edit.task!r}; a later one may.\n")
-            if only_crew:
-                for edit in [
-                    edit
-                    for edit in run.plan.edits
-                    if edit.task and not {edit.task, edit.task.rpartition("#")[0]} & {*names}
-                ]:
-                    self._add_to_log(f"crewtui: an edit ({edit}) is for a task that the crew no longer has.\n")
+            self._pin_edits(self.controller, names)
         self.controller.receive(message)
         if run.plan.sample and message["type"] == "exit":
             sampled = next((task.span for task in run.tasks if task.place == run.plan.sample.task), None)
             if sampled and sampled.exited is not None:
                 self.end("failed" if sampled.failed else "finished", sampled.error)
         return None
+
+    @property
+    def _has_one_crew(self) -> bool:
+        return self.plan.target.kind in ("crew_file", "jsonc") and not (self.run and self.run.spans)
+
+    def _mistaken_option(self, names: list[str]) -> str | None:
+        """A task that was meant to be skipped must not run. That can be refused until something has happened."""
+        if self.run and (self.run.crews or self._journal.is_kept(self.run)):
+            return None
+        known = {task.name for task in self.base.tasks} if self.base else set()
+        for edit in resolved(self.plan.edits, names, [], NEXT_RUN):
+            if not edit.run and (
+                self._has_one_crew or (edit.task not in known and is_misspelt(edit, names, self._sources))
+            ):
+                return no_such_task(edit, names)
+        return None
+
+    def _pin_edits(self, controller: Controller, names: list[str]) -> None:
+        run = controller.run
+        if any(not edit.run for edit in run.plan.edits):
+            controller.set_edits(resolved(run.plan.edits, names, run.tasks, run.id, self._has_one_crew))
+        for edit in run.plan.edits if self._has_one_crew else ():
+            if edit.task and not {edit.task, edit.task.rpartition("#")[0]} & {*names}:
+                self._add_to_log(f"crewtui: an edit ({edit}) is for a task that the crew no longer has.\n")
 
     def _ran_no_crew(self) -> Json:
         return _own_error(f"{self.plan.target.path} ended without running a crew. Does it call kickoff()?")

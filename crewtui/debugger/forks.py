@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..spec.problems import suggest
 from ..wire.messages import Json
 from .edits import is_on, with_edit
-from .errors import DebuggerError
 from .history import cut_at
 from .plan import NEXT_RUN, Edit, Plan
 from .run import Run, Span, TaskEntry
@@ -33,7 +31,9 @@ class Changes:
 
 
 def replay_plan(base: Run) -> Plan:
-    return replace(base.plan, base=base.id, cut=None, sample=None)
+    # An edit that found no task in a whole run could never be dropped, since there is no task to name.
+    edits = tuple(edit for edit in base.plan.edits if edit.run or base.status != "finished")
+    return replace(base.plan, base=base.id, cut=None, sample=None, edits=edits)
 
 
 def without_edits_on(plan: Plan, task: TaskEntry) -> Plan:
@@ -63,21 +63,3 @@ def _reaching(plan: Plan, span: Span) -> tuple[Edit, ...]:
     """The plan's edits, less a skip or supplied output that would keep this span from coming up."""
     around = [each.task for each in (span, *span.ancestors()) if each.kind == "task" and each.task]
     return tuple(edit for edit in plan.edits if edit.place or not any(is_on(edit, task) for task in around))
-
-
-def with_tasks_resolved(
-    edits: Iterable[Edit], names: list[str], tasks_before: int, run_id: int, strict: bool = False
-) -> tuple[Edit, ...]:
-    """Pin the edits from the command line to a crew's tasks, now that those are known."""
-    by_reference = {str(number): name for number, name in enumerate(names, tasks_before + 1)}
-    by_reference |= {name: name for name in names}
-    resolved: tuple[Edit, ...] = ()
-    for edit in edits:
-        if not edit.run and (name := by_reference.get(edit.task.strip())):
-            earlier = (each for each in resolved if each.place or each.task.rpartition("#")[0] != name)
-            resolved = with_edit(earlier, replace(edit, task=name, run=run_id))
-        elif not edit.run and strict:
-            raise DebuggerError(f"there is no task {edit.task!r}.{suggest(edit.task, names)}")
-        else:
-            resolved = (*resolved, edit)
-    return resolved

@@ -89,11 +89,24 @@ def result_form(span: Span, current: Any) -> Form | None:
             lambda typed: _json(typed.lower()),
         )
     if span.kind == "guardrail":
-        current = current or {"passed": True, "value": span.request["output"]}
-        return Form(title, "`value` is the output to keep, or else the feedback.", as_text(current), "result", _json)
+        return _verdict_form(title, span.request["output"], current)
     if span.kind == "memory" and "query" in span.request:
         return Form(title, "A JSON list of {task, text}.", as_text(current or []), "result", _json)
     return None
+
+
+def _verdict_form(title: str, output: str, current: Json | None) -> Form:
+    current = current or {"passed": True, "value": output}
+
+    def read(typed: str) -> Json:
+        verdict = _object(typed)
+        feedback = None if current["passed"] else current["value"]
+        # Letting an answer through must not put the feedback in its place.
+        keeps_answer = verdict.get("passed") and verdict.get("value") in (None, feedback)
+        return verdict | {"value": output} if keeps_answer else verdict
+
+    hint = "`value` is the output to keep, or else the feedback. To accept the answer as it is, change only `passed`."
+    return Form(title, hint, as_text(current), "result", read)
 
 
 def _reply_form(title: str, message: Json, span_id: int) -> Form:

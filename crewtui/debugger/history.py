@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ..wire.messages import EFFECTS, Json
 from .journal import Journal
 from .plan import Cut
+from .repeats import Calls, Repeats
 from .replay import Facts
-from .run import Run, Span, TaskEntry
+from .run import Run, Span, TaskEntry, task_place
 from .tool_effects import ToolEffects
 
 
@@ -18,13 +19,9 @@ class _Index:
     """One earlier run, ready to be searched."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
         made = [span for span in run.spans if span.kind in EFFECTS and span.started is not None]
-        self.by_key = {span.detail.key: span for span in made if span.source != "given"}
-        self.tool_calls: dict[str, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
-        for span in self.by_key.values():
-            if span.kind == "tool":
-                self.tool_calls[span.name][task_place(span)].append(span)
+        self.by_key = {span.detail.key: span for span in made if span.source not in ("given", "skipped")}
+        self.tools = Calls(run, (span for span in self.by_key.values() if span.kind == "tool"))
 
 
 class History:
@@ -32,10 +29,9 @@ class History:
         self._journal, self._run, self._effects, self._env_stamp = journal, run, effects, env_stamp
         self._index = functools.cache(lambda run_id: _Index(journal.load(run_id)))
         self._used_differently = functools.cache(self._look_for_other_use)
-        self._relatives = functools.cache(lambda: journal.relatives(run))
+        relatives = functools.cache(lambda: [self._index(run_id).tools for run_id in journal.relatives(run)])
+        self._repeats = Repeats(run, relatives)
         self._writes: dict[int, list[Span]] = defaultdict(list)  # by the run in which they really happened
-        self._calls: Counter[tuple[str, str]] = Counter()
-        self._used: set[str] = set()
 
     def facts(self, span: Span) -> tuple[Facts, Span | None]:
         """The facts about an effect, and the recorded span that could stand in for it."""
@@ -46,7 +42,7 @@ class History:
         effect, cached = self._effects.of(span), bool(span.info.get("cached"))
         if cached and record and record.source == "cached":
             record = None  # the cache has whatever the first call gave this time
-        displaced = self._displaced(span) if effect == "writes" and not record else None
+        repeat = self._repeats.of(span) if effect == "writes" and not record else None
         facts = Facts(
             "tool",
             recorded=bool(record),
@@ -57,16 +53,15 @@ class History:
             failed_under_other_env=bool(record and record.info.get("env", self._env_stamp) != self._env_stamp),
             written_before=self._written_before(span, record) if record and effect != "pure" else None,
             used_differently=bool(record and effect == "writes" and self._used_differently(span.name, record.run.id)),
-            displaces=bool(displaced),
+            repeats=repeat.reason if repeat else "",
             unfinished=unfinished,
             in_sample=bool(self._run.plan.sample),
         )
-        return facts, record or (displaced if displaced and displaced.detail.outcome else None)
+        return facts, record or (repeat.call if repeat and repeat.call.detail.outcome else None)
 
     def note(self, span: Span, record: Span | None) -> None:
         """Take account of a tool call of this run, once it is let go."""
-        self._calls[span.name, task_place(span)] += 1
-        self._used |= {span.detail.key, record.detail.key if record else ""}
+        self._repeats.note(span, record)
         self.note_write(span)
 
     def note_write(self, span: Span) -> None:
@@ -105,35 +100,13 @@ class History:
                 return found, unfinished
         return None, unfinished
 
-    def _displaced(self, span: Span) -> Span | None:
-        """A call that this one would repeat. Any run of the tree counts, since the world saw them all."""
-        place, names = task_place(span), {task.name for task in self._run.tasks}
-        for run_id in self._relatives():
-            index = self._index(run_id)
-            by_task = index.tool_calls.get(span.name, {})
-            calls = by_task.get(place, [])
-            if by_task and not any(task.place == place for task in index.run.tasks):
-                # This task is new since then, so it may be an old one under another name.
-                calls = [
-                    call for each in by_task.values() for call in each if call.task and call.task.name not in names
-                ]
-            if len(calls) > self._calls[span.name, place]:
-                return next((call for call in calls if call.detail.key not in self._used), calls[-1])
-            if same := index.by_key.get(span.detail.key):
-                return same
-        return None
-
     def _written_before(self, span: Span, record: Span) -> str | None:
         newer = (write for origin, writes in self._writes.items() if origin > record.run.id for write in writes)
         return next((write.name for write in newer if _comes_before(write, span)), None)
 
     def _look_for_other_use(self, tool: str, run_id: int) -> bool:
-        own = {call.detail.digest for calls in self._index(run_id).tool_calls[tool].values() for call in calls}
+        own = {call.detail.digest for calls in self._index(run_id).tools.by_task[tool].values() for call in calls}
         return bool(self._journal.digests("tool", tool, after=run_id, before=self._run.id) - own)
-
-
-def task_place(span: Span) -> str:
-    return span.task.place if span.task else ""
 
 
 def recorded_outcome(span: Span) -> Json:

@@ -1,4 +1,4 @@
-"""A task's `output_file` in a replay: restore it when that is safe, and never lose what a person wrote in it."""
+"""A task's `output_file`: restore it when that is safe, and never lose what a person wrote in it."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from .run import Span
 def file_state(span: Span, journal: Journal) -> Literal["missing", "same", "ours", "hand-edited"]:
     """What the file holds now. `ours` is some other run's output."""
     try:
-        content = Path(span.info["path"]).read_bytes()
+        content = journal.pieces.scrub(Path(span.info["path"]).read_bytes().decode(errors="replace"))
     except OSError:
         return "missing"
-    if content == span.request["content"].encode(errors="replace"):
+    if content == span.request["content"].encode(errors="replace").decode():
         return "same"
-    digest = request_digest("file", span.request | {"content": content.decode(errors="replace")})
+    digest = request_digest("file", span.request | {"content": content})
     return "ours" if digest in journal.digests("file", span.name) else "hand-edited"
 
 

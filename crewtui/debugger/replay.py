@@ -17,7 +17,7 @@ class Facts:
     failed_under_other_env: bool = False
     written_before: str | None = None  # the writes tool that came before it, and is newer than the record
     used_differently: bool = False  # by a later run
-    displaces: bool = False  # a recorded call of this tool, in this task, that hasn't come up again
+    repeats: str = ""  # how it would do again what an earlier run has done
     unfinished: bool = False  # it entered in the base run and never exited
     in_sample: bool = False
 
@@ -40,8 +40,8 @@ def decide(facts: Facts) -> Decision:
         return Decision("ask", "it began in an earlier run and never finished, so it may have taken effect")
     if facts.recorded:
         return Decision("ask", doubt) if doubt else Decision("serve")
-    if facts.displaces:
-        return Decision("ask", "an earlier run has already called it in this task")
+    if facts.repeats:
+        return Decision("ask", facts.repeats)
     return Decision("ask", "each sample would run it") if facts.in_sample else Decision("live")
 
 

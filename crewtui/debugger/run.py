@@ -230,3 +230,7 @@ class Run:
         self._occurrences[name] += 1
         self.tasks.append(TaskEntry(f"{name}#{self._occurrences[name]}", name, len(self.tasks) + 1, crew, outline))
         return self.tasks[-1]
+
+
+def task_place(span: Span) -> str:
+    return span.task.place if span.task else ""

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from ..wire.messages import EFFECTS, Json
 from . import edits
-from .history import History, recorded_outcome, task_place
+from .history import History, recorded_outcome
 from .journal import Journal
 from .output_files import back_up, file_state
 from .plan import Edit, Policy
 from .recorder import Recorder
 from .replay import decide
-from .run import Run, Source, Span
+from .run import Run, Source, Span, task_place
 from .tool_effects import ToolEffects
 
 LOST_RESULT = "The call was made, but its result was not recorded."
@@ -118,6 +118,8 @@ class Verdicts:
             return Verdict("live")
         if plan.sample and (span.kind in ("file", "callback") or (span.kind == "memory" and "text" in span.request)):
             return Verdict("skipped", answered(None))
+        if plan.sample and span.label == "human feedback" and task_place(span) == plan.sample.task:
+            return Verdict("skipped", answered(""))  # it is the model's first answer that is being tried
         facts, record = self._history.facts(span)
         decision = decide(facts)
         if decision.action == "ask":
@@ -136,9 +138,8 @@ class Verdicts:
 
     def prepare_file(self, span: Span, verdict: Verdict) -> str:
         """New output replaces a file that was edited by hand, so that text is kept elsewhere."""
-        replaces = span.kind == "file" and verdict.is_live and self._run.plan.base
-        if replaces and file_state(span, self._journal) == "hand-edited":
-            return f"{span.name} had been edited by hand. That text is now in {back_up(span, self._journal)}"
+        if span.kind == "file" and verdict.is_live and file_state(span, self._journal) == "hand-edited":
+            return f"{span.name} held text that no run here wrote. That is now in {back_up(span, self._journal)}"
         return ""
 
     def _pinned(self, span: Span) -> Verdict | None:

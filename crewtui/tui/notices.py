@@ -42,7 +42,7 @@ def notice(app: CrewApp, changed: list[Path]) -> Piece:
     if controller and controller.pace is None and stop is None:
         return "Pausing once the call in flight returns…", "warn"
     notes = [note for span in session.in_flight for note in span.info.get("notes", [])]
-    return (notes[-1], "warn") if notes else ("", "")
+    return (notes[-1] if notes else session.last_backup), "warn"
 
 
 def _guide(app: CrewApp) -> str:

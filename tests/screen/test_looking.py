@@ -5,6 +5,7 @@ from textual import events
 
 from crewtui.debugger.errors import DebuggerError
 
+from ..support.crews import SEND, call, write_crew
 from ..support.project import agent, code, task
 from ..support.screen import NARROW, opened
 
@@ -110,6 +111,18 @@ async def test_samples_stand_side_by_side_and_one_is_adopted(release_notes, look
             screen.session.run.tasks[-1].span.result["raw"]
             == "Version 2.4 is out, with CSV export and correct time zones."
         )
+
+
+async def test_samples_ask_before_they_multiply_a_write(project, look):
+    rules = [{"unless": "mail delivered", "tool_calls": [call("send", text="Hello")]}]
+    write_crew(project, [task("notify", "w")], rules, [SEND], name="mail")
+    async with opened() as screen:
+        await screen.press("c", "S", "1", "enter")
+        await screen.until(lambda: "in the samples?" in screen.text)
+        await look(screen, "question", both_themes=True)
+        await screen.press("enter")
+        await screen.until(lambda: "1 distinct answer" in screen.text)
+        assert project.take() == ["send Hello"]
 
 
 async def test_the_mouse_selects_rows_tabs_keys_and_text(release_notes):

@@ -3,6 +3,7 @@ import sys
 
 from crewtui.debugger.forks import Changes
 
+from ..support.crews import write_crew
 from ..support.project import agent, code, eventually, task
 from ..support.screen import opened
 from .test_stepping import live_calls
@@ -101,7 +102,7 @@ async def test_a_failed_call_pauses_and_can_be_answered_or_sent_elsewhere(releas
         await look(screen, "failed", both_themes=True)
         await screen.press("enter")
         assert screen.session.call_failed and len(screen.session.stop.span.info["notes"]) == 1
-        await screen.press("down", "down", "down", "enter")
+        await screen.press("e")
         await screen.type("CSV export")
         await screen.press("ctrl+s", "c", "down", "down", "enter")
         await screen.type("script/replies.yaml")
@@ -111,6 +112,16 @@ async def test_a_failed_call_pauses_and_can_be_answered_or_sent_elsewhere(releas
         assert results == ["CSV export", "Nothing breaks."]
         await screen.press("end", "enter")
         assert "failed" in screen.lines[0] and "overloaded" in screen.text
+
+
+async def test_the_screen_shows_a_rejection_and_where_a_replaced_file_went(project, look):
+    write_crew(project, [task("draft", "w", guardrail=code("checks.brief"), output_file="out.md")], [], name="memo")
+    project.write("checks.py", "verdicts = iter([False, True])\ndef brief(output): return next(verdicts), 'Shorter.'")
+    project.write("out.md", "Mine.")
+    async with opened() as screen:
+        await screen.press("c")
+        assert "rejected" in screen.text and ".crewtui/overwritten" in screen.text
+        await look(screen, "replaced")
 
 
 async def test_the_screen_asks_what_a_tool_is_and_before_repeating_it(project, look):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +14,7 @@ from ...debugger.run import Run, Span
 from ...debugger.texts import error_text, request_text
 from ...debugger.verdicts import Question
 from ...wire.messages import Json
-from ..dialogs.picker import Picker, choice
+from ..dialogs.picker import Choice, Picker, choice
 from ..document import GAP, Block, paragraph
 from ..pages import changed_text, rendered
 from . import editing
@@ -64,11 +66,15 @@ def _ask_for_inputs(app: CrewApp, missing: list[str], given: Json) -> None:
 
 def _failed_call(app: CrewApp, call: Span) -> Picker:
     assert call.error
+
+    def keyed(label: str, act: Callable[[], object], action: str) -> Choice:
+        return replace(choice(label, act, key := app.key_for(action)), key=key)
+
     choices = [
-        choice("Try again", app.session.carry_on),
+        keyed("Try again", app.session.carry_on, "continue"),
         choice("Edit its messages", partial(editing.edit_request, app, call)),
-        choice("Send it to another model", partial(editing.other_model, app, call)),
-        choice("Type a reply", partial(editing.edit_result, app, call)),
+        keyed("Send it to another model", partial(editing.other_model, app, call), "model"),
+        keyed("Type a reply", partial(editing.edit_result, app, call), "edit"),
         choice("Let it fail", partial(app.session.carry_on, accept_failure=True)),
     ]
     return Picker(f"{call.label} failed", [paragraph(error_text(call.error), "bad")], choices, keys=_LATER)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
+from textual import events
 from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
 
-from ...analysis.words import squeezed
 from ...debugger.errors import DebuggerError
 from ..document import Block, Document
 from ..paint import Piece
@@ -25,6 +25,7 @@ class Choice:
     act: Callable[[], object] | None = None
     right: list[Piece] = field(default_factory=list)
     subject: object = None
+    key: str = ""  # picks it at once
 
 
 def choice(label: str, act: Callable[[], object] | None = None, remark: str = "") -> Choice:
@@ -58,14 +59,13 @@ class Picker(Dialog):
         *,
         typed: Callable[[str], object] | None = None,
         placeholder: str = "",
-        value: str = "",
         cursor: int = 0,
         keys: str = "enter picks · esc closes",
         large: bool = False,
     ) -> None:
         super().__init__(title, keys, large)
         self.text, self.rows = TextView(blocks), Choices()
-        self.input = Input(squeezed(value), placeholder) if typed else None
+        self.input = Input(placeholder=placeholder) if typed else None
         self._typed, self._first = typed, (choices, cursor)
         self.text.can_focus, self.rows.can_focus = not (typed or choices), not typed
         self.text.display = bool(blocks)
@@ -99,6 +99,12 @@ class Picker(Dialog):
             self.action_close()
             if picked.act:
                 self.crew_app.attempt(picked.act)
+
+    def on_key(self, event: events.Key) -> None:
+        for index, each in enumerate(self.rows.items):
+            if each.key and each.key in (event.key, event.character):
+                self.offer(self.rows.items, index)
+                self.pick()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.submit(event.value)

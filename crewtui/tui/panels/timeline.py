@@ -92,8 +92,10 @@ class TimelinePanel(RowList[Span]):
         timed = state in ("done", "failed") and span.source == "live"
         remark = words.duration(span.seconds) if timed else span.source if state in ("done", "skipped") else ""
         right = [("supplied" if remark == "given" else remark, "muted")]
+        if span.kind == "guardrail" and state == "done" and not span.result["passed"]:
+            right = [("rejected", "warn")]
         if width >= _FIGURES_FROM:
-            right = [(f"{self._figures(span):>20}", "muted"), (f"{right[0][0]:>9}", "muted")]
+            right = [(f"{self._figures(span):>20}", "muted"), (f"{right[0][0]:>9}", right[0][1])]
         if width >= _WATERFALL_FROM:
             right += [(" ", ""), *self._bar(span, max(6, (width - 36) // 3))]
         return left, right
