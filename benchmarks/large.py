@@ -17,17 +17,32 @@ ESCAPE = "\x1b[27u"  # as the kitty protocol sends it; Textual waits 100 ms to b
 DIALOGS = "?HBe/\x10"  # help, runs, breakpoints, the editor, find and the palette
 
 
-def time_keys(work, terminal, keys, quiet=0.1):
-    """From a key to the last byte before `quiet` seconds of silence. Keys that draw nothing are left out."""
+def time_keys(work, terminal, keys):
+    """From a key to the last byte before 0.1 s of silence. Keys that draw nothing are left out."""
     times = []
     for key in keys:
         terminal.quieten()
         sent, last = terminal.send(key), None
-        while terminal.read(quiet if last else 0.5):
+        while terminal.read(0.1 if last else 0.5):
             last = time.perf_counter()
         times += [last - sent] if last else []
-    times.sort()
     assert len(times) > 0.8 * len(keys)
+    key_row(work, times)
+
+
+def time_typing(work, terminal, text):
+    """From a letter to its echo, while the search for the letters before it is still going."""
+    times = []
+    for end, letter in enumerate(text, 1):
+        sent = terminal.send(letter)
+        times.append(terminal.expect(text[:end]) - sent)
+        while (left := sent + 0.15 - time.perf_counter()) > 0:
+            terminal.read(left)
+    key_row(work, times)
+
+
+def key_row(work, times):
+    times = sorted(times)
     slow = times[int(len(times) * 0.95)]
     figures = f"median {show(times[len(times) // 2])}, 95% {show(slow)}, worst {show(times[-1])}"
     row(f"Key to paint: {work}", figures, target="95% within 50 ms", met=slow <= 0.05)
@@ -49,10 +64,11 @@ def many_spans(bench):
         )
         time_keys("opening and closing a dialog", terminal, [key for each in DIALOGS * 5 for key in (each, ESCAPE)])
         terminal.send("/")
-        terminal.expect("Find")
-        # The search itself begins 80 ms after a letter, and has its own row.
-        time_keys("typing in find, 101,000 spans", terminal, "the step999 step and nothing else", quiet=0.06)
-        sent = terminal.send("\x15Do the step1000")  # ctrl+u clears the line
+        terminal.expect("any prompt")
+        time_typing("a letter in find, 101,000 spans", terminal, "Do the step999 step and nothing else at all")
+        terminal.send("\x15")  # ctrl+u clears the line
+        terminal.expect("any prompt")
+        sent = terminal.send("Do the step1000")
         row("Find: a text that only the last of 1,000 tasks has", show(terminal.expect("step1000 ›") - sent))
         status = Path(f"/proc/{terminal.process.pid}/status").read_text()
         megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024

@@ -3,11 +3,11 @@
 import json
 import resource
 import shutil
-import sqlite3
 import stat
 from contextlib import closing
 from pathlib import Path
 
+import apsw
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -57,8 +57,8 @@ def test_a_journal_that_cannot_be_used_is_explained_and_left_alone(project, dama
     chain(project)
     project.spawn("run").communicate()
     path = project.folder / JOURNAL
-    with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    with closing(apsw.Connection(str(path))) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         database.execute(f"PRAGMA user_version = {({'newer': 99, 'foreign': 0}).get(damage, 1)}")
     if damage in ("garbage", "torn"):
         kept = path.read_bytes()[: 4096 * (damage == "torn")]
@@ -88,7 +88,7 @@ def test_an_agent_loop_is_stored_in_linear_space(project):
         rules = [{"unless": f"for {turn}.", "tool_calls": [call("lookup", term=f"{turn}.")]} for turn in range(turns)]
         write_crew(project, [task("a", "w")], rules, agents={"w": agent("W", tools=[LOOKUP], max_iter=turns + 1)})
         project.cli("run")
-        with closing(sqlite3.connect(project.folder / JOURNAL)) as database:
+        with closing(apsw.Connection(str(project.folder / JOURNAL))) as database:
             return database.execute("SELECT sum(length(body)) FROM pieces").fetchone()[0]
 
     assert stored(60) < 10 * stored(6)
@@ -105,7 +105,7 @@ def test_prune_never_breaks_a_run_that_it_keeps(project):
     assert project.json("prune", "--keep", "1") == {"deleted": ["2", "3"]}
     assert project.json("replay", "--offline")["raw"] == "Result of four."
     project.cli("prune", "--keep", "0")
-    with closing(sqlite3.connect(project.folder / JOURNAL)) as database:
+    with closing(apsw.Connection(str(project.folder / JOURNAL))) as database:
         assert database.execute("SELECT count(*) FROM pieces").fetchone() == (0,)
 
 
@@ -184,8 +184,8 @@ def test_format_1_opens_whole_and_replays(project):
     """The files in formats/ were written by the first release. They are never made again."""
     shutil.copytree(FIXTURES / "1", project.folder, dirs_exist_ok=True)
     (project.folder / ".crewtui").mkdir()
-    with closing(sqlite3.connect(project.folder / JOURNAL)) as database:
-        database.executescript(project.read("journal.sql"))
+    with closing(apsw.Connection(str(project.folder / JOURNAL))) as database:
+        database.execute(project.read("journal.sql")).fetchall()
     expected = json.loads(project.read("shown.json"))
     for run in ("2", "run.crewrun"):
         shown = project.json("show", run)
@@ -219,7 +219,7 @@ def test_what_is_stored_never_has_a_gap(project):
     stored = []
 
     def look():
-        with closing(sqlite3.connect(project.folder / JOURNAL)) as database:
+        with closing(apsw.Connection(str(project.folder / JOURNAL))) as database:
             stored.append(database.execute("SELECT count(*), max(id) FROM spans WHERE run = 2").fetchone())
 
     with Session.replay() as session:

@@ -66,6 +66,18 @@ def test_a_past_run_opens_as_it_ended(release_notes):
         assert terminal.children == []
 
 
+def test_dialogs_reach_the_terminal_however_fast_they_are_stacked(release_notes):
+    release_notes.cli("run")
+    escape = "\x1b[27u"
+    with Terminal([*COMMAND, "open", "--run", "last"]) as terminal:
+        terminal.expect("finished")
+        for keys, drawn in [("?", "has the focus"), ("/time zone", "collect ›"), (f"Hd{escape}", "enter opens")]:
+            terminal.send(keys)
+            terminal.expect(drawn)
+            terminal.send(escape)
+            terminal.expect("Timeline")
+
+
 def test_a_crew_that_is_slow_to_be_refused_still_exits_2(release_notes):
     release_notes.write("tools.py", "import time\ntime.sleep(2)")
     with Terminal([*COMMAND, "open"]) as terminal:

@@ -14,7 +14,7 @@ _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)
 
 class Terminal:
     def __init__(self, command, size=(120, 36), cwd=None, env=None):
-        self.output = b""
+        self.output = bytearray()  # grows in place, or the copying would count as the command's time
         self._read_to = 0
         self._keyboard, self._tty = os.openpty()
         fcntl.ioctl(self._tty, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))

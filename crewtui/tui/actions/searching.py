@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import time
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from ..app import CrewApp
 
 MAX_HITS = 500
-_SLICE_SECONDS = 0.003
+_SLICE_SECONDS, _BREATH_SECONDS = 0.004, 0.001
 _TYPING_SECONDS = 0.08  # a search waits this long for the next letter
 
 
@@ -82,38 +83,40 @@ class FindDialog(Picker):
             large=True,
         )
         self._run, self._moment = run, moment
-        self._search: Iterator[finding.Hit | None] | None = None
+        self._search: Iterator[finding.Hit | None] = iter(())
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self._search = finding.find(self._run, event.value, self._moment) if event.value.strip() else None
-        self.rows.when_empty = "searching…" if self._search else ""
+        self.workers.cancel_node(self)
+        self._search = finding.find(self._run, event.value, self._moment) if event.value.strip() else iter(())
+        self.rows.when_empty = "searching…" if event.value.strip() else ""
         self.offer([], 0)
-        if self._search:
-            self.set_timer(_TYPING_SECONDS, partial(self._search_on, self._search, finding.pattern_for(event.value)))
+        if event.value.strip():
+            self.run_worker(partial(self._search_on, event.value))  # type: ignore[arg-type]
 
     def submit(self, text: str) -> None:
-        if self._search and not self.rows.items:  # enter came before the search had begun
-            self._search_on(self._search, finding.pattern_for(text))
+        if not self.rows.items:  # enter came before the search had begun
+            self._search_a_slice(text)
         self.pick()
 
-    def _search_on(self, search: Iterator[finding.Hit | None], pattern: re.Pattern[str]) -> None:
-        if search is not self._search:
-            return
-        hits, deadline = list(self.rows.items), time.monotonic() + _SLICE_SECONDS
-        for hit in search:
+    async def _search_on(self, text: str) -> None:
+        await asyncio.sleep(_TYPING_SECONDS)
+        while self._search_a_slice(text):
+            await asyncio.sleep(_BREATH_SECONDS)
+        self.rows.when_empty = "nothing found"
+        self.rows.repaint()
+
+    def _search_a_slice(self, text: str) -> bool:
+        """Returns whether there is more to search."""
+        hits, deadline, more = list(self.rows.items), time.monotonic() + _SLICE_SECONDS, False
+        for hit in self._search:
             if hit:
-                jump = partial(_go_to, self.crew_app, hit.span, hit.in_result, pattern)
+                jump = partial(_go_to, self.crew_app, hit.span, hit.in_result, finding.pattern_for(text))
                 hits.append(Choice(_where(hit.span), jump, _excerpt(hit.before, hit.match, hit.after)))
-            if len(hits) >= MAX_HITS:
+            if more := time.monotonic() > deadline or len(hits) >= MAX_HITS:
                 break
-            if time.monotonic() > deadline:
-                self.set_timer(0.001, partial(self._search_on, search, pattern))
-                break
-        else:
-            self.rows.when_empty = "nothing found"
-            self.rows.repaint()
         if len(hits) != len(self.rows.items):
             self.offer(hits)
+        return more and len(hits) < MAX_HITS
 
 
 def _where(span: Span) -> list[Piece]:

@@ -6,6 +6,7 @@ import functools
 
 from rich.segment import Segment
 from rich.style import Style
+from textual import events
 from textual.color import Color
 from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
@@ -20,6 +21,13 @@ class Backdrop(ModalScreen[None]):
     def on_mount(self) -> None:
         # By way of the app, which asks for one more layout when it has finished pushing the screen.
         self.app.call_later(self.call_after_refresh, self._paint_once_laid_out)
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        if self._opening:
+            event.refresh_styles = False  # they were applied a moment ago
+
+    def on_screen_suspend(self) -> None:
+        self._opening = False  # the dialog above may close with this one's callback still waiting on it
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._behind = None
@@ -36,7 +44,7 @@ class Backdrop(ModalScreen[None]):
         return dimmed.simplify().adjust_cell_length(self.size.width)
 
     def _paint_once_laid_out(self) -> None:
-        if self._layout_required:
+        if self._opening and self._layout_required:
             self.call_after_refresh(self._paint_once_laid_out)
         else:
             self._opening = False
