@@ -192,12 +192,14 @@ def test_an_email_is_not_sent_again_from_another_task(project, tasks, text, said
     assert project.take() == ["send Hello"]
 
 
-def test_an_email_is_not_sent_again_by_a_renamed_tool(project):
+@pytest.mark.parametrize("name", ["use", "renamed"])
+def test_an_email_is_not_sent_again_by_a_renamed_tool(project, name):
     uses(project, SEND, text="Hello")
     project.cli("run")
     uses(project, code("tools.post"), text="Hello")
     project.replace("tools.py", "def send", "def post")
-    assert "has called send with the same arguments" in project.cli("replay", code=3).err
+    project.replace("crew.yaml", "name: use", f"name: {name}")
+    assert "called send with the same arguments" in project.cli("replay", code=3).err
     assert project.take() == ["send Hello"]
 
 
@@ -211,13 +213,73 @@ def test_an_email_is_not_sent_again_for_a_new_guardrail(project):
     assert project.take() == ["send Hello"]
 
 
-def test_a_resumed_run_makes_the_calls_that_it_had_not_come_to(project):
-    rules = [{"unless": "mail delivered", "tool_calls": [call("send", text="Ping")]}]
-    write_crew(project, [task("a", "w"), task("b", "w")], rules, [SEND])
-    with Session.open() as session:
-        session.next().wait()
+@pytest.mark.parametrize("kept", [[SEND], []])
+def test_another_tool_with_the_same_arguments_is_no_repeat(project, kept):
+    uses(project, SEND if kept else code("tools.send"), text="Hello")
+    project.write("crewtui.toml", "" if kept else '[tools]\nsend = "reads"')
+    project.cli("run")
+    rules = [{"unless": "note stored", "tool_calls": [call("save", text="Hello")]}]
+    write_crew(project, [task("use", "w")], rules, [SAVE, *kept])
     project.cli("replay")
-    assert project.take() == ["send Ping"] * 2
+    assert project.take() == ["send Hello", "save Hello"]
+
+
+def two_invoices(project):
+    """Both tasks make the same call. It answers with a count, and the first dies in it while `crash` exists."""
+    rules = [{"when": f"number {number}", "text": f"Invoice {number}."} for number in (1, 2)]
+    rules.append({"unless": "bill {", "tool_calls": [call("bill")]})
+    write_crew(project, [task(name, "w", context=[]) for name in ("jan", "feb")], rules, [code("bills.bill")])
+    project.write(
+        "bills.py",
+        """
+        import os
+
+        def bill():
+            print("bill", file=open("calls.log", "a"), flush=True)
+            if os.path.exists("crash"):
+                os.remove("crash")
+                os._exit(1)
+            return f"number {len(open('calls.log').readlines())}"
+        """,
+    )
+
+
+def test_reusing_gives_a_task_its_own_result(project):
+    two_invoices(project)
+    project.cli("run")
+    for name, raw in [("jan", "Invoice 1."), ("feb", "Invoice 2.")]:
+        assert project.json("sample", name, "-n", "1", "--tools", "reuse")["samples"][0]["raw"] == raw
+    assert project.json("replay", "--skip", "jan", "--from", "feb", "--tools", "reuse")["raw"] == "Invoice 2."
+
+
+@pytest.mark.parametrize("first", ["stopped", "sampled", "skipped", "crashed"])
+def test_a_call_that_no_run_had_come_to_is_made(project, first):
+    two_invoices(project)
+    if first == "crashed":
+        project.write("crash", "")
+        project.cli("run", code=1)
+    elif first == "skipped":
+        project.cli("run", "--skip", "feb")
+    else:
+        with Session.open() as session:
+            session.next().wait()
+    if first == "sampled":
+        project.cli("sample", "jan", "-n", "1", "--tools", "reuse")
+    assert project.json("replay", "--drop-edit", "feb", "--tools", "reuse")["raw"] == "Invoice 2."
+    assert project.take() == ["bill"] * 2
+
+
+def test_a_later_crews_call_is_not_taken_for_one_that_has_moved(project):
+    rules = [
+        {"when": f"Mail {who}", "unless": "mail delivered", "tool_calls": [call("send", text=who)]} for who in "AB"
+    ]
+    write_crew(project, [], rules)
+    project.write("main.py", LOOP.replace('[["draft", "mail"]] * 3 + [["drafts"]]', '[["Draft"], ["Mail B"]]'))
+    project.replace("main.py", "worker = Agent(", "from tools import send\nworker = Agent(tools=[send], ")
+    project.cli("run", "main.py")
+    project.replace("main.py", '"Draft"', '"Mail A"')
+    project.cli("replay", "--tools", "reuse")
+    assert project.take() == ["send B", "send A"]
 
 
 def test_a_second_fork_does_not_repeat_what_its_sibling_sent(project):
@@ -323,12 +385,15 @@ def test_in_a_loop_a_number_means_one_task_and_a_name_means_all(project):
     assert outputs("run", "--set", "3=X", "--skip", "mail#3") == "DDXDD-D"
     assert outputs("replay", "--drop-edit", "mail") == "DDXDDDD"
     assert outputs("replay", "--skip", "mail", "--set", "drafts=Y") == "D-X-D-Y"
+    assert outputs("replay", "--drop-edit", "4") == "D-XDD-Y"
+    assert outputs("replay", "--from", "mail#3") == "D-XDDDY"
 
 
 def test_a_misspelt_task_stops_a_program_before_it_runs(project):
     project.write("replies.yaml", [{"text": "Done."}])
     project.write("main.py", LOOP)
     assert "Did you mean 'mail'?" in project.cli("run", "--skip", "maill", code=2).err
+    project.cli("run", "--skip", "MAIL", code=2)
     assert project.json("runs") == []
     assert "Y" in project.cli("run", "--set", "drafts=Y").out
     assert "no crew had a task 'other'" in project.cli("run", "--skip", "other").err

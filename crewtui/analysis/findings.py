@@ -125,7 +125,7 @@ class Findings:
             text = message_content(result["message"])
             if written := _WRITTEN_CALL.search(text):
                 self._written_calls[span.parent_id] = span, (written["name"] or "a tool").strip("*` ")
-            elif (named := _JSON_CALL.search(text)) and named[1] in _tool_names(span):
+            elif (named := _JSON_CALL.search(text)) and named[1] in span.tool_names:
                 self._written_calls[span.parent_id] = span, named[1]
 
     def _unrun_call(self, parent_id: int | None) -> Iterator[tuple[str, Span, str, str]]:
@@ -202,7 +202,3 @@ def _placeholders(span: Span) -> Iterator[tuple[str, Span, str, str]]:
         values = set(map(str, crew.request["inputs"].values())) if crew else set()
         if name := next((name for name in names if name not in values), None):
             yield "unfilled-placeholder", span, f"{{{name}}} reaches the model unfilled.", f"Pass {name} in the inputs."
-
-
-def _tool_names(call: Span) -> list[str]:
-    return [(tool.get("function") or tool).get("name") for tool in call.request["tools"]]

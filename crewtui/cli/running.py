@@ -10,7 +10,7 @@ from argparse import Namespace
 from ..analysis import words
 from ..analysis.report import final_result, run_report, summary
 from ..analysis.totals import usage_of
-from ..debugger.forks import Changes
+from ..debugger.forks import Changes, replay_plan
 from ..debugger.library import find_run, project_journal
 from ..debugger.run import Run, Span
 from ..debugger.session import Session
@@ -161,8 +161,8 @@ def _conclude(session: Session, run: Run, as_json: bool, stopped: bool) -> None:
     kept = session.journal.is_kept(run)
     if kept:
         remark((summary(run), "dim"))
-        if run.plan.edits:
-            carried = words.one_line("; ".join(map(str, run.plan.edits)))
+        if edits := replay_plan(run).edits:
+            carried = words.one_line("; ".join(map(str, edits)))
             remark((f"Edits that carry, unless dropped with --drop-edit TASK: {carried}", "dim"))
         if run.status in ("failed", "interrupted"):
             remark(("`crewtui replay` goes on from the last finished call.", "dim"))

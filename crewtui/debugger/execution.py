@@ -168,12 +168,12 @@ class Execution:
         """A task that was meant to be skipped must not run. That can be refused until something has happened."""
         if self.run and (self.run.crews or self._journal.is_kept(self.run)):
             return None
-        known = {task.name for task in self.base.tasks} if self.base else set()
-        for edit in resolved(self.plan.edits, names, [], NEXT_RUN):
-            if not edit.run and (
-                self._has_one_crew or (edit.task not in known and is_misspelt(edit, names, self._sources))
-            ):
-                return no_such_task(edit, names)
+        unfound = [edit for edit in resolved(self.plan.edits, names, [], NEXT_RUN) if not edit.run]
+        if unfound and self._has_one_crew:
+            return no_such_task(unfound[0], names)
+        known = list(dict.fromkeys([*names, *(task.name for task in (self.base.tasks if self.base else ()))]))
+        if typo := next((edit for edit in unfound if is_misspelt(edit, known, self._sources)), None):
+            return f"{no_such_task(typo, known)} If a later crew does have it, give its number."
         return None
 
     def _pin_edits(self, controller: Controller, names: list[str]) -> None:

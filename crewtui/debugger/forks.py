@@ -36,8 +36,14 @@ def replay_plan(base: Run) -> Plan:
     return replace(base.plan, base=base.id, cut=None, sample=None, edits=edits)
 
 
-def without_edits_on(plan: Plan, task: TaskEntry) -> Plan:
-    return replace(plan, edits=tuple(edit for edit in plan.edits if not is_on(edit, task)))
+def without_edits_on(plan: Plan, base: Run, task: TaskEntry) -> Plan:
+    """An edit on every task of this name stays on the others."""
+    others = [each.place for each in base.tasks if each.name == task.name and each is not task]
+    kept: tuple[Edit, ...] = ()
+    for edit in plan.edits:
+        for place in others if edit.task == task.name else [] if is_on(edit, task) else [edit.task]:
+            kept = with_edit(kept, replace(edit, task=place))
+    return replace(plan, edits=kept)
 
 
 def afresh_from(plan: Plan, base: Run, selection: TaskEntry | Span) -> Plan:
@@ -45,7 +51,7 @@ def afresh_from(plan: Plan, base: Run, selection: TaskEntry | Span) -> Plan:
     if isinstance(selection, Span) and selection.kind == "task" and selection.task:
         selection = selection.task
     if isinstance(selection, TaskEntry):
-        return replace(without_edits_on(plan, selection), cut=cut_at(base, selection, selection.span))
+        return replace(without_edits_on(plan, base, selection), cut=cut_at(base, selection, selection.span))
     place = selection.detail.place
     kept = tuple(edit for edit in _reaching(plan, selection) if not f"{edit.place}/".startswith(f"{place}/"))
     return replace(plan, edits=kept, cut=cut_at(base, selection.task, selection))

@@ -30,7 +30,7 @@ class History:
         self._index = functools.cache(lambda run_id: _Index(journal.load(run_id)))
         self._used_differently = functools.cache(self._look_for_other_use)
         relatives = functools.cache(lambda: [self._index(run_id).tools for run_id in journal.relatives(run)])
-        self._repeats = Repeats(run, relatives)
+        self._repeats = Repeats(run, relatives, effects)
         self._writes: dict[int, list[Span]] = defaultdict(list)  # by the run in which they really happened
 
     def facts(self, span: Span) -> tuple[Facts, Span | None]:

@@ -114,6 +114,11 @@ class Span:
         return (self.prompt_tokens or 0) + (self.completion_tokens or 0)
 
     @property
+    def tool_names(self) -> list[str]:
+        """Of the tools that a model call offers."""
+        return [str((tool.get("function") or tool).get("name")) for tool in self.request["tools"]]
+
+    @property
     def seconds(self) -> float | None:
         return None if self.started is None or self.ended is None else self.ended - self.started
 
@@ -217,6 +222,10 @@ class Run:
         names = [task.label for task in self.tasks]
         listed = ", ".join(names[:12]) + (", …" if names[12:] else "")
         raise DebuggerError(f"run {self.id} has no task {wanted!r}. Its tasks are: {listed}")
+
+    def find_tasks(self, reference: str) -> list[TaskEntry]:
+        """A bare name means each task that has it."""
+        return [task for task in self.tasks if task.name == reference.strip()] or [self.find_task(reference)]
 
     def _claim(self, span: Span) -> TaskEntry:
         crew = span.enclosing("crew")

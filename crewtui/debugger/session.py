@@ -88,18 +88,17 @@ class Session(Standing):
         engine: Engine | None = None,
         python: str | None = None,
         start_from: str | int | None = None,
-        drop_edits: Sequence[str] = (),
+        drop_edits: Iterable[str] = (),
     ) -> Self:
         # Names are checked first, so that a mistake leaves the journal as it was.
-        names = {base.find_task(task).name for task in drop_edits} & {task.strip() for task in drop_edits}
-        dropped = [*map(base.find_task, drop_edits), *(task for task in base.tasks if task.name in names)]
+        dropped = [task for reference in drop_edits for task in base.find_tasks(reference)]
         try:
             fresh = None if start_from is None else base.find_task(start_from)
         except DebuggerError as error:
             raise DebuggerError(f"{error}. A task that is new or renamed runs afresh in any replay.") from None
         plan = forks.replay_plan(base)
         for task in dropped:
-            plan = forks.without_edits_on(plan, task)
+            plan = forks.without_edits_on(plan, base, task)
         plan = forks.afresh_from(plan, base, fresh) if fresh else plan
         return self._fork(base, changes.applied_to(plan), pace, target, engine, python)
 

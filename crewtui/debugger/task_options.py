@@ -44,7 +44,7 @@ def no_such_task(edit: Edit, names: list[str]) -> str:
 def is_misspelt(edit: Edit, names: list[str], sources: Iterable[Path]) -> bool:
     """Whether it is close to one of these names, and the program's files give no sign of a later task of its own."""
     stem, stems = _stem(edit.task), [_stem(name) for name in names]
-    if stem in stems or not difflib.get_close_matches(stem, stems, cutoff=0.75):
+    if stem in stems or not difflib.get_close_matches(stem.lower(), map(str.lower, stems), cutoff=0.75):
         return False
     for path in sources:
         with contextlib.suppress(OSError):

@@ -113,6 +113,15 @@ async def test_samples_stand_side_by_side_and_one_is_adopted(release_notes, look
         )
 
 
+async def test_find_sees_what_the_run_has_done_since_it_opened(release_notes):
+    async with opened() as screen:
+        await screen.press("slash")
+        screen.session.resume()
+        await screen.settle()
+        await screen.type("time zone")
+        await screen.until(lambda: "announce ›" in screen.text)
+
+
 async def test_samples_ask_before_they_multiply_a_write(project, look):
     rules = [{"unless": "mail delivered", "tool_calls": [call("send", text="Hello")]}]
     write_crew(project, [task("notify", "w")], rules, [SEND], name="mail")

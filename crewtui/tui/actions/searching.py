@@ -16,7 +16,7 @@ from ...analysis import find as finding
 from ...analysis import why as tracing
 from ...analysis import words
 from ...debugger.errors import DebuggerError
-from ...debugger.run import Run, Span
+from ...debugger.run import Span
 from ...debugger.texts import result_text
 from ..dialogs.picker import Choice, Picker, choice
 from ..document import paragraph
@@ -67,14 +67,13 @@ def _trail(app: CrewApp, text: str) -> Picker:
 
 
 def find(app: CrewApp) -> None:
-    assert app.view.run
-    app.push_screen(FindDialog(app.view.run, app.view.moment))
+    app.push_screen(FindDialog())
 
 
 class FindDialog(Picker):
     """It searches a slice at a time, so typing never waits for a long run."""
 
-    def __init__(self, run: Run, moment: int) -> None:
+    def __init__(self) -> None:
         super().__init__(
             "Find",
             typed=str,
@@ -82,12 +81,13 @@ class FindDialog(Picker):
             keys="enter goes there · esc closes",
             large=True,
         )
-        self._run, self._moment = run, moment
         self._search: Iterator[finding.Hit | None] = iter(())
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self.workers.cancel_node(self)
-        self._search = finding.find(self._run, event.value, self._moment) if event.value.strip() else iter(())
+        view = self.crew_app.view
+        assert view.run
+        self._search = finding.find(view.run, event.value, view.moment) if event.value.strip() else iter(())
         self.rows.when_empty = "searching…" if event.value.strip() else ""
         self.offer([], 0)
         if event.value.strip():
