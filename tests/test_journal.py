@@ -109,6 +109,13 @@ def test_prune_never_breaks_a_run_that_it_keeps(project):
         assert database.execute("SELECT count(*) FROM pieces").fetchone() == (0,)
 
 
+def test_the_journal_may_lie_in_a_folder_of_any_name(project, monkeypatch):
+    chain(project)
+    monkeypatch.setenv("CREWTUI_DIR", "caf\udce9 100% #?")
+    project.cli("run")
+    assert project.json("replay", "--offline")["model_calls"]["reused"] == 4
+
+
 def test_no_key_is_stored_or_shown(project, server):
     own, from_file = "sk-own-9876543210fedcba", "tok-dotenv-555555555555"
     project.write(".env", f"SEARCH_TOKEN={from_file}")

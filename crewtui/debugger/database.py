@@ -43,7 +43,9 @@ class Database:
         self.name = f"the journal {os.path.relpath(path)}" if path else "the recording"
         self.lock = threading.RLock()
         with self._explained(), _setting_up(path):
-            self._connection = apsw.Connection(str(path or ":memory:"))
+            # As a URI, since apsw takes no other name that isn't UTF-8.
+            flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
+            self._connection = apsw.Connection(path.absolute().as_uri() if path else ":memory:", flags)
             self._connection.set_busy_timeout(60_000)
             [(version,)] = self.rows("PRAGMA user_version")
             if version > FORMAT:
