@@ -41,8 +41,11 @@ def without_edits_on(plan: Plan, base: Run, task: TaskEntry) -> Plan:
     others = [each.place for each in base.tasks if each.name == task.name and each is not task]
     kept: tuple[Edit, ...] = ()
     for edit in plan.edits:
-        for place in others if edit.task == task.name else [] if is_on(edit, task) else [edit.task]:
-            kept = with_edit(kept, replace(edit, task=place))
+        if edit.task == task.name:
+            for place in others:
+                kept = with_edit(kept, replace(edit, task=place))
+        elif not is_on(edit, task):
+            kept = with_edit(kept, edit)
     return replace(plan, edits=kept)
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from ..wire.messages import plain_name
 from .run import Run, Span, TaskEntry, task_place
 from .tool_effects import ToolEffects
 
@@ -92,7 +92,9 @@ class Repeats:
         if unmatched := list(self._unmatched(calls.by_arguments.get(span.detail.digest, []))):
             on_offer, gone = _tools_on_offer(span), self._gone(calls)
             lost = (
-                call for call in unmatched if self._effects.of(call) == "writes" and _plain(call.name) not in on_offer
+                call
+                for call in unmatched
+                if self._effects.of(call) == "writes" and plain_name(call.name) not in on_offer
             )
             yield from (call for call in lost if _together(call, span) or call.task in gone)
 
@@ -124,14 +126,7 @@ def _wording(task: TaskEntry) -> tuple[str, str | None]:
 
 def _tools_on_offer(call: Span) -> set[str]:
     """A task's own tools are known only from what its model is told."""
-    names = [
-        call.name,
-        *(name for crew in call.run.crews for agent in crew.request["agents"] for name in agent["tools"]),
-    ]
+    agents = (agent for crew in call.run.crews for agent in crew.request["agents"])
+    names = [call.name, *(name for agent in agents for name in agent["tools"])]
     asked = next((each for each in reversed(call.run.children[call.parent_id]) if each.kind == "model"), None)
-    return set(map(_plain, [*names, *(asked.tool_names if asked else [])]))
-
-
-def _plain(name: str) -> str:
-    """A model is told a tool's name in the few characters that providers allow."""
-    return re.sub(r"[\W_]", "", name.lower())
+    return set(map(plain_name, [*names, *(asked.tool_names if asked else [])]))

@@ -126,6 +126,10 @@ def _script(path: Path) -> Target:
     if root and b"@CrewBase" in (text := path.read_bytes()) and not _KICKOFF.search(text):
         return _in_folder(root)  # it only defines the crew
     folder = root or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent)
+    return _script_in(folder, path)
+
+
+def _script_in(folder: Path, path: Path) -> Target:
     return Target("script", str(path.relative_to(folder)), str(folder), _engine_of(path, folder))
 
 
@@ -155,7 +159,7 @@ def _in_folder(folder: Path) -> Target:
     programs = [path for path in here if _KICKOFF.search(path.read_bytes())] or (here if len(here) == 1 else [])
     for script in [*candidates, *(programs if len(programs) == 1 else [])]:
         if script.is_file():
-            return Target("script", str(script.relative_to(folder)), str(folder), _engine_of(script, folder))
+            return _script_in(folder, script)
     if (
         not programs
         and len(scripts) == 1
@@ -164,7 +168,7 @@ def _in_folder(folder: Path) -> Target:
     ):
         return _function(only, folder)
     if len(programs := programs or _programs_below(folder)) == 1:
-        return Target("script", str(programs[0].relative_to(folder)), str(folder), _engine_of(programs[0], folder))
+        return _script_in(folder, programs[0])
     if programs:
         listed = ", ".join(str(each.relative_to(folder)) for each in programs[:_MOST_LISTED])
         more = ", ..." if len(programs) > _MOST_LISTED else ""

@@ -10,11 +10,11 @@ from typing import Any
 
 from ..wire import spans
 from ..wire.fingerprint import fingerprint
-from ..wire.messages import Json
+from ..wire.messages import Json, plain_name
 from . import chat
 from .patching import Original
 from .scope import here, within
-from .tool_info import is_delegation, plain_name
+from .tool_info import is_delegation
 
 
 class UnknownTool(Exception):

@@ -43,8 +43,3 @@ def defined_tool(tool: Any) -> Any:
 
 def is_delegation(tool: Any) -> bool:
     return any(base.__name__ == "BaseAgentTool" for base in type(defined_tool(tool)).__mro__)
-
-
-def plain_name(name: str) -> str:
-    """A tool's name without what CrewAI's spellings of it differ in."""
-    return re.sub(r"[\W_]", "", name.lower())

@@ -115,7 +115,7 @@ class SourceReader:
         """Follow a global name. If it is a module of the project, follow those of `wanted` that it defines."""
         bindings = _bindings(path)
         for statement in [*bindings.get(name, []), *bindings.get("*", [])]:
-            if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            if isinstance(statement, _Import):
                 self._import(path, statement, name, wanted)
             else:
                 self._node(path, statement)
@@ -176,7 +176,7 @@ def _summary(node: ast.AST) -> tuple[str, list[str], list[ast.Import | ast.Impor
         f"{part.id}.*" for part in parts if isinstance(part, ast.Name) and part.id in names and id(part) not in dotted
     }
     names |= {part.attr for part in parts if isinstance(part, ast.Attribute)}
-    imports = [part for part in parts if isinstance(part, (ast.Import, ast.ImportFrom))]
+    imports = [part for part in parts if isinstance(part, _Import)]
     return ast.unparse(node), sorted(names), imports
 
 

@@ -61,6 +61,7 @@ Messages, tools and `message` are in OpenAI's chat format. The keys of `info`:
 from __future__ import annotations
 
 import json
+import re
 import traceback
 from pathlib import Path
 from typing import Any
@@ -103,6 +104,11 @@ def project_path(filename: str) -> str:
     """A file's name relative to the project where possible, so that recordings travel."""
     path = Path(filename).absolute()
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def plain_name(name: str) -> str:
+    """A tool's name without what its spellings differ in: a model is told it in the characters that providers allow."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def describe_error(error: BaseException) -> Json:

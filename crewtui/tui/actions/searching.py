@@ -85,13 +85,13 @@ class FindDialog(Picker):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self.workers.cancel_node(self)
-        view = self.crew_app.view
-        assert view.run
-        self._search = finding.find(view.run, event.value, view.moment) if event.value.strip() else iter(())
-        self.rows.when_empty = "searching…" if event.value.strip() else ""
-        self.offer([], 0)
+        self._search, self.rows.when_empty = iter(()), ""
         if event.value.strip():
+            view = self.crew_app.view
+            assert view.run
+            self._search, self.rows.when_empty = finding.find(view.run, event.value, view.moment), "searching…"
             self.run_worker(partial(self._search_on, event.value))  # type: ignore[arg-type]
+        self.offer([], 0)
 
     def submit(self, text: str) -> None:
         if not self.rows.items:  # enter came before the search had begun

@@ -133,5 +133,6 @@ class Picker(Dialog):
             self.rows.styles.height = rows
         if self.text.display and not (large and self.text.has_class("fill")):
             document = Document(self.text.blocks, min(80, app.size.width) - 5, app.palette, self.rich_style, None)
-            document.settle_end(room if len(self.text.blocks) < room else 0)  # more blocks than rows never fit
+            if len(self.text.blocks) < room:  # or else it fills the room, however it wraps
+                document.settle_end(room)
             self.text.styles.height = max(min(document.height, room - rows), 1)
