@@ -2,32 +2,32 @@
 
 import importlib
 
-__version__ = "0.1.0"
+from .version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .debugger.errors import DebuggerError
     from .debugger.session import Session
+    from .definition.models import LLM, Agent, ConditionalTask, Process, Task
+    from .definition.outputs import CrewOutput, TaskOutput
+    from .definition.problems import CrewError
+    from .definition.tools import tool
     from .engine.crew import Crew
-    from .spec.models import LLM, Agent, ConditionalTask, Process, Task
-    from .spec.outputs import CrewOutput, TaskOutput
-    from .spec.problems import CrewError
-    from .spec.tools import tool
+    from .runs.errors import DebuggerError
 
 # Each name is imported when first used, so that `import crewtui` costs nothing.
 _HOMES = {
-    "Agent": ".spec.models",
-    "ConditionalTask": ".spec.models",
+    "Agent": ".definition.models",
+    "ConditionalTask": ".definition.models",
     "Crew": ".engine.crew",
-    "CrewError": ".spec.problems",
-    "CrewOutput": ".spec.outputs",
-    "DebuggerError": ".debugger.errors",
-    "LLM": ".spec.models",
-    "Process": ".spec.models",
+    "CrewError": ".definition.problems",
+    "CrewOutput": ".definition.outputs",
+    "DebuggerError": ".runs.errors",
+    "LLM": ".definition.models",
+    "Process": ".definition.models",
     "Session": ".debugger.session",
-    "Task": ".spec.models",
-    "TaskOutput": ".spec.outputs",
-    "tool": ".spec.tools",
+    "Task": ".definition.models",
+    "TaskOutput": ".definition.outputs",
+    "tool": ".definition.tools",
 }
 __all__ = [
     "LLM",

@@ -9,14 +9,14 @@ from pathlib import Path
 from .analysis.diff import Difference, changes_as_text, regression
 from .analysis.report import run_report
 from .debugger.forks import Changes
-from .debugger.journal import Journal
-from .debugger.plan import Policy
-from .debugger.recording import read_recording
 from .debugger.session import Session
 from .debugger.stepping import Pace
-from .debugger.targets import find_target
-from .debugger.texts import error_text
-from .wire.messages import Json
+from .launch.targets import find_target
+from .runs.plan import Policy
+from .runs.span_text import error_text
+from .store.journal import Journal
+from .store.recording_reader import read_recording
+from .wire.protocol import Json
 
 
 def assert_replays(recording: str | os.PathLike[str], target: str | os.PathLike[str] | None = None) -> Json:

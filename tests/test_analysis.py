@@ -12,7 +12,7 @@ from crewtui import Session
 from crewtui.analysis.diff import changes
 from crewtui.analysis.origins import labelled_messages
 from crewtui.analysis.why import pattern_for
-from crewtui.debugger.texts import message_text
+from crewtui.runs.span_text import message_text
 
 from .support.crews import LOOKUP, SEND, busy_crew, call, chain, delegate, live, managed, write_crew
 from .support.project import agent, code, task

@@ -6,10 +6,10 @@ import pytest
 
 from crewtui import Session, __version__
 from crewtui.debugger.forks import Changes
-from crewtui.debugger.library import project_journal
-from crewtui.debugger.plan import Policy
 from crewtui.debugger.stepping import Pace
-from crewtui.debugger.targets import find_target
+from crewtui.launch.targets import find_target
+from crewtui.runs.plan import Policy
+from crewtui.store.run_lookup import project_journal
 
 from .support.crews import chain, write_crew
 from .support.project import agent, code, task

@@ -8,10 +8,10 @@ import pytest
 
 from crewtui import Session
 from crewtui.debugger.forks import Changes
-from crewtui.debugger.library import project_journal
-from crewtui.debugger.plan import Policy
 from crewtui.debugger.stepping import Pace
-from crewtui.debugger.targets import find_target
+from crewtui.launch.targets import find_target
+from crewtui.runs.plan import Policy
+from crewtui.store.run_lookup import project_journal
 
 from .crewai.support import PYTHONS, obedient, outputs_of, spans_of
 from .support.project import eventually

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crewtui import Session
-from crewtui.debugger.library import project_journal
+from crewtui.store.run_lookup import project_journal
 
 from .support.crews import TOOLS, busy_crew, call, delegate, write_crew
 from .support.project import agent, code, eventually, is_alive, task

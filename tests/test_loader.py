@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crewtui import Crew, CrewError
-from crewtui.spec.crewai_keys import LACKING
+from crewtui.definition.crewai_keys import LACKING
 
 from .support.project import ROOT, agent, code, task
 

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from crewtui import Agent, Crew, Task, tool
+from crewtui.capture import spans
 from crewtui.engine.provider import ModelError
-from crewtui.wire import spans
 
 from .support.server import Reply
 

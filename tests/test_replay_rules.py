@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from crewtui.debugger.keys import request_digest
-from crewtui.debugger.replay import Facts, decide
+from crewtui.replay.rules import Facts, decide
+from crewtui.runs.hashing import request_digest
 
 RECORDED = {"recorded": True}
 
@@ -157,7 +157,7 @@ def unrelated():
 )
 def test_a_fingerprint_follows_what_the_function_uses(project, file, old, new, changes):
     def taken():
-        script = "import tools; from crewtui.wire.fingerprint import fingerprint; print(fingerprint(tools.tool))"
+        script = "import tools; from crewtui.capture.fingerprint import fingerprint; print(fingerprint(tools.tool))"
         return subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, check=True).stdout
 
     for name, text in FILES.items():

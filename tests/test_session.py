@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crewtui import Session
-from crewtui.debugger import forms
+from crewtui.debugger import edit_forms
 from crewtui.debugger.breakpoints import Breakpoint
-from crewtui.debugger.errors import DebuggerError
+from crewtui.runs.errors import DebuggerError
 
 from .support.crews import LOOKUP, busy_crew, call, chain, delegate, managed, write_crew
 from .support.project import agent, code, eventually, task
@@ -195,7 +195,7 @@ def test_overruling_a_guardrail_keeps_the_answer_not_the_feedback(project):
     project.write("checks.py", "def check(output): return False, 'Too long.'")
     with Session.open(breakpoints=["guardrail after"]) as session:
         span = session.resume().wait().stop.span
-        form = forms.result_form(span, span.result)
+        form = edit_forms.result_form(span, span.result)
         session.edit_result(form.read(form.text.replace("false", "true"))).resume().wait()
         assert session.run.tasks[0].span.result["raw"] == "Done."
 
@@ -205,12 +205,12 @@ def test_forms_read_back_what_they_show(project):
     project.replace("replies.yaml", "text: Found both.", 'text: "Found both.\\n=== from right ===\\n\\n"')
     with Session.open() as session:
         spans = session.resume().wait().run.spans
-        assert len([span for span in spans if forms.request_form(span)]) > 15
+        assert len([span for span in spans if edit_forms.request_form(span)]) > 15
         for span in spans:
-            if form := forms.request_form(span):
+            if form := edit_forms.request_form(span):
                 assert span.request | form.read(form.text) == span.request
             if span.kind == "model":
-                form = forms.result_form(span, span.result)
+                form = edit_forms.result_form(span, span.result)
                 assert form.read(form.text)["message"] == span.result["message"]
 
 

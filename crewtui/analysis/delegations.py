@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from ..debugger.run import Run, Span
+from ..runs.run import Run, Span
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
-from ..debugger.run import FRAMES, Run, Span, TaskEntry
-from ..debugger.texts import as_text, request_text, result_text
-from ..wire.messages import Json
+from ..runs.hashing import FOLDER_MARK, with_folder_moved
+from ..runs.run import Run, Span, TaskEntry
+from ..runs.span_text import as_text, request_text, result_text
+from ..wire.protocol import Json
+from ..wire.secrets import with_bare_marks
 from . import words
 from .totals import usage_of
 
@@ -90,7 +93,7 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
     for task in new.tasks:
         diffs.append(diff_task(task.label, before[task.place].span if task.place in before else None, task.span))
         diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(task.place, [])]
-    loose = [[span for span in run.spans if span.task is None and span.kind not in FRAMES] for run in (old, new)]
+    loose = [[span for span in run.spans if _is_loose(span)] for run in (old, new)]
     if first := _first_among(*loose):
         outside = TaskDiff("outside any task", first.old, first.new, first)
         earlier = [task for task in first.span.run.tasks if task.span and task.span.id < first.span.id]
@@ -166,16 +169,56 @@ def _first_difference(old: Span | None, new: Span | None) -> Difference | None:
     old, new = (span if span and span.started is not None else None for span in (old, new))
     if old is None or new is None:
         return Difference("added" if new else "removed", old, new) if old or new else None
-    if old.detail.digest != new.detail.digest:
+    if not _same_input(old, new):
         return Difference("input", old, new)
-    same_answer = old.detail.outcome == new.detail.outcome or result_text(old) == result_text(new)
+    same_answer = old.detail.outcome == new.detail.outcome or _answer(old) == _answer(new)
     answer = None if same_answer else Difference("answer", old, new)
-    if {old.source, new.source} & {"given", "skipped", "cached"}:
-        return answer
+    sources = {old.source, new.source}
+    if sources & {"given", "skipped", "cached"} or ("reused" in sources and not old.traits.container):
+        return answer  # one of the two has nothing inside it
     return _first_among(old.children, new.children) or answer
 
 
+def _same_input(old: Span, new: Span) -> bool:
+    earlier, later = sorted((old, new), key=lambda span: span.run.format)
+    if earlier.run.format < later.run.format:
+        return earlier.detail.digest == str(later.info.get("format_1_digest", later.detail.digest))
+    return old.detail.digest == new.detail.digest
+
+
+def _answer(span: Span) -> str:
+    return with_bare_marks(with_folder_moved(json.dumps(result_text(span)), span.run.folder, FOLDER_MARK))
+
+
 def _first_among(old: list[Span], new: list[Span]) -> Difference | None:
-    before, after = ({span.detail.place: span for span in spans if span.kind != "task"} for spans in (old, new))
-    pairs = ((before.get(place), after.get(place)) for place in after | before)
+    """Parallel calls come in any order, so spans are paired by key, and only then by place."""
+    formats = {span.run.format for span in (*old[:1], *new[:1])}
+    old, new = ([span for span in spans if _is_compared(span, formats)] for spans in (old, new))
+    by_key = {span.detail.key: span for span in old}
+    same_call = {span: by_key.pop(span.detail.key, None) for span in new}
+    unpaired: dict[str, list[Span]] = {}
+    for span in by_key.values():
+        unpaired.setdefault(_slot(span), []).append(span)
+    pairs: list[tuple[Span | None, Span | None]] = []
+    for span, twin in same_call.items():
+        waiting = unpaired.get(_slot(span))
+        pairs.append((twin or (waiting.pop(0) if waiting else None), span))
+    pairs += [(span, None) for spans in unpaired.values() for span in spans]
     return next(filter(None, (_first_difference(*pair) for pair in pairs)), None)
+
+
+def _is_loose(span: Span) -> bool:
+    """Whether it is one of the outermost steps that lie in no task."""
+    return span.task is None and not span.traits.frame and (span.parent is None or span.parent.traits.frame)
+
+
+def _slot(span: Span) -> str:
+    """Its place, without its count."""
+    return span.detail.place.rpartition("#")[0]
+
+
+def _is_compared(span: Span, formats: set[int]) -> bool:
+    """Of the plumbing, only writes count: a library may look something up in one run and have it cached in the next."""
+    if span.traits.quiet:
+        return len(formats) < 2 and span.kind == "request" and bool(span.info.get("writes"))
+    return span.kind != "task"

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..debugger.run import Run, Span
-from ..debugger.texts import message_text, request_text, result_text
+from ..runs.run import Run, Span
+from ..runs.span_text import message_text, request_text, result_text
 
 
 @dataclass(frozen=True)

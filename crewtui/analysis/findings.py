@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..debugger.run import Run, Span
-from ..debugger.texts import message_content
-from ..spec.rules import PLACEHOLDER
+from ..runs.run import Run, Span
+from ..runs.span_text import message_content
+from ..wire.names import PLACEHOLDER
 from . import words
 from .origins import agent_outline, context_sources
 

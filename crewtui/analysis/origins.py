@@ -5,9 +5,9 @@ from __future__ import annotations
 import bisect
 from dataclasses import dataclass
 
-from ..debugger.run import Span, TaskEntry
-from ..debugger.texts import message_text
-from ..wire.messages import Json
+from ..runs.run import Span, TaskEntry
+from ..runs.span_text import message_text
+from ..wire.protocol import Json
 
 FRAMEWORK = "framework"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import jinja2
 
-from ..debugger.run import Run, Span
-from ..debugger.texts import as_text, error_text, request_text, result_text
+from ..runs.run import Run, Span
+from ..runs.span_text import as_text, error_text, request_text, result_text
 from . import words
 from .findings import findings
 from .origins import Part, labelled_messages

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..debugger.run import Run, Span
-from ..wire.messages import Json
+from ..runs.run import Run, Span
+from ..wire.protocol import Json
 from . import words
 from .totals import Tally
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from ..debugger.journal import RunSummary
+from ..store.journal import RunSummary
 from . import words
 
 

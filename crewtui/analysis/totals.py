@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from ..debugger.run import Run, Span, TaskEntry
+from ..runs.run import Run, Span, TaskEntry
 
 
 @dataclass(slots=True)

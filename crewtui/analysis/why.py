@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ..debugger.edits import request_before_edit
-from ..debugger.errors import DebuggerError
-from ..debugger.run import Run, Span
-from ..debugger.texts import as_text, request_text, result_text
-from ..wire.messages import CONTAINERS, Json
+from ..runs.edits import request_before_edit
+from ..runs.errors import DebuggerError
+from ..runs.run import Run, Span
+from ..runs.span_text import as_text, request_text, result_text
+from ..wire.protocol import Json
 from .origins import agent_outline, assignment
 
 OriginKind = Literal["input", "definition", "tool", "model", "human", "memory"]
@@ -111,7 +111,7 @@ class _Tracer:
         typed = span.source == "given" or span.detail.original
         if typed and not self._has(as_text(span.run.store.value(span.detail.original)) if span.detail.original else ""):
             return Origin("human", "edit", span)
-        if span.kind in CONTAINERS or span.children:
+        if span.traits.container or span.children:
             givers = [child for child in span.children if self._gave(child)]
             if span.kind != "crew" and (models := [child for child in givers if child.kind == "model"]):
                 givers = models

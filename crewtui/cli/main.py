@@ -10,8 +10,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from .. import __version__
-from ..debugger.errors import DebuggerError
+from ..runs.errors import DebuggerError
+from ..version import __version__
 from .output import REFUSED, SIGNALLED, complain
 
 _RUN = "a run's id, an exported file, or `last` (the default)"

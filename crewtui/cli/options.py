@@ -6,10 +6,10 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from ..debugger.errors import DebuggerError
 from ..debugger.forks import Changes
-from ..debugger.plan import Policy
-from ..wire.messages import Json
+from ..runs.errors import DebuggerError
+from ..runs.plan import Policy
+from ..wire.protocol import Json
 
 
 def changes_from(arguments: Namespace) -> Changes:
@@ -23,8 +23,8 @@ def policy_from(arguments: Namespace, watched: bool = False) -> Policy:
 
 
 def _read_inputs(path: Path) -> Json:
-    from ..spec.problems import CrewError
-    from ..spec.yaml_file import YamlFile
+    from ..definition.problems import CrewError
+    from ..definition.yaml_file import YamlFile
 
     try:
         if path.suffix.lower() == ".json":

@@ -13,10 +13,10 @@ FINISHED, FAILED, REFUSED, STOPPED, SIGNALLED = 0, 1, 2, 3, 130
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
-Piece = str | tuple[str, str]  # text, or text and a style
+StyledText = str | tuple[str, str]  # text, or text and a style
 
 
-def say(*pieces: Piece, to: TextIO | None = None, end: str = "\n") -> None:
+def say(*pieces: StyledText, to: TextIO | None = None, end: str = "\n") -> None:
     stream = to or sys.stdout
     coloured = stream.isatty() and not os.environ.get("NO_COLOR")
     texts = []
@@ -27,7 +27,7 @@ def say(*pieces: Piece, to: TextIO | None = None, end: str = "\n") -> None:
     stream.write(("".join(texts) + end).encode(encoding, "replace").decode(encoding))
 
 
-def remark(*pieces: Piece, end: str = "\n") -> None:
+def remark(*pieces: StyledText, end: str = "\n") -> None:
     """Progress and advice, kept off stdout."""
     say(*pieces, to=sys.stderr, end=end)
     sys.stderr.flush()

@@ -10,10 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..analysis import words
-from ..debugger.errors import DebuggerError
-from ..debugger.library import find_run, project_journal
-from ..debugger.targets import environment, find_target
-from ..spec.problems import Problem
+from ..definition.problems import Problem
+from ..launch.environments import environment
+from ..launch.targets import find_target
+from ..runs.errors import DebuggerError
+from ..store.pruning import prune
+from ..store.run_lookup import find_run, project_journal
+from ..wire.home import state_folder
 from .output import FINISHED, REFUSED, print_json, remark, say
 
 _PAIR = ("agents.yaml", "tasks.yaml")
@@ -33,7 +36,7 @@ def check_command(arguments: Namespace) -> int:
 
 
 def _problems(path: Path) -> list[Problem]:
-    from ..spec.check import check_config_pair, check_crew_file
+    from ..definition.check import check_config_pair, check_crew_file
 
     if path.name in _PAIR and path.is_file():
         return check_config_pair(path.parent)
@@ -57,7 +60,8 @@ def _problems(path: Path) -> list[Problem]:
 
 
 def export_command(arguments: Namespace) -> int:
-    from ..debugger.recording import scrubber, write_recording, write_whole
+    from ..debugger.recordings import scrubber
+    from ..store.recording_writer import write_recording, write_whole
 
     path = Path(arguments.output)
     if path.suffix.lower() not in (".crewrun", ".html"):
@@ -68,7 +72,7 @@ def export_command(arguments: Namespace) -> int:
 
         write_whole(path, scrubber(run).scrub_for_good(render_page(run)))
     else:
-        write_recording(run, path)
+        write_recording(run, path, scrubber(run))
     if arguments.json:
         print_json({"run_id": str(run.id), "file": str(path)})
     else:
@@ -99,10 +103,9 @@ def copy_sample(name: str, folder: Path) -> None:
 
 
 def prune_command(arguments: Namespace) -> int:
-    journal = project_journal(create=False)
-    deleted = journal.prune(arguments.keep)
+    deleted, left = prune(state_folder(), arguments.keep)
     if arguments.json:
         print_json({"deleted": [str(run_id) for run_id in deleted]})
     else:
-        say(f"Deleted {words.count(len(deleted), 'run')}; {len(journal.runs())} left.")
+        say(f"Deleted {words.count(len(deleted), 'run')}; {left} left.")
     return FINISHED

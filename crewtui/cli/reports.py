@@ -11,10 +11,10 @@ from ..analysis.findings import findings
 from ..analysis.report import final_result, run_report, span_report, summary
 from ..analysis.run_tree import describe, run_tree
 from ..analysis.why import why
-from ..debugger.library import find_run, project_journal
-from ..debugger.run import Run, Span
-from ..debugger.texts import error_text, result_text
-from .output import FAILED, FINISHED, Piece, print_json, remark, say
+from ..runs.run import Run, Span
+from ..runs.span_text import error_text, result_text
+from ..store.run_lookup import find_run, project_journal
+from .output import FAILED, FINISHED, StyledText, print_json, remark, say
 
 
 def runs_command(arguments: Namespace) -> int:
@@ -98,7 +98,7 @@ def diff_command(arguments: Namespace) -> int:
     return FAILED if changed else FINISHED
 
 
-def marked_changes(old: str, new: str) -> Iterator[Piece]:
+def marked_changes(old: str, new: str) -> Iterator[StyledText]:
     for mark, text in changes(old, new):
         yield bracketed(mark, text), {"same": "", "removed": "red", "added": "green"}[mark]
 

@@ -11,13 +11,13 @@ from ..analysis import words
 from ..analysis.report import final_result, run_report, summary
 from ..analysis.totals import usage_of
 from ..debugger.forks import Changes, replay_plan
-from ..debugger.library import find_run, project_journal
-from ..debugger.run import Run, Span
 from ..debugger.session import Session
 from ..debugger.stepping import Pace
-from ..debugger.targets import find_target
-from ..debugger.texts import error_text
-from ..debugger.verdicts import Question
+from ..launch.targets import find_target
+from ..replay.questions import Question
+from ..runs.run import Run, Span
+from ..runs.span_text import error_text
+from ..store.run_lookup import find_run, project_journal
 from .options import changes_from, policy_from
 from .output import FAILED, FINISHED, REFUSED, SIGNALLED, STOPPED, complain, print_json, remark, say
 

@@ -8,9 +8,9 @@ from contextlib import closing
 
 from ..analysis.samples import figures, pass_rates
 from ..analysis.totals import usage_of
-from ..debugger.library import find_run, project_journal
 from ..debugger.sampling import Attempt, Sampling
-from ..wire.messages import Json
+from ..store.run_lookup import find_run, project_journal
+from ..wire.protocol import Json
 from .output import FAILED, FINISHED, STOPPED, print_json, say
 from .running import explain
 

@@ -9,16 +9,16 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from ..debugger.errors import DebuggerError
 from ..debugger.forks import Changes
-from ..debugger.journal import Journal
-from ..debugger.library import find_run, project_journal, unfinished_run
-from ..debugger.plan import Policy
-from ..debugger.run import Run
 from ..debugger.session import Session
 from ..debugger.stepping import Step
-from ..debugger.targets import find_target
-from ..debugger.texts import error_text
+from ..launch.targets import find_target
+from ..runs.errors import DebuggerError
+from ..runs.plan import Policy
+from ..runs.run import Run
+from ..runs.span_text import error_text
+from ..store.journal import Journal
+from ..store.run_lookup import find_run, project_journal, unfinished_run
 from .options import changes_from, policy_from
 from .output import FAILED, FINISHED, REFUSED, SIGNALLED, complain, remark
 

@@ -11,12 +11,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from ..spec.problems import suggest
-from ..wire.messages import KINDS
-from .errors import DebuggerError
+from ..definition.problems import suggest
+from ..runs.errors import DebuggerError
+from ..runs.run import Span
+from ..runs.span_text import estimated_tokens, request_text, result_text
+from ..wire.kinds import KINDS
 from .expressions import Expression
-from .run import Span
-from .texts import estimated_tokens, request_text, result_text
 
 _KINDS = [*sorted(KINDS), "agent", "error"]
 _BEFORE = ("name", "agent", "task", "text", "args", "tokens", "hits")

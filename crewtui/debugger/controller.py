@@ -7,19 +7,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
-from ..wire.messages import EFFECTS, Json
-from . import edits
+from ..replay.declarations import Declarations, subject_of
+from ..replay.questions import CHOICES, WRITE_CHOICES, Question
+from ..replay.verdicts import Verdict, Verdicts, answered
+from ..replay.writes import write_id
+from ..runs.edits import with_edit
+from ..runs.errors import DebuggerError
+from ..runs.plan import Edit, Policy, ToolPolicy
+from ..runs.run import Run, Span, Status
+from ..store.journal import Journal
+from ..store.writer import RunWriter
+from ..wire.protocol import Enter, Exit, Json, Keep, Text
 from .breakpoints import Breakpoints
-from .errors import DebuggerError
-from .history import History
-from .journal import Journal
-from .plan import Edit, Policy
-from .recorder import Recorder
-from .run import FRAMES, Run, Span
-from .stepping import Boundary, Pace
-from .tool_effects import ToolEffects
-from .verdicts import CHOICES, Question, Verdict, Verdicts, answered
+from .stepping import Pace, Waiting
 
 CALL_FAILED = "the call failed"
 
@@ -34,59 +36,67 @@ class Controller:
         pace: Pace,
         breakpoints: Breakpoints,
         policy: Policy,
-        effects: ToolEffects,
-        env_stamp: str,
+        declarations: Declarations,
         clock: Callable[[], float],
     ) -> None:
         self.run = run
         self.pace: Pace | None = pace  # None once a pause is asked for
-        self.stop: Boundary | None = None
+        self.stop: Waiting | None = None
         self.question: Question | None = None
         self.last_backup = ""  # says where the text of a replaced file has gone
         self.streams: dict[Span, list[str]] = {}
-        self._journal, self._send, self._breakpoints, self._policy = journal, send, breakpoints, policy
-        self._effects, self._env_stamp, self._clock = effects, env_stamp, clock
-        self._recorder = Recorder(journal, run, lambda: self._running_time)
-        self._history = History(journal, run, effects, env_stamp)
-        self._verdicts = Verdicts(journal, run, self._recorder, self._history, effects, policy)
-        self._held: list[Boundary] = []
-        self._let_fail: set[tuple[int | None, str]] = set()  # CrewAI tries such a call again by itself
+        self.ended_at: Span | None = None  # the span after which the pace wants no more of the run
+        self.writer = RunWriter(journal, run, lambda: self._running_time)
+        self._send, self._breakpoints, self._policy = send, breakpoints, policy
+        self._declarations, self._clock = declarations, clock
+        self._verdicts = Verdicts(journal, self.writer, declarations, policy)
+        self._held: list[Waiting] = []
+        self._let_fail: set[tuple[int | None, str]] = (
+            set()
+        )  # failures to let through, since CrewAI retries them by itself
         self._working: set[Span] = set()
         self._running_time, self._last_tick = 0.0, clock()
 
     @property
     def in_flight(self) -> list[Span]:
         """The live calls that are under way, leaving out a tool that only waits for a span inside it."""
-        waiting = {span for boundary in list(self._held) for span in boundary.span.ancestors()}
-        return [span for span in list(self._working) if span not in waiting]
+        blocked = {span for waiting in list(self._held) for span in waiting.span.ancestors()}
+        return [span for span in list(self._working) if span not in blocked]
 
-    def held(self, span: Span) -> Boundary | None:
-        return next((boundary for boundary in list(self._held) if boundary.span is span), None)
+    def held(self, span: Span) -> Waiting | None:
+        return next((waiting for waiting in list(self._held) if waiting.span is span), None)
 
-    def receive(self, message: Json) -> None:
+    def receive(self, message: Enter | Exit | Text | Keep) -> None:
         self._tick()
-        if message["type"] == "enter":
-            span = self._recorder.enter(message)
-            self._verdicts.arrive(span)
-            self._held.append(Boundary(span, after=False))
+        if message["type"] == "keep":
+            self.writer.note(("kept", message["key"], value) for value in message["values"])
+        elif message["type"] == "enter":
+            span = self.writer.enter(message)
+            self._verdicts.arrive(span, message["info"].get("format_1"))
+            self._held.append(Waiting(span, after=False))
             self._advance()
             if span.started is None:
-                self._journal.save(span)
-            return
-        span = self._recorder.span(message["id"])
-        if message["type"] == "exit":
-            self._exit(span, message)
+                self.writer.save(span)
+        elif message["type"] == "exit":
+            self._exit(self.writer.span(message["id"]), message)
             self._advance()
-        elif message["type"] == "chunk":
-            if span in self._working:
-                self.streams.setdefault(span, []).append(message["text"])
         elif message["type"] == "note":
+            span = self.writer.span(message["id"])
             self.streams.pop(span, None)  # a retry starts its reply again
-            _note(span, message["text"])
+            span.add_note(message["text"])
+        elif (span := self.writer.span(message["id"])) in self._working:
+            self.streams.setdefault(span, []).append(message["text"])
+
+    def end(self, status: Status, error: Json | None, log: str) -> None:
+        if self.stop is None or self.in_flight:
+            self._verdicts.files.note_contents(everything=True)
+        self.writer.end(status, error, log)
 
     def resume(self, pace: Pace) -> None:
         self._tick()
         self.pace, stop = pace, self.stop
+        if stop and not self.in_flight:
+            self._verdicts.files.forget_edited()
         self.stop = self.question = None
         if stop and stop.reason == CALL_FAILED:
             self._retry(stop)
@@ -105,7 +115,7 @@ class Controller:
             self.stop.reason = ""
             self._let_fail.add(_failure(self.stop.span))
 
-    def answer(self, choice: str, always: bool = False) -> None:
+    def answer(self, choice: str, always: bool = False, for_good: bool = False) -> None:
         """Settle the question, and go on at the pace that it interrupted."""
         if (question := self.question) is None:
             raise DebuggerError("there is no question to answer.")
@@ -118,10 +128,8 @@ class Controller:
             self._policy.max_cost = self._policy.max_tokens = None
         elif question.about == "offline":
             self._policy.offline = False
-        elif question.about == "tool" and choice not in ("reuse", "rerun"):
-            self._effects.declare(span.name, choice)
-        elif question.about == "tool" and always:
-            self._policy.answers[span.name] = "reuse" if choice == "reuse" else "rerun"
+        elif question.about == "tool":
+            self._settle_write(question, choice, always, for_good)
         else:
             self._verdicts.answers[span] = choice
         pace = self.pace
@@ -130,155 +138,141 @@ class Controller:
         else:
             self.question = None
 
+    def _settle_write(self, question: Question, choice: str, always: bool, for_good: bool) -> None:
+        span, answer = question.span, cast(ToolPolicy, choice)
+        if choice not in WRITE_CHOICES:
+            effect = "reads" if choice == "pure" and question.table == "requests" else choice
+            self._declarations.declare(question.table, question.subject, effect)
+            return
+        if for_good:
+            self._declarations.declare("answers", subject_of(span), choice)
+        if always:
+            self._policy.answers[subject_of(span)] = answer
+        if choice != "rerun":  # a later reload will come to this write again, since it has not been made
+            self._policy.settled[span.detail.key] = answer
+        self._verdicts.answers[span] = choice
+
     def set_edits(self, changed: tuple[Edit, ...]) -> None:
-        self.run.plan = replace(self.run.plan, edits=changed)
-        self._journal.save_plan(self.run)
+        self.writer.set_edits(changed)
 
     def can_edit(self, span: Span, what: str) -> bool:
         """Whether this run can still take the edit, or it takes a new one."""
-        boundary = self.held(span)
+        waiting = self.held(span)
         retryable = span.failed and span.kind == "model"
-        return boundary is not None and (not boundary.after or what in ("result", "output") or retryable)
+        return waiting is not None and (not waiting.after or what in ("result", "output") or retryable)
 
     def edit(self, span: Span | None, edit: Edit) -> None:
         """Edit a span that is waiting, or pin an edit to a task that has not begun."""
         self._tick()
-        self.set_edits(edits.with_edit(self.run.plan.edits, edit))
-        boundary = self.held(span) if span else None
-        if span is None or boundary is None:
+        self.set_edits(with_edit(self.run.plan.edits, edit))
+        waiting = self.held(span) if span else None
+        if span is None or waiting is None:
             return
-        if boundary is self.stop:
+        if waiting is self.stop:
             self.question = None
         if edit.what == "request":
             self._verdicts.apply(span, edit)
-            self._journal.save(span, happened=True)
-            if boundary.after:
-                boundary.reason = CALL_FAILED  # so it is tried again
-        elif boundary.after:
-            self._replace_outcome(boundary, edit)
+            self.writer.save(span, keep_run=True)
+            if waiting.after:
+                waiting.reason = CALL_FAILED  # so it is tried again
+        elif waiting.after:
+            self._replace_outcome(waiting, edit)
 
-    def _exit(self, span: Span, message: Json) -> None:
-        first = span.exited is None
-        if not message.get("same"):
-            self._recorder.set_outcome(span, message)
-        self._recorder.exit(span)
+    def _exit(self, span: Span, message: Exit) -> None:
+        first, was_live = span.exited is None, span in self._working
+        self._verdicts.leave(span, message)
         self.streams.pop(span, None)
-        was_live = span in self._working
         self._working.discard(span)
-        if was_live and span.failed and span.kind == "tool":
-            span.info["env"] = self._env_stamp
-        if was_live and span.kind == "model" and not span.failed:
-            self._verdicts.count(span)
-        if first and span.source == "live" and span.kind in ("task", "delegation"):
-            calls = [each for each in span.descendants() if each.kind in ("model", "tool")]
-            if (sources := {call.source for call in calls}) >= {"reused"} and "live" not in sources:
-                span.source = "reused"
-        self._journal.save(span, happened=span.kind == "task" or span.failed)
-        self._held.append(boundary := Boundary(span, after=True, seen=not first))
+        if self.pace and self.pace.ends_run(span):
+            self.ended_at = span
+        self._held.append(waiting := Waiting(span, after=True, seen=not first))
         if was_live and span.failed and span.kind == "model" and self._policy.watched:
-            boundary.reason = "" if _failure(span) in self._let_fail else CALL_FAILED
+            waiting.reason = "" if _failure(span) in self._let_fail else CALL_FAILED
 
     def _advance(self) -> None:
         while self.stop is None and self._held:
             if self.pace is None:
-                waiting = [boundary for boundary in self._held if boundary.span.kind not in FRAMES]
-                if waiting:
-                    return self._stop_at(waiting[0])
+                if step := next((each for each in self._held if not each.span.traits.frame), None):
+                    return self._stop_at(step)
                 self._let_go(self._held[0])
                 continue
-            judged = [(self.pace.judge(boundary), boundary) for boundary in self._held]
-            for judgement, boundary in judged:
+            judged = [(self.pace.judge(waiting), waiting) for waiting in self._held]
+            for judgement, waiting in judged:
                 if judgement == "stop":
-                    if not boundary.seen:
-                        boundary.reason = boundary.reason or self._breakpoints.hit(boundary.span, boundary.after) or ""
-                    return self._stop_at(boundary)
-            ready = next((boundary for judgement, boundary in judged if judgement == "go"), None)
+                    if not waiting.seen:
+                        waiting.reason = waiting.reason or self._breakpoints.hit(waiting.span, waiting.after) or ""
+                    return self._stop_at(waiting)
+            ready = next((waiting for judgement, waiting in judged if judgement == "go"), None)
             if ready is None:
                 return None
             self._let_go(ready)
         return None
 
-    def _let_go(self, boundary: Boundary) -> None:
-        """Send a boundary its verdict, unless a breakpoint or a question stops the run there."""
-        span = boundary.span
-        verdict = None if boundary.after else self._verdicts.judge(span)
-        if not boundary.seen and self.pace:
-            boundary.seen = True
+    def _let_go(self, waiting: Waiting) -> None:
+        """Send a waiting span its verdict, unless a breakpoint or a question stops the run there."""
+        span = waiting.span
+        verdict = None if waiting.after else self._verdicts.judge(span)
+        if not waiting.seen and self.pace:
+            waiting.seen = True
             source = span.source if verdict is None else getattr(verdict, "source", "live")
-            served = source != "live" or span.kind not in EFFECTS
-            if not (served and self.pace.retraces(boundary)):
-                boundary.reason = boundary.reason or self._breakpoints.hit(span, boundary.after) or ""
-            if self.pace.stops_at_live_call and not served and not boundary.after:
-                boundary.reason = boundary.reason or "the first call that is not recorded"
-            if boundary.reason:
-                return self._stop_at(boundary)
+            served = source != "live" or not span.traits.served or span.kind in ("disk", "state")
+            if not (served and self.pace.retraces(waiting)):
+                waiting.reason = waiting.reason or self._breakpoints.hit(span, waiting.after) or ""
+            if self.pace.stops_at_live_call and not served and not waiting.after:
+                waiting.reason = waiting.reason or "the first call that is not recorded"
+            if waiting.reason:
+                return self._stop_at(waiting)
         if isinstance(verdict, Question):
             self.question = verdict
-            return self._stop_at(boundary)
+            return self._stop_at(waiting)
         if verdict is None:
-            self._reply(boundary, _handing_over(span.outcome) if boundary.replaced else {"action": "accept"})
+            self._reply(waiting, _handing_over(span.outcome) if waiting.replaced else {"action": "accept"})
         else:
-            self._start(boundary, verdict)
+            self._start(waiting, verdict)
         return None
 
-    def _stop_at(self, boundary: Boundary) -> None:
-        boundary.seen, self.stop = True, boundary
+    def _stop_at(self, waiting: Waiting) -> None:
+        waiting.seen, self.stop = True, waiting
+        self._verdicts.files.note_contents(everything=True)
 
-    def _start(self, boundary: Boundary, verdict: Verdict) -> None:
-        span = boundary.span
-        self._recorder.start(span)
-        span.source = "cached" if verdict.is_live and span.info.get("cached") else verdict.source
-        span.edited = span.edited or verdict.source == "given"
-        if verdict.edit:
-            span.detail.origin = verdict.edit.run
-        elif verdict.record and not verdict.is_live:
-            span.detail.origin = verdict.record.detail.origin
-            if "env" in verdict.record.info:
-                span.info["env"] = self._env_stamp
-        backup = self._verdicts.prepare_file(span, verdict)
-        self.last_backup = backup or self.last_backup
-        for note in filter(None, [verdict.note, backup]):
-            _note(span, note)
-        if span.kind == "tool":
-            self._history.note(span, verdict.record)
-        if verdict.outcome:
-            self._recorder.set_outcome(span, verdict.outcome)
-        elif span.kind in EFFECTS and span.source == "live":
+    def _start(self, waiting: Waiting, verdict: Verdict) -> None:
+        span = waiting.span
+        if verdict.is_live and span.info.get("cached"):
+            verdict = replace(verdict, source="cached")
+        self.last_backup = self._verdicts.carry_out(span, verdict) or self.last_backup
+        if verdict.is_live and span.traits.served and not verdict.outcome:
             self._working.add(span)
-        # Only a live call, or a person's answer, must be on disk before it is sent.
-        if span.source == "live" or span.kind not in EFFECTS:
-            self._journal.save(span, happened=span.kind in EFFECTS)
-        else:
-            self._journal.save_with_next(span)
         message = _handing_over(verdict.outcome) if verdict.outcome else {"action": "go"}
-        self._reply(boundary, message | ({"request": span.request} if "asked" in span.info else {}))
+        message |= {"redo": True} if verdict.redo else {}
+        self._reply(waiting, message | ({"request": span.request} if "asked" in span.info else {}))
 
-    def _retry(self, boundary: Boundary) -> None:
-        span = boundary.span
+    def _retry(self, waiting: Waiting) -> None:
+        span = waiting.span
         assert span.error
-        _note(span, f"tried again after: {span.error['message']}")
-        boundary.after = False
-        self._start(boundary, Verdict("live"))
+        span.add_note(f"tried again after: {span.error['message']}")
+        waiting.after = False
+        self._start(waiting, Verdict("live"))
 
-    def _replace_outcome(self, boundary: Boundary, edit: Edit) -> None:
-        span = boundary.span
+    def _replace_outcome(self, waiting: Waiting, edit: Edit) -> None:
+        span = waiting.span
         result = {"raw": edit.value} if edit.what == "output" else edit.value
+        if span.info.get("writes"):
+            span.info["write_id"] = write_id(span)  # it is still the write that it was
         span.detail.original = span.detail.original or span.detail.outcome
         span.detail.origin, span.edited = self.run.id, True
         if span.source == "skipped" or span.failed:
             span.source = "given"
-        self._recorder.set_outcome(span, answered(result))
-        if span.kind == "tool":
-            self._history.note_write(span)
-        self._journal.save(span, happened=True)
-        boundary.reason, boundary.replaced = "", True
+        self.writer.set_outcome(span, answered(result))
+        self._verdicts.note_override(span)
+        self.writer.save(span, keep_run=True)
+        waiting.reason, waiting.replaced = "", True
 
-    def _reply(self, boundary: Boundary, verdict: Json) -> None:
-        self._held.remove(boundary)
-        if not (boundary.after and self._policy.unattended):
-            self._send({"type": "verdict", "id": self._recorder.wire_id(boundary.span), **verdict})
-        if self.pace and not boundary.replaced:
-            self.pace.passed(boundary)
+    def _reply(self, waiting: Waiting, verdict: Json) -> None:
+        self._held.remove(waiting)
+        if not (waiting.after and self._policy.unattended):
+            self._send({"type": "verdict", "id": self.writer.wire_id(waiting.span), **verdict})
+        if self.pace and not waiting.replaced:
+            self.pace.passed(waiting)
 
     def _tick(self) -> None:
         """Time counts only while the run is doing something."""
@@ -289,15 +283,12 @@ class Controller:
 
 
 def _handing_over(outcome: Json) -> Json:
+    observed = {"observed": outcome["observed"]} if "observed" in outcome else {}
     if outcome["error"]:
-        return {"action": "raise", "error": outcome["error"]}
-    return {"action": "use", "result": outcome["result"]}
+        return {"action": "raise", "error": outcome["error"], **observed}
+    return {"action": "use", "result": outcome["result"], **observed}
 
 
 def _failure(call: Span) -> tuple[int | None, str]:
     assert call.error
     return call.parent_id, call.error["type"]
-
-
-def _note(span: Span, text: str) -> None:
-    span.info.setdefault("notes", []).append(text)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .errors import DebuggerError
+from ..runs.errors import DebuggerError
 
 _FUNCTIONS: dict[str, Any] = {
     **{function.__name__: function for function in (abs, all, any, float, int, len, max, min, round, str, sum)},

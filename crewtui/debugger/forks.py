@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..wire.messages import Json
-from .edits import is_on, with_edit
-from .history import cut_at
-from .plan import NEXT_RUN, Edit, Plan
-from .run import Run, Span, TaskEntry
+from ..runs.edits import with_edit
+from ..runs.plan import NEXT_RUN, Cut, Edit, Plan
+from ..runs.run import Run, Span, TaskEntry
+from ..runs.task_ref import TaskRef
+from ..wire.protocol import Json
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Changes:
     def applied_to(self, plan: Plan) -> Plan:
         edits = plan.edits
         for task in self.skip:
-            edits = with_edit(edits, Edit("skip", str(task)))
+            edits = with_edit(edits, Edit("skip", TaskRef.parse(task)))
         for task, text in self.outputs.items():
-            edits = with_edit(edits, Edit("output", str(task), text))
+            edits = with_edit(edits, Edit("output", TaskRef.parse(task), text))
         return replace(plan, inputs=plan.inputs | self.inputs, model=self.model or plan.model, edits=edits)
 
 
@@ -38,13 +38,13 @@ def replay_plan(base: Run) -> Plan:
 
 def without_edits_on(plan: Plan, base: Run, task: TaskEntry) -> Plan:
     """An edit on every task of this name stays on the others."""
-    others = [each.place for each in base.tasks if each.name == task.name and each is not task]
+    others = [each.ref for each in base.tasks if each.name == task.name and each is not task]
     kept: tuple[Edit, ...] = ()
     for edit in plan.edits:
-        if edit.task == task.name:
-            for place in others:
-                kept = with_edit(kept, replace(edit, task=place))
-        elif not is_on(edit, task):
+        if str(edit.task) == task.name:
+            for other in others:
+                kept = with_edit(kept, replace(edit, task=other))
+        elif not task.is_named_by(edit.task):
             kept = with_edit(kept, edit)
     return replace(plan, edits=kept)
 
@@ -68,7 +68,27 @@ def edited(plan: Plan, span: Span | None, edit: Edit) -> Plan:
     return replace(plan, edits=with_edit(kept, replace(edit, run=NEXT_RUN)))
 
 
+def cut_at(run: Run, task: TaskEntry | None, span: Span | None) -> Cut:
+    """The cut for a fresh try from a span, or from a task that may not have begun."""
+    inside = set(span.ancestors()) if span else set()
+    first = span.id if span else len(run.spans) + 1
+
+    def is_earlier(other: TaskEntry) -> bool:
+        if task and other.crew is task.crew:
+            return other.number < task.number
+        return other.span is not None and other.span.id < first and other.span not in inside
+
+    earlier = {other for other in run.tasks if is_earlier(other)}
+    keys = [
+        before.detail.key
+        for before in run.spans[: first - 1]
+        if not before.traits.container and before not in inside and (before.task is None or before.task.span in inside)
+    ]
+    label = span.label if span else task.label if task else ""
+    return Cut(label, frozenset(other.place for other in earlier), frozenset(keys))
+
+
 def _reaching(plan: Plan, span: Span) -> tuple[Edit, ...]:
-    """The plan's edits, less a skip or supplied output that would keep this span from coming up."""
+    """The plan's edits, without any skip or supplied output that would keep the run from reaching this span."""
     around = [each.task for each in (span, *span.ancestors()) if each.kind == "task" and each.task]
-    return tuple(edit for edit in plan.edits if edit.place or not any(is_on(edit, task) for task in around))
+    return tuple(edit for edit in plan.edits if edit.place or not any(task.is_named_by(edit.task) for task in around))

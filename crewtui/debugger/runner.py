@@ -5,19 +5,19 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
+from ..launch.child import Child
+from ..replay.declarations import Declarations
+from ..runs.errors import DebuggerError
+from ..runs.plan import Plan, Policy
+from ..runs.run import Run
+from ..store.journal import Journal
+from ..wire.names import one_line
 from .breakpoints import Breakpoints
-from .child import Child
 from .controller import Controller
-from .errors import DebuggerError
 from .execution import Execution
-from .journal import Journal
-from .keys import hashed
-from .plan import Plan, Policy
-from .run import Run
 from .stepping import Pace
-from .targets import env_file
-from .tool_effects import ToolEffects
 
 
 class Runner:
@@ -35,28 +35,25 @@ class Runner:
 
     def launch(self, plan: Plan, base: Run | None, pace: Pace) -> None:
         """Start a run. The current one stays as it is until the new one has loaded."""
-        effects = ToolEffects(plan.target.folder)
-        settings = env_file(plan.target)
-        env_stamp = hashed(settings.read_text(errors="replace")) if settings else ""
+        declarations = Declarations(plan.target.folder)
         if self.next:
             self.next.end("stopped")
 
-        def begin(execution: Execution, title: str) -> Controller:
+        def begin(execution: Execution) -> Controller:
             if self.current:
                 self.current.end("stopped")
             stored = plan
-            if base and not self._journal.is_kept(base):
+            if base and not self._journal.is_kept(base):  # it has just been dropped, so its own base takes its place
                 stored = replace(stored, base=base.plan.base, cut=plan.cut or base.plan.cut)
-            run = self._journal.begin(stored, title, execution.secrets.scrub)
+            run = self._journal.begin(stored, one_line(Path(plan.target.folder).name), child.secrets.scrub)
             self._policy.answers.clear()
             self.current, self.next = execution, None
             return Controller(
                 self._journal,
                 run,
-                execution.child.send,
+                child.send,
                 pace=pace,
-                effects=effects,
-                env_stamp=env_stamp,
+                declarations=declarations,
                 breakpoints=self._breakpoints,
                 policy=self._policy,
                 clock=self._clock,
@@ -72,7 +69,9 @@ class Runner:
     def changed(self) -> None:
         self._keep_a_spare()
         current = self.current
-        controller = current.controller if current and not (current.ended or current.terminal_request) else None
+        controller = (
+            current.controller if current and not (current.ended or current.connection.terminal_request) else None
+        )
         if self.next or controller is None or controller.stop or not controller.run.now:
             self.lock.notify_all()  # at no other time has a waiter reason to wake
         self.on_change()
@@ -84,17 +83,13 @@ class Runner:
     @property
     def wants_terminal(self) -> bool:
         """Whether the user's code is waiting at a `breakpoint()`."""
-        return any(each and each.terminal_request and not each.ended for each in (self.next, self.current))
+        return any(each and each.connection.terminal_request and not each.ended for each in (self.next, self.current))
 
     def lend_terminal(self, tty: str | None) -> None:
         """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
         for execution in (self.next, self.current):
-            if execution and execution.terminal_request:
-                with self.lock:
-                    request, execution.terminal_request = execution.terminal_request, None
-                    execution.child.send({"type": "verdict", "id": request, "action": "use", "result": tty})
-                if tty:
-                    execution.terminal_returned.wait()
+            if execution and execution.connection.terminal_request:
+                execution.connection.lend_terminal(tty)
 
     def close(self, interrupted: bool) -> None:
         with self.lock:

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .errors import DebuggerError
+from ..replay.questions import Question
+from ..runs.errors import DebuggerError
+from ..runs.plan import Policy, Sample, ToolPolicy
+from ..runs.run import Run, Span, TaskEntry
+from ..runs.span_text import error_text
+from ..store.journal import Journal
 from .expressions import Expression
-from .forks import replay_plan
-from .history import cut_at
-from .journal import Journal
-from .plan import Policy, Sample, ToolPolicy
-from .recording import bring_in
-from .run import Run, Span, TaskEntry
+from .forks import cut_at, replay_plan
+from .recordings import bring_in
 from .session import Session
-from .stepping import Pace
-from .texts import error_text
-from .verdicts import Question
+from .stepping import UntilTaskEnds
 
 MAX_SAMPLES = 50
 AT_ONCE = 8  # each is a process of about 200 MB
@@ -63,10 +62,8 @@ class Sampling:
         cut = cut_at(base, task, task.span)
         self._kept_tasks = sorted(cut.kept_tasks)
         self._base = bring_in(base, journal, None)
-        # What was done to the task's prompt stays, so that an edit can be measured. What answers for it goes.
-        edits = [
-            edit for edit in self._base.plan.edits if edit.what == "request" or edit.task not in (task.place, task.name)
-        ]
+        # Edits to the task's prompts stay, to be tried out. A skip or a supplied result would hide the answer.
+        edits = [edit for edit in self._base.plan.edits if edit.what == "request" or not task.is_named_by(edit.task)]
         self._plan = replace(replay_plan(self._base), cut=cut, edits=tuple(edits))
 
     def advance(self) -> bool:
@@ -85,7 +82,7 @@ class Sampling:
                 plan = replace(self._plan, sample=Sample(self.task.place, attempt.model, self._kept_tasks))
                 if attempt.resumes:
                     plan = replace(plan, base=attempt.resumes.id, cut=None)
-                attempt.session.runner.launch(plan, attempt.resumes or self._base, Pace())
+                attempt.session.runner.launch(plan, attempt.resumes or self._base, UntilTaskEnds(self.task.place))
         return all(attempt.done for attempt in self.attempts)
 
     def again(self, tools: ToolPolicy) -> Sampling:

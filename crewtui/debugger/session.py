@@ -8,17 +8,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
-from ..wire.messages import Json
+from ..launch.targets import configured, find_target
+from ..runs.edits import shaped_span, task_pin
+from ..runs.errors import DebuggerError, JournalError
+from ..runs.plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
+from ..runs.run import Run, Span, TaskEntry
+from ..runs.span_text import error_text
+from ..store.run_lookup import RunReference, find_run, project_journal
+from ..wire.protocol import Json
 from . import edits, forks
 from .controller import Controller
-from .errors import DebuggerError, JournalError
-from .library import RunReference, find_run, project_journal
-from .plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
-from .run import Run, Span, TaskEntry
 from .standing import Standing, TaskReference
-from .stepping import Boundary, Pace, Retrace, Step
-from .targets import configured, find_target
-from .texts import error_text
+from .stepping import Pace, Retrace, Step, Waiting
 
 
 class Session(Standing):
@@ -134,7 +135,7 @@ class Session(Standing):
         if span is None or span.started is None:
             raise DebuggerError(f"{chosen.label} has not run yet.")
         plan = forks.afresh_from(forks.replay_plan(run), run, chosen)
-        return self._fork(run, plan, Retrace(run, Boundary(span, after=False)))
+        return self._fork(run, plan, Retrace(run, Waiting(span, after=False)))
 
     # Moving
 
@@ -158,10 +159,13 @@ class Session(Standing):
             controller.pause()
         return self
 
-    def answer(self, choice: str, always: bool = False) -> Self:
-        """Settle `question`. docs/python-api.md lists the choices."""
+    def answer(self, choice: str, always: bool = False, for_good: bool = False) -> Self:
+        """Settle `question`. docs/python-api.md lists the choices.
+
+        For a write, `always` gives the same answer until the run ends, and `for_good` keeps it in crewtui.toml.
+        """
         with self._controlling() as controller:
-            controller.answer(choice, always)
+            controller.answer(choice, always, for_good)
         return self
 
     def carry_on(self, accept_failure: bool = False) -> Self:
@@ -169,7 +173,7 @@ class Session(Standing):
         with self._controlling() as controller:
             if accept_failure:
                 controller.accept_failure()
-            controller.resume(controller.pace or Step.into(Boundary(self._paused_span(), after=False)))
+            controller.resume(controller.pace or Step.into(Waiting(self._paused_span(), after=False)))
         return self
 
     # Editing
@@ -177,15 +181,15 @@ class Session(Standing):
     def skip(self, task: TaskReference) -> Self:
         """Skip a task, or take a skip back."""
         entry = self._task(task)
-        pin = edits.task_pin(self._the_run().plan.edits, entry)
+        pin = task_pin(self._the_run().plan.edits, entry)
         if pin and pin.what == "skip":
             return self.drop_edit(pin)
-        return self._pin(entry, Edit("skip", entry.place))
+        return self._pin(entry, Edit("skip", entry.ref))
 
     def supply(self, task: TaskReference, output: str) -> Self:
         """Give a task its output, in place of running it or of what it produced."""
         entry = self._task(task)
-        return self._pin(entry, Edit("output", entry.place, output, entry.span and entry.span.result))
+        return self._pin(entry, Edit("output", entry.ref, output, entry.span and entry.span.result))
 
     def edit_request(self, span: Span | None = None, **changes: Any) -> Self:
         """Change a task's `context`, a model's `messages` or `model`, a tool's `arguments`, or a delegation's
@@ -213,12 +217,12 @@ class Session(Standing):
         """An edit that has already shaped this run is dropped in a new one."""
         run = self._the_run()
         remaining = tuple(each for each in run.plan.edits if each != edit)
-        span = edits.shaped_span(edit, run)
+        span = shaped_span(edit, run)
         if span is None and self.controller:
             with self._controlling() as controller:
                 controller.set_edits(remaining)
             return self
-        pace = Retrace(run, Boundary(span, after=False)) if span else Retrace(run, stops_at_live_call=True)
+        pace = Retrace(run, Waiting(span, after=False)) if span else Retrace(run, stops_at_live_call=True)
         return self._fork(run, replace(forks.replay_plan(run), edits=remaining), pace)
 
     def forks_to_edit(self, span: Span | None, what: str) -> bool:
@@ -247,9 +251,9 @@ class Session(Standing):
             finally:
                 self.runner.changed()
 
-    def _step(self, pace_from: Callable[[Boundary], Pace]) -> Self:
+    def _step(self, pace_from: Callable[[Waiting], Pace]) -> Self:
         with self._controlling() as controller:
-            controller.resume(pace_from(Boundary(self._paused_span(), bool(controller.stop and controller.stop.after))))
+            controller.resume(pace_from(Waiting(self._paused_span(), bool(controller.stop and controller.stop.after))))
         return self
 
     def _pin(self, task: TaskEntry, pin: Edit) -> Self:
@@ -265,14 +269,14 @@ class Session(Standing):
                     controller.edit(span, edit)
                 return self
         plan = forks.edited(forks.replay_plan(run), span, edit)
-        pace = Retrace(run, Boundary(span, after)) if span else Retrace(run, stops_at_live_call=True)
+        pace = Retrace(run, Waiting(span, after)) if span else Retrace(run, stops_at_live_call=True)
         return self._fork(run, plan, pace)
 
     def _back_to_here(self, run: Run) -> Pace:
         if self.stop and not self.journal.is_kept(run):
             return Step()  # nothing has been allowed yet, not even a task that is new at the top
         if self.stop:
-            return Retrace(run, Boundary(self.stop.span, self.stop.after and not self.call_failed))
+            return Retrace(run, Waiting(self.stop.span, self.stop.after and not self.call_failed))
         return Retrace(run, stops_at_live_call=run.status not in ("finished", "failed"))
 
     def _fork(
@@ -287,7 +291,7 @@ class Session(Standing):
         if base.status == "running" and not (self.controller and self.controller.run is base):
             raise DebuggerError(f"run {base.id} is still running.")
         if base.store is not self.journal:
-            from .recording import bring_in
+            from .recordings import bring_in
 
             base = bring_in(base, self.journal, target, apart=self.policy.offline)
             plan = replace(

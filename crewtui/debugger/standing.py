@@ -8,17 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from ..wire.messages import Json
+from ..replay.questions import Question
+from ..runs.errors import DebuggerError
+from ..runs.hashing import hashed
+from ..runs.plan import Policy, Target
+from ..runs.run import Run, Span, TaskEntry
+from ..store.journal import Journal
+from ..wire.protocol import Json
 from .breakpoints import Breakpoints
 from .controller import CALL_FAILED, Controller
-from .errors import DebuggerError
-from .journal import Journal
-from .keys import hashed
-from .plan import Policy, Target
-from .run import Run, Span, TaskEntry
 from .runner import Runner
-from .stepping import Boundary
-from .verdicts import Question
+from .stepping import Waiting
 
 TaskReference = TaskEntry | str | int
 
@@ -45,7 +45,7 @@ class Standing:
         return current.controller if current and not current.ended else None
 
     @property
-    def stop(self) -> Boundary | None:
+    def stop(self) -> Waiting | None:
         controller = self.controller
         return controller.stop if controller else None
 
@@ -95,7 +95,7 @@ class Standing:
     @property
     def log(self) -> str:
         execution = self.runner.current or self.runner.next
-        return execution.log if execution else self.run.log if self.run else ""
+        return execution.connection.log if execution else self.run.log if self.run else ""
 
     @property
     def last_backup(self) -> str:
@@ -109,7 +109,7 @@ class Standing:
 
     def changed_sources(self) -> list[Path]:
         execution = self.runner.next or self.runner.current
-        return execution.changed_sources() if execution else []
+        return execution.sources.changed() if execution else []
 
     def wait(self, timeout: float | None = None, tty: str | None = None) -> Self:
         """Until the run is paused with no call in flight, or has ended. A `breakpoint()` on the way gets `tty`."""

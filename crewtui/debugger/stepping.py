@@ -1,17 +1,17 @@
-"""How far a run may go. Each pace judges one boundary at a time: stop here, let it go, or hold it back."""
+"""How far a run may go. A pace judges one waiting span at a time: stop here, let it go, or hold it back."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Literal
 
-from .run import FRAMES, Run, Span
+from ..runs.run import Run, Span
 
 Judgement = Literal["stop", "go", "hold"]
 
 
 @dataclass(eq=False)
-class Boundary:
+class Waiting:
     """A span waiting for its verdict, before it runs or after."""
 
     span: Span
@@ -31,17 +31,31 @@ class Boundary:
 class Pace:
     """Go on until a breakpoint."""
 
-    def judge(self, boundary: Boundary) -> Judgement:
+    def judge(self, waiting: Waiting) -> Judgement:
         return "go"
 
-    def passed(self, boundary: Boundary) -> None:
-        """Told of each boundary that is let go."""
+    def passed(self, waiting: Waiting) -> None:
+        """Told of each waiting span that is let go."""
 
-    def retraces(self, boundary: Boundary) -> bool:
-        """Whether the run is only going over old ground here, where served spans hit no breakpoints."""
+    def retraces(self, waiting: Waiting) -> bool:
+        """Whether the base run had already passed this point. If so, a served span doesn't stop at breakpoints."""
+        return False
+
+    def ends_run(self, span: Span) -> bool:
+        """Whether the run is over, now that this span has exited."""
         return False
 
     stops_at_live_call = False
+
+
+@dataclass
+class UntilTaskEnds(Pace):
+    """For a sample, which needs nothing after the task that it tries."""
+
+    place: str
+
+    def ends_run(self, span: Span) -> bool:
+        return span.kind == "task" and span.detail.place == self.place
 
 
 @dataclass
@@ -53,38 +67,38 @@ class Step(Pace):
     stop_at_exit: bool = False
 
     @classmethod
-    def next(cls, at: Boundary) -> Step:
-        if at.after or at.span.kind in FRAMES:
+    def next(cls, at: Waiting) -> Step:
+        if at.after or at.span.traits.frame:
             return cls(_level_of(at.span))
         return cls(at.span, stop_at_child=False)
 
     @classmethod
-    def into(cls, at: Boundary) -> Step:
-        return cls(_level_of(at.span) if at.after or at.span.kind in FRAMES else at.span, stop_at_exit=True)
+    def into(cls, at: Waiting) -> Step:
+        return cls(_level_of(at.span) if at.after or at.span.traits.frame else at.span, stop_at_exit=True)
 
     @classmethod
-    def out(cls, at: Boundary) -> Step:
+    def out(cls, at: Waiting) -> Step:
         return cls(_level_of(at.span), stop_at_child=False, stop_at_exit=True)
 
-    def judge(self, boundary: Boundary) -> Judgement:
-        span = boundary.span
+    def judge(self, waiting: Waiting) -> Judgement:
+        span = waiting.span
         if span is self.level:
-            return "stop" if boundary.after and self.stop_at_exit else "go"
+            return "stop" if waiting.after and self.stop_at_exit else "go"
         if self.level and self.level not in span.ancestors():
             return "hold"
         # A question for a person stops the run by itself.
-        steppable = not boundary.after and span.kind not in (*FRAMES, "human")
+        steppable = not waiting.after and span.is_step and span.kind != "human"
         return "stop" if steppable and self.stop_at_child and _level_of(span) is self.level else "go"
 
-    def passed(self, boundary: Boundary) -> None:
-        if boundary.after and boundary.span is self.level:
-            self.level, self.stop_at_child = _level_of(boundary.span), True
+    def passed(self, waiting: Waiting) -> None:
+        if waiting.after and waiting.span is self.level:
+            self.level, self.stop_at_child = _level_of(waiting.span), True
 
 
 class Retrace(Pace):
-    """Go over a base run's ground again: to a place in it, to the first live call, or to the end."""
+    """Replay a base run: to a place in it, to the first live call, or to the end."""
 
-    def __init__(self, base: Run, goal: Boundary | None = None, stops_at_live_call: bool = False) -> None:
+    def __init__(self, base: Run, goal: Waiting | None = None, stops_at_live_call: bool = False) -> None:
         self.stops_at_live_call = stops_at_live_call
         self._goal = (goal.span.detail.place, goal.after) if goal else None
         self._branch: Span | None = None  # the innermost open span on the way to the goal
@@ -97,11 +111,11 @@ class Retrace(Pace):
         containers = [*base.crews, *base.delegations, *(task.span for task in base.tasks if task.span)]
         self._done = {span.detail.key for span in containers if span.exited is not None and not span.failed}
 
-    def judge(self, boundary: Boundary) -> Judgement:
-        span = boundary.span
-        if (span.detail.place, boundary.after) == self._goal:
+    def judge(self, waiting: Waiting) -> Judgement:
+        span = waiting.span
+        if (span.detail.place, waiting.after) == self._goal:
             return "stop"
-        if boundary.after:  # if it was on the way, the goal never came up inside it
+        if waiting.after:  # if it was on the way, the goal never came up inside it
             return "stop" if span is self._branch else "go"
         if span.detail.place not in self._beyond or self._leads_to_goal(span):
             return "go"
@@ -109,21 +123,19 @@ class Retrace(Pace):
             return "stop" if span.kind == "task" else "go"
         return "go" if self._branch in span.ancestors() else "hold"
 
-    def passed(self, boundary: Boundary) -> None:
-        if not boundary.after and self._leads_to_goal(boundary.span):
-            self._branch = boundary.span
+    def passed(self, waiting: Waiting) -> None:
+        if not waiting.after and self._leads_to_goal(waiting.span):
+            self._branch = waiting.span
 
     def _leads_to_goal(self, span: Span) -> bool:
         return (
-            self._goal is not None
-            and span.kind not in FRAMES
-            and f"{self._goal[0]}/".startswith(f"{span.detail.place}/")
+            self._goal is not None and not span.traits.frame and f"{self._goal[0]}/".startswith(f"{span.detail.place}/")
         )
 
-    def retraces(self, boundary: Boundary) -> bool:
-        span = boundary.span
-        return span.kind not in ("task", "delegation", "crew") or span.detail.key in self._done
+    def retraces(self, waiting: Waiting) -> bool:
+        span = waiting.span
+        return not span.traits.container or span.kind == "flow" or span.detail.key in self._done
 
 
 def _level_of(span: Span) -> Span | None:
-    return next((ancestor for ancestor in span.ancestors() if ancestor.kind not in FRAMES), None)
+    return next((ancestor for ancestor in span.ancestors() if not ancestor.traits.frame), None)

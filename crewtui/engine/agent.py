@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from ..spec.models import Agent
-from ..spec.outputs import AgentAction, AgentFinish
-from ..wire import spans
-from ..wire.messages import Json
+from ..capture import spans
+from ..definition.models import Agent
+from ..definition.outputs import AgentAction, AgentFinish
+from ..wire.protocol import Json
 from .hooks import fire
 from .team import Team
 from .tools import OfferedTool, open_call

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from ..spec.problems import CrewError
-from ..spec.script_names import is_scripted
-from ..wire.child import run_program, serve
-from ..wire.messages import Json, Refusal
+from ..capture.child import run_program, serve
+from ..definition.problems import CrewError
+from ..definition.script_names import is_scripted
+from ..wire.errors import Refusal
+from ..wire.protocol import Start, Warm
 from . import provider
 
 
@@ -13,7 +14,7 @@ def main() -> None:
     serve(_run, _warm)
 
 
-def _warm(order: Json) -> None:
+def _warm(order: Warm) -> None:
     from .crew import Crew
 
     Crew.model_rebuild()
@@ -21,7 +22,7 @@ def _warm(order: Json) -> None:
         provider.warm_in_background()
 
 
-def _run(start: Json) -> None:
+def _run(start: Start) -> None:
     from pydantic import ValidationError
 
     from .crew import Crew
@@ -36,9 +37,9 @@ def _run(start: Json) -> None:
     except ValidationError as error:
         if error.title not in ("Crew", "Agent", "Task", "ConditionalTask", "LLM"):
             raise
-        from ..spec import models
-        from ..spec.validation import complaints
-        from ..wire.messages import describe_error
+        from ..definition import models
+        from ..definition.validation import complaints
+        from ..wire.errors import describe_error
 
         frames = describe_error(error)["frames"]
         place = f"{frames[-1][0]}:{frames[-1][1]}: " if frames else ""

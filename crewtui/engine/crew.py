@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from ..spec import models
-from ..spec.loader import load_crew
-from ..spec.outputs import CrewOutput
+from ..definition import models
+from ..definition.loader import load_crew
+from ..definition.outputs import CrewOutput
 from .kickoff import Kickoff, copy_of
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..spec.models import Agent
-from ..wire.messages import Json
+from ..definition.models import Agent
+from ..wire.protocol import Json
 from .agent import AgentRun
 from .team import Team
 from .tools import BadArguments, FunctionTool, function_schema, open_cached, open_failure

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..spec.models import Agent, Guardrail
-from ..spec.outputs import TaskOutput
-from ..wire import spans
-from ..wire.fingerprint import name_of, where
-from ..wire.messages import Json
+from ..capture import spans
+from ..capture.fingerprint import name_of, where
+from ..definition.models import Agent, Guardrail
+from ..definition.outputs import TaskOutput
+from ..wire.protocol import Json
 from .hooks import call
 from .structured import parse_as, response_format
 from .team import Team
@@ -43,7 +43,7 @@ def judge(team: Team, agent: Agent, guardrail: Guardrail, output: TaskOutput) ->
         return {"passed": bool(passed), "value": _as_text(value, raw if passed else str(value))}
 
     name = " ".join(guardrail.split()) if isinstance(guardrail, str) else name_of(guardrail)
-    result = spans.Span("guardrail", name, {"output": output.raw}, where=where(guardrail)).run(work)
+    result = spans.OpenSpan("guardrail", name, {"output": output.raw}, where=where(guardrail)).run(work)
     return result["passed"], result["value"]
 
 

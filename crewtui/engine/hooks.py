@@ -6,9 +6,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ..wire import spans
-from ..wire.fingerprint import fingerprint, name_of, where
-from ..wire.messages import Json
+from ..capture import spans
+from ..capture.fingerprint import fingerprint, name_of, where
+from ..wire.protocol import Json
 
 _code_infos: dict[int, tuple[object, Json]] = {}
 
@@ -32,7 +32,9 @@ def code_info(function: object) -> Json:
     if not spans.attached():
         return {}
     if id(function) not in _code_infos:
-        _code_infos[id(function)] = function, {"fingerprint": fingerprint(function), "where": where(function)}
+        hashed = fingerprint(function)
+        info = {"stamps": {"code:": hashed}, "format_1": {"fingerprint": hashed}, "where": where(function)}
+        _code_infos[id(function)] = function, info
     return _code_infos[id(function)][1]
 
 
@@ -42,4 +44,4 @@ def fire(callback: Callable[..., Any], argument: object, summary: Json) -> None:
     def work(_request: Json) -> None:
         call(callback, argument)
 
-    spans.Span("callback", name_of(callback), {"output": summary}, **code_info(callback)).run(work)
+    spans.OpenSpan("callback", name_of(callback), {"output": summary}, **code_info(callback)).run(work)

@@ -8,14 +8,17 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..spec.models import Agent, Crew, Task
-from ..spec.outputs import CrewOutput, TaskOutput
-from ..spec.problems import CrewError, Problem
-from ..spec.rules import AGENT_TEXTS, PLACEHOLDER, TASK_TEXTS, fill, is_conditional, task_names
-from ..wire import spans
-from ..wire.child import project_sources
-from ..wire.messages import Json, project_path
-from ..wire.overrides import overrides
+from ..capture import spans
+from ..capture.child import project_sources
+from ..capture.overrides import overrides
+from ..definition.models import Agent, Crew, Task
+from ..definition.outputs import CrewOutput, TaskOutput
+from ..definition.problems import CrewError, Problem
+from ..definition.rules import AGENT_TEXTS, TASK_TEXTS, fill, is_conditional, task_names
+from ..wire.names import PLACEHOLDER
+from ..wire.payloads import AgentOutline, CrewRequest, Passage, TaskOutline
+from ..wire.project_files import project_path
+from ..wire.protocol import Json
 from .hooks import call
 from .task import TaskRun, output_path
 from .team import Team
@@ -45,7 +48,7 @@ class Kickoff:
             return {"raw": getattr(output, "raw", str(output)), "json_dict": getattr(output, "json_dict", None)}
 
         sources = [*map(project_path, self.team.files), *project_sources()] if spans.attached() else []
-        spans.Span("crew", self.crew.name, self._outline(), sources=sources).run(work)
+        spans.OpenSpan("crew", self.crew.name, self._outline(), sources=sources).run(work)
         output: CrewOutput = final[-1]
         return output
 
@@ -73,7 +76,7 @@ class Kickoff:
         self.outputs |= {task: future.result() for task, future in running.items()}
         running.clear()
 
-    def _context_for(self, task: Task) -> list[Json]:
+    def _context_for(self, task: Task) -> list[Passage]:
         sources = task.context
         if sources is None:
             sources = list(self.outputs)[-1:] if task.async_execution else list(self.outputs)
@@ -116,9 +119,9 @@ class Kickoff:
                 message = f"`output_file` must lie inside the crew's folder, but it is {task.output_file}"
                 raise CrewError(Problem(message, *_place(task) or ()))
 
-    def _outline(self) -> Json:
+    def _outline(self) -> CrewRequest:
         team = self.team
-        agents = [
+        agents: list[AgentOutline] = [
             {
                 "role": agent.role,
                 "goal": agent.goal,
@@ -131,7 +134,7 @@ class Kickoff:
             }
             for agent in team.members
         ]
-        tasks, last_sync = [], list[str]()
+        tasks, last_sync = list[TaskOutline](), list[str]()
         for task, name in self.names.items():
             listed = None if task.context is None else [self.names[source] for source in task.context]
             tasks.append(
@@ -139,7 +142,7 @@ class Kickoff:
                     "name": name,
                     "description": task.description,
                     "expected_output": task.expected_output,
-                    "agent": task.agent and task.agent.role,
+                    "agent": task.agent.role if task.agent else None,
                     "is_async": task.async_execution,
                     "conditional": is_conditional(task),
                     "structured": bool(task.output_json or task.output_pydantic),

@@ -13,11 +13,12 @@ from typing import Any
 
 import apsw
 
-from ..spec.models import Crew
-from ..wire import spans
+from ..capture import spans
+from ..capture.overrides import overrides
+from ..definition.models import Crew
 from ..wire.home import make_private, state_folder
-from ..wire.messages import Json
-from ..wire.overrides import overrides
+from ..wire.payloads import MemoryRequest
+from ..wire.protocol import Json
 from ..wire.secrets import Secrets
 from . import provider
 from .models import split_parameters
@@ -86,9 +87,9 @@ class Memory:
             return [{"task": task, "text": text} for task, text in rows]
 
         # What this run has saved shapes the result, so a changed earlier task means a fresh recall.
-        request = {"query": query, "embedder": self._embedder and self._embedder.model}
+        request: MemoryRequest = {"query": query, "embedder": self._embedder.model if self._embedder else None}
         request["saved"] = _digest(*sorted(self._own))
-        span = spans.Span("memory", "recall", request)
+        span = spans.OpenSpan("memory", "recall", request)
         recalled: list[Json] = span.run(work)
         return recalled
 
@@ -108,15 +109,19 @@ class Memory:
                     self._db.execute(insert, (self._embedder.model, vector, digest))
 
         if text:
-            request = {"task": task, "text": text, "embedder": self._embedder and self._embedder.model}
-            span = spans.Span("memory", "save", request)
+            request: MemoryRequest = {
+                "task": task,
+                "text": text,
+                "embedder": self._embedder.model if self._embedder else None,
+            }
+            span = spans.OpenSpan("memory", "save", request)
             span.run(work)
             self._unsettled.append(_digest(self._crew, self._storable(span.request["text"])))
 
     def _storable(self, text: str) -> str:
         return self._secrets.scrub_for_good(text).encode(errors="replace").decode()
 
-    def _embed(self, text: str, span: spans.Span) -> str:
+    def _embed(self, text: str, span: spans.OpenSpan) -> str:
         assert self._embedder
         public, credentials = split_parameters(self._embedder)
         model, timeout = self._embedder.model, self._embedder.timeout

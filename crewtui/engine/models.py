@@ -7,13 +7,15 @@ import threading
 import time
 from collections import deque
 from pathlib import Path
+from typing import cast
 
-from ..spec.models import LLM, Agent, Crew
-from ..spec.outputs import TokenUsage
-from ..spec.script_names import script_path
-from ..wire import spans
-from ..wire.messages import Json
-from ..wire.overrides import overrides
+from ..capture import spans
+from ..capture.overrides import overrides
+from ..definition.models import LLM, Agent, Crew
+from ..definition.outputs import TokenUsage
+from ..definition.script_names import script_path
+from ..wire.payloads import ModelRequest
+from ..wire.protocol import Json
 from . import provider
 from .scripted import ScriptedModel
 
@@ -55,8 +57,8 @@ class Models:
         params = ({"max_tokens": agent.max_tokens} if agent.max_tokens else {}) | public | params
         if script := self._script(llm.model):
             params["rules"] = script.digest
-        request = {"model": llm.model, "messages": messages, "tools": tools, "params": params}
-        span = spans.Span("model", llm.model, request, agent=agent.role, forced=forced)
+        request = cast(ModelRequest, {"model": llm.model, "messages": messages, "tools": tools, "params": params})
+        span = spans.OpenSpan("model", llm.model, request, agent=agent.role, forced=forced)
 
         def work(request: Json) -> Json:
             if script := self._script(request["model"]):
@@ -102,7 +104,7 @@ class RateLimit:
         self._turns: deque[float] = deque(maxlen=per_minute or 0)
         self._booking = threading.Lock()
 
-    def wait(self, span: spans.Span) -> None:
+    def wait(self, span: spans.OpenSpan) -> None:
         with self._booking:
             now = time.monotonic()
             turn = max(now, self._turns[0] + 60) if len(self._turns) == self._per_minute else now

@@ -12,9 +12,10 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..wire import spans
+from ..capture import spans
 from ..wire.collector import uncollected
-from ..wire.messages import Json, causes_of
+from ..wire.errors import causes_of
+from ..wire.protocol import Json
 
 T = TypeVar("T")
 
@@ -75,7 +76,9 @@ def warm_in_background() -> None:
     spans.in_thread(warm)
 
 
-def complete(request: Json, timeout: float, retries: int, span: spans.Span, wait_for_turn: Callable[[], None]) -> Json:
+def complete(
+    request: Json, timeout: float, retries: int, span: spans.OpenSpan, wait_for_turn: Callable[[], None]
+) -> Json:
     litellm = load_litellm()
     model = request["model"]
     arguments = {"model": model, "messages": request["messages"], **request["params"]}
@@ -95,7 +98,7 @@ def complete(request: Json, timeout: float, retries: int, span: spans.Span, wait
     return _result(model, _with_retries(arguments, attempt, timeout, retries, span, wait_for_turn))
 
 
-def embed(model: str, params: Json, timeout: float, text: str, span: spans.Span) -> list[float]:
+def embed(model: str, params: Json, timeout: float, text: str, span: spans.OpenSpan) -> list[float]:
     def attempt(_deadline: float) -> list[float]:
         limits = {"timeout": timeout, "max_retries": 0}
         return list(load_litellm().embedding(model=model, input=[text], **params, **limits).data[0]["embedding"])
@@ -115,7 +118,7 @@ def _with_retries(
     attempt: Callable[[float], T],
     timeout: float,
     retries: int,
-    span: spans.Span,
+    span: spans.OpenSpan,
     wait_for_turn: Callable[[], None],
 ) -> T:
     """`timeout` covers every attempt and pause. litellm's own is per read, so a slow reply would never trip it."""
@@ -142,7 +145,7 @@ def _with_retries(
     return future.result()
 
 
-def _streamed(arguments: Json, deadline: float, span: spans.Span) -> Any:
+def _streamed(arguments: Json, deadline: float, span: spans.OpenSpan) -> Any:
     litellm = load_litellm()
     stream = litellm.completion(**arguments, stream=True, stream_options={"include_usage": True})
     chunks, finished = [], False

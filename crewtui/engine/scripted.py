@@ -8,9 +8,9 @@ import re
 import time
 from pathlib import Path
 
-from ..spec.script import load_script
-from ..wire import spans
-from ..wire.messages import Json
+from ..capture import spans
+from ..definition.script import load_script
+from ..wire.protocol import Json
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -26,7 +26,7 @@ class ScriptedModel:
         rules = json.dumps([rule.model_dump() for rule in self._rules])
         self.digest = hashlib.blake2b(rules.encode(), digest_size=8).hexdigest()
 
-    def reply(self, request: Json, role: str, span: spans.Span) -> Json:
+    def reply(self, request: Json, role: str, span: spans.OpenSpan) -> Json:
         asked = "\n".join(map(_text_of, request["messages"]))
         rule = next((rule for rule in self._rules if rule.fits(role, asked, bool(request["tools"]))), None)
         if rule is None or rule.error:

@@ -6,7 +6,7 @@ import re
 
 from pydantic import BaseModel, ValidationError
 
-from ..wire.messages import Json
+from ..wire.protocol import Json
 
 _FENCED = re.compile(r"```[A-Za-z]*\s*(.*?)```", re.DOTALL)
 

@@ -7,12 +7,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ..spec.models import ConditionalTask, Guardrail, Task
-from ..spec.outputs import TaskOutput
-from ..wire import spans
-from ..wire.child import ask_human
-from ..wire.fingerprint import name_of, where
-from ..wire.messages import Json
+from ..capture import spans
+from ..capture.child import ask_human
+from ..capture.fingerprint import name_of, where
+from ..definition.models import ConditionalTask, Guardrail, Task
+from ..definition.outputs import TaskOutput
+from ..wire.payloads import ConditionRequest, Passage, TaskRequest
+from ..wire.protocol import Json
 from .agent import AgentRun
 from .delegation import delegation_tools
 from .guardrails import judge, with_raw
@@ -23,21 +24,21 @@ from .tools import FunctionTool, OfferedTool
 
 
 class TaskRun:
-    def __init__(self, team: Team, task: Task, name: str, context: list[Json]) -> None:
+    def __init__(self, team: Team, task: Task, name: str, context: list[Passage]) -> None:
         self.team, self.task, self.name = team, task, name
         self.agent = team.executor(task)
         self.schema = task.output_json or task.output_pydantic
         self.output = TaskOutput()
         own_tools = task.tools or (task.agent.tools if task.agent else [])
         self.tools: list[OfferedTool] = [*map(FunctionTool, own_tools), *delegation_tools(team, team.coworkers(task))]
-        request = {
+        request: TaskRequest = {
             "description": task.description,
             "expected_output": task.expected_output,
             "agent": self.agent.role,
-            "assigned": task.agent and task.agent.role,
+            "assigned": task.agent.role if task.agent else None,
             "context": context,
         }
-        self.span = spans.Span("task", name, request, agent=self.agent.role)
+        self.span = spans.OpenSpan("task", name, request, agent=self.agent.role)
 
     def execute(self, previous: tuple[str, TaskOutput] | None = None) -> TaskOutput:
         """`previous` is the name and output of the task before, which a condition tests."""
@@ -159,7 +160,7 @@ class TaskRun:
             path.write_bytes(request["content"].encode(errors="replace"))
 
         name = str(self.task.output_file)
-        spans.Span("file", name, {"path": name, "content": content}, path=str(path)).run(work)
+        spans.OpenSpan("file", name, {"path": name, "content": content}, path=str(path)).run(work)
 
 
 def output_path(task: Task, folder: Path) -> Path | None:
@@ -171,8 +172,8 @@ def output_path(task: Task, folder: Path) -> Path | None:
 
 
 def _holds(task: ConditionalTask, previous_name: str, previous: TaskOutput) -> bool:
-    request = {"task": previous_name, "output": previous.raw}
-    span = spans.Span("condition", name_of(task.condition), request, where=where(task.condition))
+    request: ConditionRequest = {"task": previous_name, "output": previous.raw}
+    span = spans.OpenSpan("condition", name_of(task.condition), request, where=where(task.condition))
     return bool(span.run(lambda request: bool(call(task.condition, with_raw(previous, request["output"])))))
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from ..spec.models import Agent, Crew, Task
-from ..spec.prompts import Prompts
-from ..spec.signatures import parameters_schema
-from ..wire import spans
+from ..capture import spans
+from ..definition.models import Agent, Crew, Task
+from ..definition.prompts import Prompts
+from ..definition.signatures import parameters_schema
 from .hooks import code_info
 from .models import Models
 

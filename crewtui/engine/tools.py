@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
 
-from ..spec.models import Agent
-from ..spec.signatures import arguments_model, call_name, parameters_schema
-from ..spec.tools import Tool
-from ..wire import spans
-from ..wire.messages import Json
+from ..capture import spans
+from ..definition.models import Agent
+from ..definition.signatures import arguments_model, call_name, parameters_schema
+from ..definition.tools import Tool
+from ..wire.protocol import Json
 from .hooks import call, code_info
 from .structured import describe
 from .team import Team
@@ -93,7 +93,7 @@ def open_cached(
     identity: object,
     kind: str,
     name: str,
-    request: Json,
+    request: Any,
     info: Json,
     work: Callable[[Json], str],
 ) -> Callable[[], str]:
@@ -103,7 +103,7 @@ def open_cached(
         return json.dumps([identity, request], sort_keys=True)
 
     cached = key(request) in known
-    span = spans.Span(kind, name, request, **info, cached=cached)
+    span = spans.OpenSpan(kind, name, request, **info, cached=cached)
 
     def finish() -> str:
         result = str(span.run(lambda request: known[key(request)] if cached and not span.edited else work(request)))

@@ -23,9 +23,9 @@ from textual.screen import Screen
 from textual.widget import AwaitMount
 
 from ..analysis.words import inert
-from ..debugger.errors import DebuggerError
-from ..debugger.run import Run, Span, TaskEntry
 from ..debugger.session import Session
+from ..runs.errors import DebuggerError
+from ..runs.run import Run, Span, TaskEntry
 from ..wire.secrets import Secrets
 from .keys import ACTIONS, key_label
 from .main_screen import MainScreen
@@ -230,7 +230,7 @@ class CrewApp(App[None]):
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, and one of them may hold a key."""
         execution = self.session.runner.current
-        secrets = execution.secrets if execution else Secrets(os.environ)
+        secrets = execution.connection.child.secrets if execution else Secrets(os.environ)
         report = f"{traceback.format_exc()}\ncrewtui crashed. The run is in the journal: `crewtui replay` goes on."
         self._exit_renderables.append(Text(inert(secrets.scrub_for_good(report))))
         self._close_messages_no_wait()

@@ -9,7 +9,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from ..analysis import words
-from ..spec.script_names import is_scripted
+from ..definition.script_names import is_scripted
 from .keys import FOOTER, key_label
 from .paint import Piece, shortened
 from .widgets import Painted

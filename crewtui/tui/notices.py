@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..debugger.texts import error_text, result_text
+from ..runs.span_text import error_text, result_text
 from .paint import Piece
 
 if TYPE_CHECKING:

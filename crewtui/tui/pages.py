@@ -10,11 +10,10 @@ from ..analysis import words
 from ..analysis.diff import CAUSES, TaskDiff, changes, diff_task
 from ..analysis.origins import FRAMEWORK, assignment, context_sources, labelled_messages, recalled
 from ..analysis.totals import Usage
-from ..debugger.edits import pending_result, request_before_edit, task_pin
-from ..debugger.errors import DebuggerError
-from ..debugger.history import recorded_outcome
-from ..debugger.run import Run, Span, TaskEntry
-from ..debugger.texts import as_text, error_text, estimated_tokens, request_text, result_as_text, result_text
+from ..runs.edits import pending_result, request_before_edit, task_pin
+from ..runs.errors import DebuggerError
+from ..runs.run import Run, Span, TaskEntry
+from ..runs.span_text import as_text, error_text, estimated_tokens, request_text, result_as_text, result_text
 from .document import GAP, Block, heading, paragraph
 from .paint import Piece
 from .view import AgentEntry, View
@@ -216,7 +215,7 @@ def _result(view: View) -> Iterator[Block]:
         else:
             yield rendered(text, view.raw) if (text := result_text(span)) else paragraph("It is empty.", "faint")
         if span.detail.original:
-            original = recorded_outcome(span)
+            original = span.recorded_outcome
             before = (
                 error_text(original["error"]) if original["error"] else result_as_text(span.kind, original["result"])
             )

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from ..debugger.errors import DebuggerError
-from ..debugger.targets import read_toml
-from ..spec.problems import suggest
+from ..definition.problems import suggest
+from ..runs.errors import DebuggerError
+from ..store.toml_file import read_toml
 
 DEFAULT_THEME = "crewtui-dark"
 

@@ -8,10 +8,10 @@ from typing import Literal
 
 from ..analysis.findings import Finding, Findings
 from ..analysis.totals import Tally
-from ..debugger.run import FRAMES, Run, Span, TaskEntry
 from ..debugger.session import Session
-from ..debugger.stepping import Boundary
-from ..wire.messages import Json
+from ..debugger.stepping import Waiting
+from ..runs.run import Run, Span, TaskEntry
+from ..wire.protocol import Json
 from .paint import Piece
 
 State = Literal["waiting", "paused", "running", "done", "failed", "skipped", "unfinished"]
@@ -41,7 +41,7 @@ class View:
         self.session = session
         self.run: Run | None = None
         self.moment = -1
-        self.at: Boundary | None = None  # where the run is paused, or the point of its history in view
+        self.at: Waiting | None = None  # where the run is paused, or the point of its history in view
         self.selection: Selection | None = None
         self.tab = TABS[0]
         self.raw = False  # results as typed, not rendered
@@ -87,7 +87,7 @@ class View:
         looking = session.moment
         self.moment = run.now if looking is None else looking
         past = None if looking is None else run.at(looking)
-        self.at = Boundary(*past) if past else session.stop
+        self.at = Waiting(*past) if past else session.stop
         for crew in run.crews[self._crews_read :]:
             self._crews_read += 1
             self.agents |= {agent["role"]: agent for agent in crew.request["agents"]}
@@ -133,7 +133,7 @@ class View:
         failed = [span for span in begun if span.failed]
         if run.status == "failed" and not failed and run.spans:
             self._show(run.spans[0], "Result" if run.spans[0].failed else "Log")
-        elif last := (failed or begun or [span for span in run.spans if span.kind not in FRAMES])[-1:]:
+        elif last := (failed or begun or [span for span in run.spans if not span.traits.frame])[-1:]:
             self._show(last[0], "Result")
 
     def _show(self, selection: Selection, tab: str, jump: bool = True) -> None:

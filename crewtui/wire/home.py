@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
+
+RESERVE = "reserve"
+_RESERVED_BYTES = 1024 * 1024
 
 
 def state_folder() -> Path:
@@ -17,3 +21,10 @@ def make_private(folder: Path) -> Path:
         folder.chmod(0o700)
         (folder / ".gitignore").write_text("*\n")
     return folder
+
+
+def reserve_room(folder: Path) -> None:
+    """Deleting from a database takes free space. `crewtui prune` gets it by removing this file."""
+    if not (path := folder / RESERVE).exists():
+        with contextlib.suppress(OSError):
+            path.write_bytes(bytes(_RESERVED_BYTES))

@@ -10,10 +10,10 @@ import pytest
 
 from crewtui import Session
 from crewtui.debugger.forks import Changes
-from crewtui.debugger.library import project_journal
-from crewtui.debugger.plan import Policy
 from crewtui.debugger.stepping import Step
-from crewtui.debugger.targets import find_target
+from crewtui.launch.targets import find_target
+from crewtui.runs.plan import Policy
+from crewtui.store.run_lookup import project_journal
 
 from ..support.project import agent, code, eventually, task
 from ..support.server import Reply

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from crewtui.probe import chat, llms
-from crewtui.probe.tool_info import tool_info
+from crewtui.adapters.crewai import chat, llms
+from crewtui.adapters.crewai.tool_info import tool_info
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "price", "arguments": '{"item": "tea"}'}}
 

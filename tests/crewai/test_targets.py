@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from crewtui.debugger.errors import DebuggerError
-from crewtui.debugger.targets import environment, find_target, interpreter
+from crewtui.launch.environments import environment, interpreter
+from crewtui.launch.targets import find_target
+from crewtui.runs.errors import DebuggerError
 
 CREWAI = "import crewai\n"
 PACKAGE = {

@@ -3,7 +3,7 @@ import re
 import pytest
 from textual import events
 
-from crewtui.debugger.errors import DebuggerError
+from crewtui.runs.errors import DebuggerError
 
 from ..support.crews import SEND, call, write_crew
 from ..support.project import agent, code, task

@@ -8,7 +8,7 @@ import re
 import pytest
 from textual import events
 
-from crewtui.debugger.child import Child
+from crewtui.launch.child import Child
 
 from ..support.project import is_alive
 from ..support.screen import opened

@@ -3,14 +3,17 @@
 from .project import SCRIPTED, agent, code, task
 
 TOOLS = '''
+import logging
 from pathlib import Path
 
 PREFIX = "entry"
 
 
 def log(line):
-    with open("calls.log", "a") as file:
-        print(line, file=file)
+    """Through `logging`, which the boundary lets pass, so that counting the calls doesn't make them writes."""
+    handler = logging.FileHandler("calls.log")
+    handler.handle(logging.makeLogRecord({"msg": line}))
+    handler.close()
 
 
 def decorate(term):

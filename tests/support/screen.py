@@ -5,11 +5,11 @@ import re
 from contextlib import asynccontextmanager
 
 from crewtui.debugger.forks import Changes
-from crewtui.debugger.library import find_run, project_journal, unfinished_run
-from crewtui.debugger.plan import Policy
 from crewtui.debugger.session import Session
 from crewtui.debugger.stepping import Step
-from crewtui.debugger.targets import find_target
+from crewtui.launch.targets import find_target
+from crewtui.runs.plan import Policy
+from crewtui.store.run_lookup import find_run, project_journal, unfinished_run
 from crewtui.tui.app import CrewApp
 
 WIDE, NARROW = (120, 36), (80, 24)

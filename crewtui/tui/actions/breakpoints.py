@@ -10,8 +10,8 @@ from textual.widgets import Input
 
 from ...analysis import words
 from ...debugger.breakpoints import Breakpoint, Breakpoints
-from ...debugger.errors import DebuggerError
-from ...debugger.run import TaskEntry
+from ...runs.errors import DebuggerError
+from ...runs.run import TaskEntry
 from ..dialogs.picker import Choice, Picker
 from ..document import paragraph
 from ..view import AgentEntry

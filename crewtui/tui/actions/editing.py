@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.origins import assignment
-from ...debugger import forms
-from ...debugger.edits import pending_result, task_pin
-from ...debugger.errors import DebuggerError
-from ...debugger.run import Span, TaskEntry
-from ...debugger.targets import entry_file
-from ...debugger.texts import error_text
+from ...debugger import edit_forms
+from ...launch.targets import entry_file
+from ...runs.edits import pending_result, task_pin
+from ...runs.errors import DebuggerError
+from ...runs.run import Span, TaskEntry
+from ...runs.span_text import error_text
 from ..dialogs.editor import Editor
 from ..dialogs.picker import Picker, choice
 from ..document import paragraph
@@ -45,7 +45,7 @@ def edit(app: CrewApp) -> None:
 
 
 def edit_request(app: CrewApp, span: Span) -> None:
-    if (form := forms.request_form(span)) is None:
+    if (form := edit_forms.request_form(span)) is None:
         edit_result(app, span)
     else:
         _open(app, form, span, lambda changes: app.session.edit_request(span, **changes), must_change=True)
@@ -54,7 +54,7 @@ def edit_request(app: CrewApp, span: Span) -> None:
 def edit_result(app: CrewApp, span: Span) -> None:
     pending = pending_result(span)
     current = pending.value if pending else span.result
-    if (form := forms.result_form(span, current)) is None:
+    if (form := edit_forms.result_form(span, current)) is None:
         raise DebuggerError(f"a {span.kind} has nothing to edit.")
     _open(app, form, span, lambda result: app.session.edit_result(result, span), must_change=current is not None)
 
@@ -134,10 +134,10 @@ def _edit_output(app: CrewApp, task: TaskEntry) -> None:
     assert app.view.run
     pin, result = task_pin(app.view.run.plan.edits, task), task.span.result if task.span else None
     current = (pin.value or "") if pin else result["raw"] if result else ""
-    _open(app, forms.output_form(task, current), task.span, partial(app.session.supply, task), must_change=True)
+    _open(app, edit_forms.output_form(task, current), task.span, partial(app.session.supply, task), must_change=True)
 
 
-def _open(app: CrewApp, form: forms.Form, span: Span | None, apply: Any, must_change: bool) -> None:
+def _open(app: CrewApp, form: edit_forms.Form, span: Span | None, apply: Any, must_change: bool) -> None:
     forks = app.session.forks_to_edit(span, form.what)
     editor = Editor(form, apply, forks, must_change)
     if forks:

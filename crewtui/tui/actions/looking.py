@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...analysis import words
-from ...debugger.texts import request_text, result_text
+from ...runs.span_text import request_text, result_text
 from ..document import GAP, Block, heading, paragraph
 from ..keys import GROUPS, key_labels
 from ..pages import prompt_span

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from ...analysis import words
 from ...analysis.diff import Difference
 from ...analysis.report import summary
-from ...debugger.run import Run, Span
-from ...debugger.texts import error_text, request_text
-from ...debugger.verdicts import Question
-from ...wire.messages import Json
+from ...replay.questions import Question
+from ...runs.run import Run, Span
+from ...runs.span_text import error_text, request_text
+from ...wire.protocol import Json
 from ..dialogs.picker import Choice, Picker, choice
 from ..document import GAP, Block, paragraph
 from ..pages import changed_text, rendered

@@ -10,7 +10,7 @@ from textual.binding import Binding
 from ...analysis import words
 from ...analysis.diff import diff_runs
 from ...analysis.run_tree import describe, run_tree
-from ...debugger.run import Run
+from ...runs.run import Run
 from ..dialogs.picker import Choice, Picker
 from ..document import GAP, paragraph
 from ..pages import diff_blocks

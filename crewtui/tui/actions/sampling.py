@@ -13,10 +13,10 @@ from textual.widgets import Input, Static
 
 from ...analysis.samples import figures, pass_rates
 from ...analysis.words import inert
-from ...debugger.errors import DebuggerError
-from ...debugger.plan import ToolPolicy
-from ...debugger.run import Run, TaskEntry
 from ...debugger.sampling import Attempt, Sampling
+from ...runs.errors import DebuggerError
+from ...runs.plan import ToolPolicy
+from ...runs.run import Run, TaskEntry
 from ..dialogs.base import Dialog
 from ..dialogs.picker import Picker, choice
 from ..document import GAP, Block, paragraph

@@ -15,9 +15,9 @@ from textual.widgets import Input
 from ...analysis import find as finding
 from ...analysis import why as tracing
 from ...analysis import words
-from ...debugger.errors import DebuggerError
-from ...debugger.run import Span
-from ...debugger.texts import result_text
+from ...runs.errors import DebuggerError
+from ...runs.run import Span
+from ...runs.span_text import result_text
 from ..dialogs.picker import Choice, Picker, choice
 from ..document import paragraph
 from ..paint import Piece, shortened

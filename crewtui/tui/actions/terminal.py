@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from textual.app import SuspendNotSupported
 
-from ...debugger.errors import DebuggerError
+from ...runs.errors import DebuggerError
 
 if TYPE_CHECKING:
     from ..app import CrewApp

@@ -9,8 +9,8 @@ from textual.widget import Widget
 from textual.widgets import Static, TextArea
 
 from ...analysis.words import inert
-from ...debugger.errors import DebuggerError
-from ...debugger.forms import Form
+from ...debugger.edit_forms import Form
+from ...runs.errors import DebuggerError
 from ..actions.terminal import edit_text
 from .base import Dialog
 

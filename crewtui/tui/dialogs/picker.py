@@ -11,7 +11,7 @@ from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
 
-from ...debugger.errors import DebuggerError
+from ...runs.errors import DebuggerError
 from ..document import Block, Document
 from ..paint import Piece
 from ..text_view import TextView

@@ -11,9 +11,9 @@ from textual.timer import Timer
 from ...analysis import words
 from ...analysis.delegations import Delegations, delegations_at
 from ...analysis.origins import stated_reason
-from ...debugger.edits import request_before_edit
-from ...debugger.run import Span
-from ...debugger.texts import result_text
+from ...runs.edits import request_before_edit
+from ...runs.run import Span
+from ...runs.span_text import result_text
 from ..paint import Piece
 from ..widgets import Painted
 from .canvas import Canvas

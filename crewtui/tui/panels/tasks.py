@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...analysis import words
-from ...debugger.edits import task_pin
-from ...debugger.run import TaskEntry
+from ...runs.edits import task_pin
+from ...runs.run import TaskEntry
 from ..paint import Piece
 from ..view import MARKS
 from ..widgets import Row, RowList
@@ -27,7 +27,7 @@ class TasksPanel(RowList[TaskEntry]):
         tasks = view.run.tasks if view.run else []
         jumped, self._jumps = view.jumps != self._jumps, view.jumps
         self._flagged = {finding.span.task for finding in view.found}
-        self._edited = {edit.task for edit in view.run.plan.edits if edit.what != "skip"} if view.run else set()
+        self._edited = {str(edit.task) for edit in view.run.plan.edits if edit.what != "skip"} if view.run else set()
         self.show(tasks[:], view.task.number - 1 if jumped and view.task else None)
 
     def moved(self) -> None:

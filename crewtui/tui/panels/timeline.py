@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from ...analysis import words
-from ...debugger.run import FRAMES, Run, Span
+from ...runs.run import Run, Span
 from ..paint import Piece
 from ..view import MARKS
 from ..widgets import Row, RowList, at_once
@@ -118,7 +118,7 @@ class TimelinePanel(RowList[Span]):
         return [("·" * start, "faint"), ("━" * length, look), ("·" * (cells - start - length), "faint")]
 
     def _is_open(self, span: Span) -> bool:
-        return self._chosen.get(span, span.kind in FRAMES or span in self._around)
+        return self._chosen.get(span, span.traits.frame or span in self._around)
 
     def _hides_root(self, run: Run) -> bool:
         roots = run.children.get(None, [])

@@ -1,0 +1,1 @@
+"""Other frameworks' activity, reported as spans."""

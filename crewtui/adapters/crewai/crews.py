@@ -1,0 +1,167 @@
+"""The frames of a run: crews, their planning, and the methods of a Flow."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ...capture import spans
+from ...capture.fingerprint import where
+from ...capture.overrides import overrides
+from ...capture.patching import Original
+from ...wire.names import PLACEHOLDER, name_tasks
+from ...wire.payloads import Passage
+from ...wire.protocol import Json
+from . import kickoff_order, source_lines, warm
+from .outline import outline, written_role
+from .scope import as_data, here, within
+
+_UUID = re.compile(r"[0-9a-f-]{36}")
+
+
+class Kickoff:
+    """One run of a crew. Its span opens part-way through, once the hooks have run and the inputs are filled in."""
+
+    def __init__(self, crew: Any, span_class: type[spans.OpenSpan]) -> None:
+        self.crew = crew
+        self.span: Any = None
+        self.names: dict[int, str] = {}  # by the id of a task, and of its output
+        self.contexts: dict[int, list[Passage]] = {}  # this and the next by the id of a task that is about to run
+        self.tested: dict[int, Any] = {}  # the output that its condition will get
+        self._span_class = span_class
+
+    def open(self) -> None:
+        crew = self.crew
+        self.names = dict(zip(map(id, crew.tasks), task_names(crew.tasks), strict=True))
+        sources = source_lines.Sources()
+        request = outline(crew, self.names, sources)
+        self.span = self._span_class(
+            "crew", crew.name or "crew", request, sources=sources.files, libraries=warm.slow_imports()
+        )
+        spans.current.set(self.span)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        token = spans.current.set(spans.current.get())
+        try:
+            with within(kickoff=self, task=None, agent=None, dispatch=None, failures=None):
+                yield
+        finally:
+            spans.current.reset(token)
+
+
+def task_names(tasks: list[Any]) -> list[str]:
+    return name_tasks((task.name, task.agent and written_role(task.agent)) for task in tasks)
+
+
+def kickoff(original: Original, crew: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
+    run = Kickoff(crew, kickoff_order.CrewSpan)
+    outcome: Any
+    try:
+        with run.running():
+            outcome = original(crew, _with_overrides(inputs), *args, **kwargs)
+    except Exception as error:
+        outcome = error
+    if run.span:
+        run.span.run(lambda _request: _summary(outcome))
+    return _returned(outcome)
+
+
+async def akickoff(original: Original, crew: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
+    run = Kickoff(crew, spans.AsyncOpenSpan)
+    outcome: Any
+    try:
+        with run.running():
+            outcome = await original(crew, _with_overrides(inputs), *args, **kwargs)
+    except Exception as error:
+        outcome = error
+
+    async def work(_request: Json) -> Json:
+        return _summary(outcome)
+
+    if run.span:
+        await run.span.run_async(work)
+    return _returned(outcome)
+
+
+def inputs_are_filled(original: Original, crew: Any) -> None:
+    original(crew)
+    if (run := here().kickoff) and run.crew is crew and not run.span:
+        run.open()
+
+
+def fill_inputs(original: Original, crew: Any, inputs: Json) -> None:
+    try:
+        original(crew, inputs)
+    except (KeyError, ValueError) as error:
+        # The program still gets CrewAI's own error. If that ends it, the debugger can ask for these.
+        error.missing_inputs = missing_inputs(crew, inputs)  # type: ignore[union-attr]
+        raise
+
+
+def missing_inputs(crew: Any, inputs: Json) -> list[str]:
+    fields = [(task, key) for task in crew.tasks for key in ("description", "expected_output", "output_file")]
+    fields += [(agent, key) for agent in crew.agents for key in ("role", "goal", "backstory")]
+    texts = [getattr(owner, f"_original_{key}", None) or getattr(owner, key) or "" for owner, key in fields]
+    return [name for name in dict.fromkeys(PLACEHOLDER.findall("\n".join(texts))) if name not in inputs]
+
+
+def plan(original: Original, crew: Any) -> None:
+    with within(planning=True):
+        spans.OpenSpan("flow", "planning", {}).run(lambda _request: original(crew))
+
+
+async def flow_kickoff(original: Original, flow: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
+    if overrides.inputs and not _is_internal(flow):
+        known = overrides.inputs if isinstance(flow.state, dict) else type(flow.state).model_fields
+        inputs = {**(inputs or {}), **{key: value for key, value in overrides.inputs.items() if key in known}}
+    return await original(flow, inputs, *args, **kwargs)
+
+
+async def flow_method(original: Original, flow: Any, name: str, method: Any, *args: Any, **kwargs: Any) -> Any:
+    if _is_internal(flow):
+        return await original(flow, name, method, *args, **kwargs)
+    returned = []
+
+    async def work(_request: Json) -> str | None:
+        returned.append(result := await original(flow, name, method, *args, **kwargs))
+        if "tuple" in str(original.__annotations__.get("return")):  # later versions add the id of an event
+            result = result[0]
+        return None if result is None else str(result)
+
+    # An id that the program chose, such as "7", is no noise, and may turn up in any text.
+    ids = [flow.flow_id] if _UUID.fullmatch(flow.flow_id) else []
+    with within(flow_ids=(*here().flow_ids, *ids)):
+        await spans.AsyncOpenSpan("flow", str(name), {}, where=where(method)).run_async(work)
+    return returned[-1]
+
+
+def leave_replay_store_alone(_original: Original, *_args: Any, **_kwargs: Any) -> None:
+    """`crewai replay` should still find the last run that the user made without the debugger."""
+
+
+def _is_internal(flow: Any) -> bool:
+    """CrewAI builds its agent loop and its memory out of Flows. One that is read from a file is a plain Flow."""
+    module = type(flow).__module__
+    return module.startswith("crewai.") and not module.startswith("crewai.flow.")
+
+
+def _with_overrides(inputs: Any) -> Any:
+    if overrides.inputs and (inputs is None or isinstance(inputs, Mapping)):
+        return {**(inputs or {}), **overrides.inputs}
+    return inputs
+
+
+def _summary(outcome: Any) -> Json:
+    output = _returned(outcome)  # a hook may have put anything in its place
+    structured = as_data(getattr(output, "json_dict", None))
+    raw = "" if output is None else str(getattr(output, "raw", output))
+    return {"raw": raw, "json_dict": structured if isinstance(structured, dict) else None}
+
+
+def _returned(outcome: Any) -> Any:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome

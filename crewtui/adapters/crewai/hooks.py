@@ -1,0 +1,112 @@
+"""What surrounds a task's answer: conditions, guardrails, callbacks and the output file."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...capture import spans
+from ...capture.fingerprint import name_of, where
+from ...capture.patching import Original
+from ...wire.names import one_line
+from ...wire.payloads import ConditionRequest
+from ...wire.protocol import Json
+from .scope import as_data, here
+
+_STEP_FIELDS = ("thought", "tool", "tool_input", "result", "output")
+_watched: list[tuple[Any, Any]] = []  # each callback, with the function that stands in for it
+
+
+def holds(task: Any, previous_name: str, previous: Any) -> bool:
+    request: ConditionRequest = {"task": previous_name, "output": previous.raw}
+    span = spans.OpenSpan("condition", name_of(task.condition), request, where=where(task.condition))
+    return bool(span.run(lambda _request: bool(task.should_execute(previous))))
+
+
+def judge(original: Original, output: Any, guardrail: Any, *args: Any, **kwargs: Any) -> Any:
+    from crewai.utilities.guardrail import GuardrailResult
+
+    verdicts = []
+
+    def work(_request: Json) -> Json:
+        verdicts.append(verdict := original(output, guardrail, *args, **kwargs))
+        value = verdict.result if verdict.success else verdict.error
+        return {"passed": bool(verdict.success), "value": _as_text(getattr(value, "raw", value))}
+
+    def adopt(result: Json) -> Json:
+        verdicts.append(GuardrailResult.from_tuple((result["passed"], result["value"])))
+        return result
+
+    name = one_line(getattr(guardrail, "description", None) or name_of(guardrail))
+    spans.OpenSpan("guardrail", name, {"output": output.raw}, where=where(guardrail)).run(work, adopt)
+    return verdicts[-1]
+
+
+def save_file(original: Original, task: Any, content: Any) -> None:
+    text = json.dumps(content, ensure_ascii=False, indent=2) if isinstance(content, dict) else str(content)
+    name = str(task.output_file)
+    path = str(Path(name).expanduser().resolve())
+    spans.OpenSpan("file", name, {"path": name, "content": text}, path=path).run(
+        lambda _request: original(task, content)
+    )
+
+
+def watch_callback(owner: Any, key: str) -> None:
+    """CrewAI calls these from many places, so the callback itself is replaced.
+
+    Equal callbacks get one stand-in, since CrewAI compares a task's with its crew's so as not to fire it twice.
+    """
+    callback = getattr(owner, key, None)
+    if not callable(callback):
+        return
+    stand_in = next((pair[1] for pair in _watched if callback in pair), None)
+    if stand_in is None:
+        _watched.append((callback, stand_in := _as_span(callback)))
+    if stand_in is not callback:
+        setattr(owner, key, stand_in)
+
+
+def task_summary(output: Any) -> Json:
+    structured = as_data(output.json_dict)
+    structured = structured if isinstance(structured, dict) else None
+    return {"raw": str(output.raw), "json_dict": structured, "agent": one_line(output.agent)}
+
+
+def _as_span(callback: Callable[..., Any]) -> Callable[..., Any]:
+    # A bound method's object is left out: its counters and ids would make every run's callback look new.
+    place = where(callback)
+
+    def announce(span_class: type[spans.OpenSpan], output: Any) -> Any:
+        if hasattr(output, "json_dict"):
+            summary = task_summary(output)
+        else:
+            summary = {key: _as_text(getattr(output, key)) for key in _STEP_FIELDS if hasattr(output, key)}
+        return span_class(
+            "callback",
+            name_of(callback),
+            {"output": summary},
+            where=place,
+            format_1={"volatile": list(here().flow_ids)},
+        )
+
+    def fire(output: Any) -> Any:
+        returned: list[Any] = [None]
+        announce(spans.OpenSpan, output).run(lambda _request: returned.append(callback(output)))
+        return returned[-1]
+
+    async def afire(output: Any) -> None:
+        async def work(_request: Json) -> None:
+            await callback(output)
+
+        await announce(spans.AsyncOpenSpan, output).run_async(work)
+
+    return functools.wraps(callback, updated=())(afire if inspect.iscoroutinefunction(callback) else fire)
+
+
+def _as_text(value: Any) -> str:
+    data = as_data(value)
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)

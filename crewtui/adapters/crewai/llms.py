@@ -1,0 +1,113 @@
+"""CrewAI's LLM objects: their names and settings, and putting another model in the place of one."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from ...capture import spans
+from ...capture.overrides import overrides
+from ...capture.patching import Original
+from ...wire.errors import Refusal
+from ...wire.protocol import Json
+from .scope import as_data
+
+# Nothing else of an LLM's is recorded, so a credential under an unusual name can't reach the journal.
+_RECORDED = (
+    "temperature top_p top_k n seed max_tokens max_completion_tokens max_output_tokens presence_penalty "
+    "frequency_penalty logit_bias reasoning_effort thinking thinking_config verbosity response_format tool_choice "
+    "parallel_tool_calls instructions builtin_tools num_ctx"
+)
+_ENDPOINTS = ("base_url", "api_base", "endpoint")
+_CREDENTIALS = ("api_key", "aws_secret_access_key", "aws_session_token")
+_NO_KEY = "no-key-was-set"
+_hidden: set[str] = set()
+
+
+def model_name(llm: Any) -> str:
+    """CrewAI's own providers drop the prefix. It is put back where the name would mean another model without it."""
+    name = str(getattr(llm, "model", llm))
+    provider = getattr(llm, "provider", None)
+    is_native = type(llm).__module__.startswith("crewai.llms.providers.")
+    return f"{provider}/{name}" if is_native and provider not in (None, "openai") else name
+
+
+def parameters(llm: Any) -> Json:
+    extra = getattr(llm, "additional_params", None) or {}
+    settings = {**extra, **{key: value for key, value in vars(llm).items() if value is not None}}
+    params = {key: as_data(settings[key]) for key in _RECORDED.split() if settings.get(key) is not None}
+    if stop := _stop_words(llm):
+        params["stop"] = sorted(stop)  # they pass through a set
+    endpoint = next((str(settings[key]) for key in _ENDPOINTS if settings.get(key)), None)
+    # One that comes from the environment may differ in a replay, and shapes no result.
+    if endpoint and not any(endpoint.startswith(each.rstrip("/")) for each in os.environ.values() if "://" in each):
+        params["api_base"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", endpoint)
+    return params
+
+
+def hide_credentials(llm: Any) -> None:
+    for secret in (getattr(llm, key, None) for key in _CREDENTIALS):
+        if isinstance(secret, str) and secret != _NO_KEY and secret not in _hidden:
+            _hidden.add(secret)
+            spans.hide(secret)
+
+
+def another_model(name: str, like: Any) -> Any:
+    """For one call. A key and an endpoint go along only within their provider."""
+    from crewai import LLM
+
+    refuse_scripted(name)
+    other = LLM(model=name)
+    if _provider(model_name(other)) == _provider(model_name(like)):
+        connection = {key: getattr(like, key, None) for key in ("api_key", "base_url", "api_base", "api_version")}
+        other = LLM(model=name, **{key: value for key, value in connection.items() if value})
+    if other.supports_stop_words():
+        other.stop = _stop_words(like)
+    return other
+
+
+def require_key(llm: Any) -> None:
+    if getattr(llm, "api_key", None) == _NO_KEY:
+        raise ValueError(f"{model_name(llm)} has no API key. Set one in the environment or in .env")
+
+
+def refuse_scripted(name: str) -> None:
+    if name.startswith("script/"):
+        raise Refusal(f"{name} is a scripted model, which only --engine builtin has. Name a real one with --model.")
+
+
+def create_llm(original: Original, llm_value: Any = None) -> Any:
+    """Every agent's model passes through here."""
+    chosen = overrides.model or llm_value
+    refuse_scripted(model_name(chosen.get("model") if isinstance(chosen, dict) else chosen))
+    return original(chosen)
+
+
+def new_llm(original: Original, cls: type, *args: Any, **kwargs: Any) -> Any:
+    """Some versions want a key just to make the object. A replay needs none, so that waits for a live call."""
+    try:
+        return original(cls, *args, **kwargs)
+    except ImportError as error:
+        if not re.search(r"API[ _]KEY", str(error), re.IGNORECASE):
+            raise
+        return original(cls, *args, **kwargs | {"api_key": _NO_KEY})
+
+
+def connect_when_used(original: Original, instructor: Any) -> Any:
+    """The same for the client that converts an answer to JSON."""
+
+    class Client:
+        def __getattr__(self, name: str) -> Any:
+            return getattr(original(instructor), name)
+
+    return Client()
+
+
+def _stop_words(llm: Any) -> list[str]:
+    stop = getattr(llm, "stop_sequences", None) or getattr(llm, "stop", None) or []
+    return [stop] if isinstance(stop, str) else list(stop)
+
+
+def _provider(name: str) -> str:
+    return name.partition("/")[0] if "/" in name else "anthropic" if name.startswith("claude") else "openai"

@@ -1,0 +1,89 @@
+"""Loading CrewAI, and what a spare process can do ahead of a run. None of it imports the user's code."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...capture import prices
+from ...capture.patching import Original, find, wrap
+from ...wire.collector import uncollected
+from ...wire.errors import Refusal
+from ...wire.protocol import Warm
+
+_QUIET = {
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TESTING": "true",  # or a first run ends with a question about traces
+}
+# Libraries that take long to load, and that CrewAI or a typical project loads late.
+_SLOW = ("litellm", "crewai_tools", "lancedb", "chromadb", "instructor", "anthropic", "google.genai")
+_FIRST_CALL = ("openai.resources.chat", "openai.resources.beta", "httpcore", "httpcore2")
+_tls_contexts: dict[str, Any] = {}
+
+
+@functools.cache
+def load_crewai() -> None:
+    if importlib.util.find_spec("crewai") is None:
+        is_locked = Path("uv.lock").is_file() or Path("pyproject.toml").is_file()
+        command = "`crewai install` or `uv sync`" if is_locked else f"`{sys.executable} -m pip install crewai`"
+        raise Refusal(f"CrewAI is not installed for {sys.executable}. Run {command}, or name another with --python.")
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    with uncollected():
+        importlib.import_module("crewai")
+        _share_tls_contexts()
+        _wait_for_no_drawing()
+        gc.freeze()
+
+
+def slow_imports() -> list[str]:
+    return [name for name in _SLOW if name in sys.modules]
+
+
+def prepare(order: Warm) -> None:
+    """Whatever fails here will fail again in the run, where it can be reported."""
+    from crewai import LLM
+
+    for name in [*_FIRST_CALL, *(name for name in _SLOW if name in order.get("libraries", ()))]:
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    for model in order["models"]:
+        prices.window(model)
+        with contextlib.suppress(Exception):
+            LLM(model=model, api_key="warm")  # loads its provider, and sends nothing
+    gc.freeze()
+
+
+def _share_tls_contexts() -> None:
+    """Each LLM makes two HTTP clients, and each of those would read the system's certificates again."""
+    for package in ("httpx", "httpx2"):
+        with contextlib.suppress(AttributeError):
+            wrap(f"{package}._transports.default:create_ssl_context", _default_tls_context)
+
+
+def _wait_for_no_drawing() -> None:
+    """In 1.6 each task waits five seconds for a tree that only `verbose` draws, and the run's end waits for that."""
+    listener = find("crewai.events.event_listener:event_listener")
+    if drawn := getattr(listener, "_crew_tree_lock", None):
+
+        def wait_for(predicate: Any, timeout: float | None = None) -> Any:
+            return type(drawn).wait_for(drawn, predicate, timeout if listener.formatter.verbose else 0)
+
+        drawn.wait_for = wait_for
+
+
+def _default_tls_context(original: Original, **options: Any) -> Any:
+    if options.get("verify") is not True or options.get("cert"):
+        return original(**options)
+    key = repr([original.__module__, options, os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")])
+    if key not in _tls_contexts:
+        _tls_contexts[key] = original(**options)
+    return _tls_contexts[key]

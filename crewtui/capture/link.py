@@ -1,0 +1,119 @@
+"""The child's end of the channel, and the stand-in for it outside the debugger."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import queue
+import signal
+import threading
+import time
+from concurrent.futures import Future
+from typing import BinaryIO
+
+from ..wire.protocol import MAX_MESSAGE_BYTES, BorrowTerminal, Enter, Exit, FromChild, Start, Verdict, Warm, encode
+
+Asking = Enter | Exit | BorrowTerminal  # the messages that get a verdict
+
+
+class Link:
+    """No debugger is attached: every span goes ahead."""
+
+    watched = False  # whether anyone would see streamed text
+
+    def __init__(self) -> None:
+        self.ids = itertools.count(1)
+
+    def ask(self, message: Asking) -> Verdict:
+        """Send a message and wait for its verdict."""
+        return self.post(message).result()
+
+    def post(self, message: Asking) -> Future[Verdict]:
+        """Send a message, and leave the waiting to the caller."""
+        answer: Future[Verdict] = Future()
+        answer.set_result(
+            {"type": "verdict", "id": message["id"], "action": "go" if message["type"] == "enter" else "accept"}
+        )
+        return answer
+
+    def tell(self, message: FromChild) -> None:
+        """Send a message that needs no answer."""
+
+    def clock(self) -> float:
+        """Seconds, not counting time spent paused."""
+        return time.monotonic()
+
+
+class Channel(Link):
+    """Talks to the debugger over private copies of descriptors 0 and 1, so that the user's prints become a log."""
+
+    unattended = False  # nobody can stop the run at an exit, so none is waited on
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.orders: queue.SimpleQueue[Warm | Start] = queue.SimpleQueue()
+        self._incoming: BinaryIO = os.fdopen(os.dup(0), "rb")
+        self._outgoing: BinaryIO = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._sending = threading.Lock()
+        self._counting = threading.Lock()
+        self._waiting: dict[int, Future[Verdict]] = {}
+        self._waiting_since = self._waited = 0.0
+        threading.Thread(target=self._listen, name="crewtui channel", daemon=True).start()
+
+    def post(self, message: Asking) -> Future[Verdict]:
+        if self.unattended and message["type"] == "exit":
+            self.tell(message)
+            return super().post(message)
+        answer: Future[Verdict] = Future()
+        answer.set_running_or_notify_cancel()  # a verdict will come, even if its coroutine is cancelled
+        with self._counting:
+            if not self._waiting:
+                self._waiting_since = time.monotonic()
+            self._waiting[message["id"]] = answer
+        try:
+            self.tell(message)
+        except Exception:
+            self._stop_waiting(message["id"])
+            raise
+        return answer
+
+    def tell(self, message: FromChild) -> None:
+        line = encode(message)
+        if len(line) > MAX_MESSAGE_BYTES:
+            raise ValueError(f"{len(line) >> 20} MB is past the limit of {MAX_MESSAGE_BYTES >> 20} MB for one span")
+        with self._sending:
+            try:
+                self._outgoing.write(line)
+                self._outgoing.flush()
+            except BrokenPipeError:
+                _end_process_group()
+
+    def clock(self) -> float:
+        with self._counting:
+            return (self._waiting_since if self._waiting else time.monotonic()) - self._waited
+
+    def _listen(self) -> None:
+        try:
+            for line in self._incoming:
+                message = json.loads(line)
+                if message["type"] == "verdict":
+                    self._stop_waiting(message["id"]).set_result(message)
+                else:
+                    self.orders.put(message)
+        finally:
+            _end_process_group()
+
+    def _stop_waiting(self, span_id: int) -> Future[Verdict]:
+        with self._counting:
+            answer = self._waiting.pop(span_id)
+            if not self._waiting:
+                self._waited += time.monotonic() - self._waiting_since
+            return answer
+
+
+def _end_process_group() -> None:
+    """The debugger is gone. Take along whatever the crew's tools have started."""
+    os.killpg(os.getpid(), signal.SIGKILL)

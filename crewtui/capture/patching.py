@@ -1,0 +1,124 @@
+"""Finding a library's function by name, and putting a wrapper around it."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+Original = Callable[..., Any]
+Wrapper = Callable[..., Any]  # gets the original, and then the call's own arguments
+
+_wrapped: set[object] = set()
+_awaited: dict[str, list[Callable[[ModuleType], None]]] = {}
+
+
+def find(path: str) -> Any:
+    """What `module` or `module:Class.name` names, or None if this version doesn't have it."""
+    module_name, _, attributes = path.partition(":")
+    try:
+        found: Any = importlib.import_module(module_name)
+    except ImportError:
+        return None
+    for name in filter(None, attributes.split(".")):
+        found = getattr(found, name, None)
+    return found
+
+
+def wrap(path: str, wrapper: Wrapper, subclasses: bool = False) -> None:
+    module_name, _, attributes = path.partition(":")
+    class_name, _, name = attributes.rpartition(".")
+    owner = find(f"{module_name}:{class_name}")
+    if subclasses:
+        _wrap_family(owner, name, wrapper)
+    elif class_name:
+        wrap_method(owner, name, wrapper)
+    else:
+        original = getattr(owner, name)
+        replacement = _around(original, wrapper)
+        # A package's modules import functions by name, so each holds a reference of its own.
+        package = f"{module_name.partition('.')[0]}."
+        importers = [module for key, module in list(sys.modules.items()) if key.startswith(package)]
+        for module in [owner, *importers]:
+            if getattr(module, "__dict__", {}).get(name) is original:
+                setattr(module, name, replacement)
+
+
+def when_imported(module_name: str, patch: Callable[[ModuleType], None]) -> None:
+    """Call `patch` on a module as soon as it has been imported, or now if it already has."""
+    if module := sys.modules.get(module_name):
+        return patch(module)
+    if not _awaited:
+        sys.meta_path.insert(0, _ImportWatcher())
+    return _awaited.setdefault(module_name, []).append(patch)
+
+
+class _ImportWatcher:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in _awaited:
+            return None
+        specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, specs), None)
+        if spec and spec.loader:
+            spec.loader = _PatchingLoader(spec.loader)  # type: ignore[assignment]
+        return spec
+
+
+class _PatchingLoader:
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        name = module.__spec__.name
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        for patch in _awaited[name]:
+            patch(module)
+
+
+def wrap_method(owner: Any, name: str, wrapper: Wrapper) -> None:
+    """Does nothing where the method is absent or wrapped already."""
+    held = inspect.getattr_static(owner, name, None)
+    if isinstance(held, (staticmethod, classmethod)):
+        if held.__func__ not in _wrapped:
+            setattr(owner, name, type(held)(_around(held.__func__, wrapper)))
+    elif inspect.isfunction(held) and held not in _wrapped:
+        setattr(owner, name, _around(held, wrapper))
+
+
+def _wrap_family(base: Any, name: str, wrapper: Wrapper) -> None:
+    """Providers load late, and the user's own classes later still, so future subclasses are wrapped too."""
+    family = [base]
+    for member in family:
+        wrap_method(member, name, wrapper)
+        family += member.__subclasses__()
+    earlier = vars(base).get("__init_subclass__")
+
+    def init_subclass(cls: Any, /, **options: Any) -> None:
+        if earlier:
+            earlier.__func__(cls, **options)
+        else:
+            super(base, cls).__init_subclass__(**options)
+        wrap_method(cls, name, wrapper)
+
+    base.__init_subclass__ = classmethod(init_subclass)
+
+
+def _around(original: Original, wrapper: Wrapper) -> Original:
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(original, *args, **kwargs)
+
+    async def awaiting(*args: Any, **kwargs: Any) -> Any:
+        return await wrapper(original, *args, **kwargs)
+
+    replacement = functools.wraps(original)(awaiting if inspect.iscoroutinefunction(wrapper) else plain)
+    _wrapped.add(replacement)
+    return replacement

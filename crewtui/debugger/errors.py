@@ -1,9 +1,0 @@
-"""Errors whose message is all that a person needs to see."""
-
-
-class DebuggerError(Exception):
-    """A request that can't be carried out. Nothing has changed."""
-
-
-class JournalError(DebuggerError):
-    """The journal can't be read or written."""

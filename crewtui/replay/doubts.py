@@ -1,0 +1,79 @@
+"""Why a recorded result may no longer hold: something that it depended on has changed."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+
+from ..runs.hashing import hashed
+from ..runs.plan import Policy
+from ..runs.run import Span
+from ..runs.span_text import result_text
+from ..wire.protocol import Stamps
+from ..wire.secrets import with_bare_marks
+from ..wire.stamps import PATH_SORTS
+from .files import Files
+from .history import History
+from .order import comes_before
+
+_CHANGED = {
+    "code": "its code has changed since it was recorded",
+    "objects": "the program's objects that it uses have changed",
+    "address": "its address has changed",
+    "printed": "what the program printed before it has changed",
+    "variable": "the variable {} has changed",
+    "credential": "a secret that it uses has changed ({})",
+    "package": "the package {} has changed",
+    "folder": "the folder {} has changed",
+}
+_IGNORED_OFFLINE = ("credential", "package")
+
+
+class Doubts:
+    def __init__(self, history: History, files: Files, policy: Policy) -> None:
+        self._history, self._files, self._policy = history, files, policy
+        self._summary = functools.cache(_summary)
+
+    def about(self, span: Span, record: Span) -> str:
+        """The reason in plain words, or nothing if the record holds."""
+        if span.info.get("unservable") or record.observed.get("unservable"):
+            return "a recording can't hold what it returns" if span.kind == "tool" else "it can't be served"
+        if record.run.format == 1:
+            old = self._history.old_identities.get(span)
+            if record.info.get("fingerprint") != (old and old.fingerprint):
+                return _CHANGED["code"]
+        if span.kind == "human" and not self._same_before(span, record):
+            return "something before it has changed"
+        return self._changed_stamp(span, record.observed.get("read", {}) | record.info.get("stamps", {}))
+
+    def _changed_stamp(self, span: Span, recorded: Stamps) -> str:
+        stamps: Stamps = span.info.get("stamps", {})
+        for name, then in recorded.items():
+            sort, _, subject = name.partition(":")
+            now = self._files.stamp_for(sort, subject, then) if sort in PATH_SORTS else stamps.get(name, then)
+            # A recording must pass in another checkout, which has other keys and lacks the files that git ignores.
+            if now != then and not (self._policy.offline and (now is None or sort in _IGNORED_OFFLINE)):
+                return _CHANGED.get(sort, "{} has changed").format(subject)
+        return ""
+
+    def _same_before(self, span: Span, record: Span) -> bool:
+        """A person's answer was given in the light of all that had happened, so all of that must be the same."""
+        exact = span.run.format == record.run.format
+
+        def story(question: Span) -> Counter[tuple[str, str]]:
+            earlier = question.run.spans[: question.id - 1]
+            steps = (step for step in earlier if _is_part_of_story(step, exact) and step.done_by(question.entered))
+            summaries = (self._summary(step) for step in steps if comes_before(step, question))
+            return Counter((digest if exact else "", answer) for digest, answer in summaries)
+
+        return story(span) == story(record)
+
+
+def _is_part_of_story(span: Span, with_requests: bool) -> bool:
+    """A served tool has no spans inside it, so those are left out on both sides."""
+    counts = span.kind in ("task", "model", "tool", "human") or (with_requests and span.kind == "request")
+    return counts and not any(each.traits.served for each in span.ancestors())
+
+
+def _summary(span: Span) -> tuple[str, str]:
+    return span.detail.digest, hashed(with_bare_marks(result_text(span)))

@@ -1,0 +1,73 @@
+"""Which calls count as writes: those declared so, and otherwise those whose name or behaviour says so."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from ..runs.run import Span
+from .declarations import Declarations, subject_of
+from .history import History
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WRITING_WORDS = {"send", "post", "delete"}
+
+
+class Effects:
+    def __init__(self, declarations: Declarations, history: History) -> None:
+        self.declarations, self._history = declarations, history
+        self._behaviour = functools.cache(self._recorded_behaviour)
+
+    def writes(self, span: Span) -> bool:
+        if span.kind == "tool":
+            return self.of_tool(span) == "writes" and not span.info.get("cached")
+        if span.kind not in ("request", "disk"):
+            return False
+        tool = span.enclosing("tool")
+        if tool and self.declarations.effect_of(tool) in ("pure", "reads"):
+            return False
+        if span.kind == "disk":  # outside a tool, files have rules of their own
+            return tool is not None and not span.run.plan.sample
+        return (self.declarations.effect_of(span) or span.info.get("effect")) != "reads"
+
+    def of_tool(self, tool: Span) -> str | None:
+        """None for an undeclared tool that has only been seen to compute or read. It is stopped at its first write."""
+        if declared := self.declarations.effect_of(tool):
+            return declared
+        if tool.info.get("opaque") or _WRITING_WORDS.intersection(map(str.lower, _WORDS.findall(tool.name))):
+            return "writes"
+        targets = self._behaviour().get(tool.name, ())
+        return "writes" if any(self.declarations.effect_of_target(each) != "reads" for each in targets) else None
+
+    def sum_up(self, tool: Span, opaque: bool) -> None:
+        """Once a tool has run, keep on its span what the spans inside it did, since a served tool has none."""
+        inside = [span for span in tool.descendants() if span.started is not None]
+        writes = [span for span in inside if span.info.get("writes")]
+        summary = {
+            "hosts": sorted({host for span in inside for host in hosts_of(span)}),
+            "wrote_to": sorted({subject_of(span) for span in writes}),
+            "opaque": opaque,
+            "stand_in": any(span.info.get("stand_in") and not span.info.get("write_id") for span in inside),
+            "read_failed": any(has_failed(span) for span in inside if span.kind == "request"),
+            "cannot_redo": any(span.info.get("unservable") or span.observed.get("unservable") for span in inside),
+            "writes": bool(writes) or (opaque and not self.declarations.effect_of(tool)),
+        }
+        tool.info.update({key: value for key, value in summary.items() if value})
+
+    def _recorded_behaviour(self) -> dict[str, set[str]]:
+        """By tool, what it has written to in any run of the tree. One that could not be watched may have written."""
+        found: dict[str, set[str]] = {}
+        for run in (self._history.load(each.id) for each in self._history.tree.runs):
+            for tool in (span for span in run.spans if span.kind == "tool" and span.started is not None):
+                unwatched = run.format == 1 or tool.info.get("opaque")
+                if targets := [tool.name] if unwatched else tool.info.get("wrote_to"):
+                    found.setdefault(tool.name, set()).update(targets)
+        return found
+
+
+def hosts_of(span: Span) -> list[str]:
+    return [span.info["host"]] if span.info.get("host") else list(span.info.get("hosts", ()))
+
+
+def has_failed(span: Span) -> bool:
+    return bool(span.recorded_outcome["error"] or span.observed.get("failed") or span.info.get("read_failed"))

@@ -1,0 +1,119 @@
+"""The other runs of a tree, and which of their results a new run may be given."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from ..runs.plan import Cut, Plan
+from ..runs.run import Run, Span, task_place
+from ..store.journal import Journal, RunSummary
+from .format_1 import OldIdentities
+
+
+class Tree:
+    """A tree's runs, in the order in which they serve a plan: its ancestors, and then the rest, newest first."""
+
+    def __init__(self, journal: Journal, root: int | None, plan: Plan, own_id: int | None = None) -> None:
+        self._journal, self._root = journal, root
+        self._by_id = {run.id: run for run in (journal.tree(root) if root else []) if run.id != own_id}
+        self.ancestors = list(self._lineage(plan.base))
+        self.ancestor_ids = {run.id for run in self.ancestors}
+        self.runs = [*self.ancestors, *(run for run in self._by_id.values() if run.id not in self.ancestor_ids)]
+        self.has_format_1 = any(run.format == 1 for run in self.runs)
+
+    def cuts_below(self, run_id: int) -> list[Cut]:
+        """The fresh tries that have been made of this run, or of its replays."""
+        tries = (run for run in self.runs if not run.is_sample and run.id > run_id)
+        return [run.plan.cut for run in tries if run.plan.cut and self._descends(run, run_id)]
+
+    def kept_values(self) -> dict[str, list[Any]]:
+        """Under each key, those of the nearest run, and then those of any run that had the same and got further."""
+        by_run = self._journal.notes.of_tree(self._root, "kept") if self._root else {}
+        merged: dict[str, list[Any]] = {}
+        for run in self.runs:
+            for key, values in by_run.get(run.id, {}).items() if self.serves(run) else ():
+                if values[: len(known := merged.get(key, []))] == known:
+                    merged[key] = values
+        return merged
+
+    def watchlist(self) -> dict[str, list[str]]:
+        return self._journal.notes.merged(self._root, "watch") if self._root else {}
+
+    def serves(self, run: RunSummary) -> bool:
+        return run.id in self.ancestor_ids or not run.is_sample
+
+    def _descends(self, run: RunSummary, ancestor: int) -> bool:
+        return any(each.id == ancestor for each in self._lineage(run.parent))
+
+    def _lineage(self, run_id: int | None) -> Iterator[RunSummary]:
+        while run := self._by_id.get(run_id or 0):
+            yield run
+            run_id = run.parent
+
+
+class History:
+    def __init__(self, journal: Journal, run: Run) -> None:
+        self.tree = Tree(journal, run.root, run.plan, run.id)
+        self.old_identities = OldIdentities()
+        self.load = functools.cache(journal.load)
+        self._by_key = functools.cache(self._index)
+        self._cuts_below = functools.cache(self.tree.cuts_below)
+        plans = [(run.id, run.plan), *((each.id, each.plan) for each in self.tree.ancestors)]
+        self._cuts = [(run_id, plan.cut) for run_id, plan in plans if plan.cut]
+
+    def records(self, span: Span) -> Iterator[Span]:
+        """The finished calls that are this very call, nearest first. A fresh try may have rejected some."""
+        old = self.old_identities.get(span)
+        for run in filter(self.tree.serves, self.tree.runs):
+            key = old.key if old and run.format == 1 else span.detail.key
+            if (found := self._by_key(run.id).get(key)) and _may_be_served(found):
+                yield found
+
+    def is_rejected(self, span: Span, record: Span) -> bool:
+        """Whether the user has asked for a fresh try of this call since that one was recorded."""
+        if record.run.id in self.tree.ancestor_ids:
+            cuts = [cut for run_id, cut in self._cuts if record.run.id < run_id]
+        else:
+            cuts = [cut for run_id, cut in self._cuts if record.detail.origin < run_id]
+            cuts += self._cuts_below(record.run.id)
+        old = self.old_identities.get(span)
+        keys = [span.detail.key, *([old.key] if old else [])]
+        return not all(any(cut.keeps(task_place(span), key) for key in keys) for cut in cuts)
+
+    def counterpart(self, span: Span) -> Span | None:
+        """The nearest earlier span in the same place, whatever its request."""
+        for run in (self.load(each.id) for each in self.tree.ancestors):
+            tasks = [task.span for task in run.tasks if task.span and task.place == task_place(span)]
+            candidates = [*tasks, *tasks[0].descendants()] if tasks else (each for each in run.spans if not each.task)
+            for candidate in candidates:
+                if candidate.detail.place == span.detail.place and candidate.exited is not None:
+                    return candidate
+        return None
+
+    def _index(self, run_id: int) -> dict[str, Span]:
+        spans = (span for span in self.load(run_id).spans if not span.traits.container)
+        return {span.detail.key: span for span in spans if really_ran(span)}
+
+
+def really_ran(span: Span) -> bool:
+    """Whether its result came from running it, in its own run or an earlier one, and not from a person."""
+    return span.started is not None and (span.source not in ("given", "skipped") or bool(span.detail.original))
+
+
+def _may_be_served(span: Span) -> bool:
+    """A failure is served only if the crew carried on after it. A tool's always is, since the model reads it."""
+    if not span.detail.outcome or span.info.get("stand_in"):
+        return False
+    if span.kind == "tool" or not (span.failed or span.detail.original) or not span.recorded_outcome["error"]:
+        return True
+    return not span.detail.original and was_got_over(span)
+
+
+def was_got_over(failure: Span) -> bool:
+    task = failure.task.span if failure.task else None
+    if task is None:
+        return failure.run.status == "finished"
+    later = (other for other in task.descendants() if other.id > failure.id and other.kind == "model")
+    return any(other.exited is not None and not other.failed for other in [task, *later])

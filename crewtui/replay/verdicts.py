@@ -1,0 +1,377 @@
+"""What a span is told when the run lets it go. An edit beats a recording, which beats a live call."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..runs import edits
+from ..runs.hashing import with_folder_moved
+from ..runs.plan import Edit, Policy
+from ..runs.run import Source, Span, task_place
+from ..store.journal import Journal
+from ..store.writer import RunWriter
+from ..wire.protocol import Exit, Format1Identity, Json
+from ..wire.stamps import PATH_SORTS
+from .budget import Budget
+from .declarations import Declarations, subject_of
+from .doubts import Doubts
+from .effects import Effects, has_failed
+from .files import Files
+from .history import History
+from .questions import Question
+from .rules import Facts, decide
+from .writes import Writes, write_id
+
+STUB_RESULT = "Done. It succeeded."
+LOST_RESULT = "The call was made, but its result was not recorded."
+# What a served span takes over from its record's info.
+_INHERITED = ("hosts", "wrote_to", "opaque", "stand_in", "read_failed", "cannot_redo", "writes", "served_whole")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    source: Source
+    outcome: Json | None = None  # None lets the span do its work
+    record: Span | None = None  # the earlier call that it is served from, or that it takes the place of
+    edit: Edit | None = None
+    note: str = ""
+    redo: bool = False  # a tool runs as well, for what it does to the program's objects
+    info: Json = field(default_factory=dict)  # to add to the span's
+
+    @property
+    def is_live(self) -> bool:
+        return self.source == "live"
+
+
+def answered(result: Any) -> Json:
+    return {"result": result, "error": None}
+
+
+class Verdicts:
+    """Each span goes through `arrive`, `judge` (perhaps several times), `carry_out` and `leave`."""
+
+    def __init__(self, journal: Journal, writer: RunWriter, declarations: Declarations, policy: Policy) -> None:
+        self.answers: dict[Span, str] = {}  # to questions about one span
+        self.files = Files(journal, writer)
+        self._writer, self._run, self._policy = writer, writer.run, policy
+        self._history = History(journal, self._run)
+        self._effects = Effects(declarations, self._history)
+        self._doubts = Doubts(self._history, self.files, policy)
+        self._writes = Writes(self._run, self._history, self._effects, self._doubts.about)
+        self._budget = Budget(policy)
+        self._stale: dict[Span, Edit] = {}
+        self._redone: dict[Span, list[Span]] = {}  # by tool, the recorded spans inside it that it has yet to reach
+        self._watched: set[tuple[str, str]] = set()
+        self._has_gone_live = False
+
+    # Edits
+
+    def arrive(self, span: Span, format_1: Format1Identity | None = None) -> None:
+        """Apply a carried edit at once, so that a pause here shows the request as it will be sent."""
+        if self._history.tree.has_format_1:
+            self._history.old_identities.assign(span, format_1)
+            self._repin_old_edits(span)
+        sample = self._run.plan.sample
+        edit, stale = edits.find(self._run.plan.edits, "request", span)
+        if edit and stale:
+            self._stale[span] = edit
+        elif edit:
+            self.apply(span, edit)
+        if sample and sample.model and span.kind == "model" and task_place(span) == sample.task:
+            self._change_request(span, {"model": sample.model})
+
+    def apply(self, span: Span, edit: Edit) -> None:
+        self._stale.pop(span, None)
+        span.edited = True
+        self._change_request(span, {key: edit.value[key] for key in span.traits.editable if key in edit.value})
+
+    def settle_stale(self, question: Question, keep: bool) -> tuple[Edit, ...]:
+        """The run's edits, with a stale one pinned to today's request or dropped."""
+        span, stale = question.span, question.edit
+        assert stale
+        self._stale.pop(span, None)
+        remaining = tuple(edit for edit in self._run.plan.edits if edit is not stale)
+        if not keep:
+            return remaining
+        kept = replace(stale, key=span.detail.key)
+        if kept.what == "request":
+            self.apply(span, kept)
+        return (*remaining, kept)
+
+    def _change_request(self, span: Span, changes: Json) -> None:
+        span.info.setdefault("asked", span.detail.key)
+        self._writer.change_request(span, changes)
+        if self._history.tree.has_format_1:
+            self._history.old_identities.assign(span, edit=changes)
+            self._repin_old_edits(span)
+
+    def _repin_old_edits(self, span: Span) -> None:
+        old, carried = self._history.old_identities.get(span), self._run.plan.edits
+        if old and old.key != span.detail.key and any(edit.key == old.key for edit in carried):
+            self._writer.set_edits(tuple(replace(e, key=span.detail.key) if e.key == old.key else e for e in carried))
+
+    # Judging
+
+    def judge(self, span: Span) -> Verdict | Question:
+        """Changes nothing, so it may be asked again."""
+        if span.kind == "task" and span.task and (pinned := self._pinned(span)):
+            return pinned
+        edit, stale = edits.find(self._run.plan.edits, "result", span)
+        if doubted := self._stale.get(span) or (edit if stale else None):
+            text = f"the edit ({doubted}) was made on a request that has changed since"
+            return Question("edit", span, text, self._history.counterpart(span), doubted)
+        if edit:
+            return Verdict("given", answered(edit.value), edit=edit)
+        if self._run.plan.sample and _is_left_out_of_samples(span):
+            return Verdict("skipped", answered("" if span.kind == "human" else None))
+        if span.kind == "callback":
+            return self._callback(span)
+        if not span.traits.served:
+            return Verdict("live")
+        if span.traits.quiet and (settled := self._inside_tool(span) or self._file_change(span)):
+            return settled
+        return self._write(span) if self._effects.writes(span) else self._read(span)
+
+    def _pinned(self, span: Span) -> Verdict | None:
+        assert span.task
+        plan = self._run.plan
+        pin = edits.task_pin(plan.edits, span.task)
+        if pin and pin.what == "output":
+            return Verdict("given", answered({"raw": pin.value}), edit=pin)
+        beside_sample = plan.sample and span.task.place not in (plan.sample.task, *plan.sample.earlier)
+        if pin or (beside_sample and not (span.parent and span.parent.task)):
+            return Verdict("skipped", answered({"raw": "", "skipped": True}), edit=pin)
+        return None
+
+    def _callback(self, span: Span) -> Verdict:
+        """It runs again, unless format 1 recorded it: what it sent then is unknown, and would be sent twice."""
+        record = next(self._history.records(span), None) if self._history.tree.ancestors else None
+        is_whole = record and (record.run.format == 1 or record.info.get("served_whole"))
+        if record and is_whole and not self._doubts.about(span, record):
+            return Verdict("reused", record.recorded_outcome, record, info={"served_whole": True})
+        return Verdict("live")
+
+    def _inside_tool(self, span: Span) -> Verdict | Question | None:
+        """For a request or a file change whose tool's own verdict settles it."""
+        if (tool := span.enclosing("tool")) is None or tool.exited is not None:
+            return None
+        if tool in self._redone:
+            if record := next((each for each in self._redone[tool] if _is_same_call(each, span)), None):
+                return self._served(span, record)
+            return Verdict("skipped", answered(None)) if span.kind == "disk" else None
+        if tool.info.get("writes") or self._effects.of_tool(tool) or not self._effects.writes(span):
+            return Verdict("live", info={"writes": True} if self._effects.writes(span) else {})
+        return None
+
+    def _file_change(self, span: Span) -> Verdict | None:
+        if span.kind != "disk":
+            return None
+        appends = self._writes.earlier_appends(span) if span.request["how"] == "append" else ()
+        if record := self.files.still_appended(span, appends):
+            return self._served(span, record)
+        return None if self._effects.writes(span) else Verdict("live")
+
+    def _read(self, span: Span) -> Verdict | Question:
+        doubt, record = self._best_record(span)
+        decision = decide(Facts(recorded=bool(record), doubt=doubt))
+        if decision.action == "serve" and record:
+            return self._served(span, record)
+        if span.info.get("cached"):
+            return Verdict("cached")
+        return self._live(span, None, decision.reason)
+
+    def _best_record(self, span: Span) -> tuple[str, Span | None]:
+        """The nearest record that holds. Failing that, the nearest one, and why it doesn't."""
+        nearest: tuple[str, Span | None] = "", None
+        for record in self._history.records(span):
+            if record.source == "cached" and span.info.get("cached"):
+                continue  # the cache has whatever the first call gave this time
+            if not (doubt := self._doubt_about_read(span, record)):
+                return "", record
+            nearest = nearest if nearest[1] else (doubt, record)
+        return nearest
+
+    def _doubt_about_read(self, span: Span, record: Span) -> str:
+        if span.kind == "state":  # it is read as the run first found it, even in a fresh try
+            return ""
+        if self._history.is_rejected(span, record):
+            return "this is a fresh try"
+        if doubt := self._doubts.about(span, record):
+            return doubt
+        if span.kind not in ("tool", "request", "memory") or (span.kind == "memory" and "text" in span.request):
+            return ""
+        # A sample must start from what its base run had.
+        is_pure = span.kind == "tool" and self._effects.declarations.effect_of(span) == "pure"
+        if has_failed(record) and not (self._policy.offline or self._run.plan.sample or is_pure):
+            return "it had failed"
+        write = None if is_pure or span.kind == "memory" else self._writes.written_before(span, record)
+        return f"{write.name}, which comes before it, has changed things since it was recorded" if write else ""
+
+    def _write(self, span: Span) -> Verdict | Question:
+        facts, record = self._writes.facts(span)
+        decision = decide(facts)
+        if decision.action == "serve" and record:
+            return self._served(span, record)
+        if decision.action == "live":
+            return self._live(span, None, "", writes=True)
+        subject, declarations = subject_of(span), self._effects.declarations
+        choice = (
+            self.answers.get(span)
+            or self._policy.answers.get(subject)
+            or self._policy.tools
+            or self._policy.settled.get(span.detail.key)
+            or declarations.answer_for(subject)
+        )
+        if choice is None:
+            declarable = span if span.kind == "request" else span.enclosing("tool")
+            assert declarable
+            undeclared = declarations.effect_of(declarable) is None
+            table = "requests" if span.kind == "request" else "tools"
+            return Question("tool", span, decision.reason, record, None, undeclared, subject_of(declarable), table)
+        if choice == "rerun":
+            return self._live(span, record, decision.reason, writes=True)
+        if choice == "reuse" and facts.recorded and record and not record.observed.get("unservable"):
+            return replace(self._served(span, record), note=f"reused on request, though {decision.reason}")
+        return _stand_in(span, record if choice == "reuse" else None, record, decision.reason)
+
+    def _served(self, span: Span, record: Span) -> Verdict:
+        state = self.files.state_of(span) if span.kind == "file" else None
+        if state in ("missing", "ours"):
+            return Verdict("reused", None, record, note="restored")
+        note = "left as it is, since it has been edited by hand" if state == "hand-edited" else ""
+        info = {key: record.info[key] for key in _INHERITED if key in record.info}
+        if span.kind == "tool" and record.run.format == 1 and not self._effects.declarations.effect_of(span):
+            info["opaque"] = True
+        if self._effects.writes(span):
+            info |= {"writes": True, "write_id": write_id(record)}
+        redo = bool(record.observed.get("changed_objects"))
+        if redo and (info.get("cannot_redo") or record.observed.get("opaque")):
+            redo, info["objects_not_restored"] = False, True
+        return Verdict("reused", _outcome_for(span, record), record, note=note, redo=redo, info=info)
+
+    def _live(self, span: Span, record: Span | None, reason: str, writes: bool = False) -> Verdict | Question:
+        sample = self._run.plan.sample
+        before_sample = sample and all(task_place(each) != sample.task for each in [span, *span.ancestors()])
+        forbidden = self._policy.offline or (before_sample and span.kind in ("model", "human"))
+        if forbidden and span.kind not in ("file", "state"):
+            reason, changed = self._why_live(span, reason)
+            return Question("offline", span, reason, changed)
+        if span.kind == "model" and (spent := self._budget.exhausted()):
+            return Question("budget", span, spent)
+        if span.kind == "human" and span not in self.answers:
+            return Question("human", span, span.request["prompt"])
+        note = reason and f"run again: {reason}"
+        info: Json = {"writes": True} if writes else {}
+        if self._run.plan.base and not self._has_gone_live and span.kind not in ("file", "state"):
+            info["why_live"] = self._why_live(span, reason)[0]
+            note = f"the first live call: {info['why_live']}"
+        return Verdict(
+            "live", answered(self.answers[span]) if span.kind == "human" else None, record, note=note, info=info
+        )
+
+    def _why_live(self, span: Span, doubt: str) -> tuple[str, Span | None]:
+        """Also the earlier call in its place, if that had a different request."""
+        earlier = self._history.counterpart(span)
+        digests = (span.detail.digest, span.info.get("format_1_digest"))
+        if earlier and earlier.detail.digest not in digests:
+            return doubt or "its request has changed", earlier
+        return doubt or ("it had failed" if earlier and earlier.failed else "there is no recording of it"), None
+
+    # Keeping account
+
+    def carry_out(self, span: Span, verdict: Verdict) -> str:
+        """Start the span under this verdict. Returns a sentence if a file had to be copied aside."""
+        record, is_served = verdict.record, verdict.source == "reused"
+        span.edited = span.edited or verdict.source == "given"
+        span.info.update(verdict.info)
+        self._has_gone_live = self._has_gone_live or "why_live" in verdict.info
+        if verdict.edit:
+            span.detail.origin = verdict.edit.run
+        elif record and is_served:
+            span.detail.origin = record.detail.origin
+        changes_file = "path" in span.info and not verdict.outcome and not self._run.plan.sample
+        backup = self.files.before_change(span) if changes_file else ""
+        for note in filter(None, [verdict.note, backup]):
+            span.add_note(note)
+        if record and is_served:
+            self._note_served(span, record, verdict.redo)
+        self._writer.start(span, verdict.source, verdict.outcome)
+        if verdict.info.get("writes"):
+            self._writes.note(span, record, served="write_id" in verdict.info)
+        elif verdict.edit:
+            self.note_override(span)
+        return backup
+
+    def leave(self, span: Span, message: Exit) -> None:
+        """Finish the span."""
+        observed = message.get("observed", {})
+        is_live = span.source == "live" and span.exited is None
+        if span.kind == "tool" and is_live:
+            was_write = span.info.get("writes")
+            self._effects.sum_up(span, observed.get("opaque", False))
+            if span.info.get("writes") and not was_write:
+                self._writes.note(span, None, served=False)
+        self._redone.pop(span, None)
+        self._watch(span, observed.get("read", {}))
+        if span.kind != "disk":
+            self.files.note_contents()
+        self._writer.finish(span, message)
+        if span.kind == "model" and is_live and not span.failed:
+            self._budget.count(span)
+
+    def note_override(self, span: Span) -> None:
+        """A person has supplied the call's result. If it is a write, the reads after it are in doubt."""
+        if self._effects.writes(span):
+            self._writes.note_override(span)
+
+    def _note_served(self, span: Span, record: Span, redo: bool) -> None:
+        if span.kind == "disk" and span.request["how"] == "append" and record.result:
+            self.files.skip_append(span, record)
+        if redo:
+            self._redone[span] = [each for each in record.descendants() if each.traits.quiet and each.detail.outcome]
+        elif span.traits.quiet and record in (waiting := self._redone.get(span.enclosing("tool") or span, [])):
+            waiting.remove(record)
+
+    def _watch(self, span: Span, read: Json) -> None:
+        """Have later runs stamp these as a call of this name enters."""
+        names = {(span.name, name) for name in read if name.partition(":")[0] not in PATH_SORTS} - self._watched
+        if names:
+            self._watched |= names
+            self._writer.note(("watch", *pair) for pair in sorted(names))
+
+
+def _is_left_out_of_samples(span: Span) -> bool:
+    """A sample saves nothing, and tries the model's first answer."""
+    assert span.run.plan.sample
+    if span.kind in ("file", "memory", "state"):
+        return span.kind == "file" or "text" in span.request or span.request.get("how") == "save"
+    is_in_sampled_task = task_place(span) == span.run.plan.sample.task
+    return is_in_sampled_task and (span.kind == "callback" or span.label == "human feedback")
+
+
+def _is_same_call(one: Span, other: Span) -> bool:
+    return (one.kind, one.name, one.detail.digest) == (other.kind, other.name, other.detail.digest)
+
+
+def _outcome_for(span: Span, record: Span) -> Json:
+    outcome = record.recorded_outcome
+    if record.run.folder in ("", span.run.folder):
+        return outcome
+    moved: Json = json.loads(with_folder_moved(json.dumps(outcome), record.run.folder, span.run.folder))
+    return moved
+
+
+def _stand_in(span: Span, source: Span | None, replaced: Span | None, reason: str) -> Verdict:
+    """The write is not made. The program gets the result of `source`, or is just told that it succeeded."""
+    info: Json = {"writes": True, "stand_in": True}
+    result = STUB_RESULT if span.kind == "tool" else None
+    outcome, note = answered(result), f"not run, and told that it succeeded: {reason}"
+    if source and not source.detail.outcome:
+        outcome, note = answered(result and LOST_RESULT), f"taken as done, though {reason}"
+        info["write_id"] = write_id(source)
+    elif source and span.kind != "disk" and not source.observed.get("unservable"):
+        outcome = {key: _outcome_for(span, source)[key] for key in ("result", "error")}
+        note = f"not run, and given an earlier call's result: {reason}"
+    return Verdict("reused", outcome, replaced, note=note, info=info)

@@ -1,0 +1,261 @@
+"""A write happens once. This keeps account of the writes that a tree's runs have made, and that this run has used."""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from ..runs.run import Run, Span, TaskEntry, task_place
+from ..wire.names import plain_name
+from ..wire.stamps import PATH_SORTS
+from .declarations import subject_of
+from .effects import Effects, has_failed, hosts_of
+from .history import History, really_ran, was_got_over
+from .order import comes_before
+from .rules import Facts
+
+Call = tuple[str, str, str]  # a span's kind, name and digest
+
+
+class _Made:
+    """The writes that one earlier run made or was served."""
+
+    def __init__(self, run: Run, effects: Effects) -> None:
+        self.run = run
+        calls = (span for span in run.spans if span.kind in ("tool", "request", "disk") and _is_real(span))
+        # A sample's served writes say nothing new, and would make it look like a run that had got this far.
+        self.spans = [
+            span for span in calls if effects.writes(span) and not (run.plan.sample and span.source != "live")
+        ]
+        self.ids = {write_id(span) for span in self.spans}
+        self.by_call: dict[Call, list[Span]] = defaultdict(list)
+        for span in self.spans:
+            self.by_call[_call(span)].append(span)
+        self.outermost = [span for span in self.spans if not _is_inside_finished_tool(span)]
+
+
+class Writes:
+    def __init__(self, run: Run, history: History, effects: Effects, doubt: Callable[[Span, Span], str]) -> None:
+        self._run, self._history, self._effects, self._doubt = run, history, effects, doubt
+        self._made_by = functools.cache(lambda run_id: _Made(history.load(run_id), effects))
+        self._appends_by = functools.cache(lambda run_id: _appends(history.load(run_id)))
+        self._used: set[str] = set()  # the ids of the writes that have served a call of this run
+        self._replaced: set[str] = set()  # and of those that the user has had replaced by another
+        self._own: list[Span] = []
+        self._overridden: list[Span] = []  # writes whose result a person supplied
+        self._unknown_to: dict[int, tuple[int, list[Span]]] = {}
+
+    def facts(self, span: Span) -> tuple[Facts, Span | None]:
+        """The facts about a write, and the earlier write that it is, or that it takes the place of."""
+        identical = list(self._identical(span))
+        finished = [each for each in identical if each.detail.outcome]
+        for begun in (each for each in identical if not each.detail.outcome):
+            if write_id(begun) not in self._replaced and not any(each.run.id > begun.run.id for each in finished):
+                return Facts(writes=True, unfinished=True), begun
+        if finished:
+            doubts = ((self._objection(span, each), each) for each in finished)
+            doubt, record = first = next(doubts)
+            if doubt:
+                doubt, record = next((pair for pair in doubts if not pair[0]), first)
+            return Facts(writes=True, recorded=True, doubt=doubt), record
+        if not (reason := self._may_repeat(span)):
+            return Facts(writes=True), None
+        if replaced := self._replaced_by(span):
+            name = "it" if replaced.name == span.name else replaced.name
+            place = f"in {replaced.task.label}" if replaced.task else "outside any task"
+            where = "in this task" if replaced.task and task_place(replaced) == task_place(span) else place
+            reason = f"an earlier run has already called {name} {where}"
+        return Facts(writes=True, may_repeat=reason), replaced
+
+    def earlier_appends(self, span: Span) -> Iterator[Span]:
+        for run in filter(self._history.tree.serves, self._history.tree.runs):
+            yield from self._appends_by(run.id).get(span.detail.digest, ())
+
+    def note(self, span: Span, record: Span | None, served: bool) -> None:
+        """A write of this run has been let go. `record` is the earlier one that it is, or that it replaces."""
+        if record:
+            ids = {write_id(each) for each in (record, *record.descendants())}
+            (self._used if served or _call(record) in self._calls(span) else self._replaced).update(ids)
+        if _is_real(span):
+            self._own.append(span)
+
+    def note_override(self, span: Span) -> None:
+        self._overridden.append(span)
+
+    def written_before(self, read: Span, record: Span) -> Span | None:
+        """A write of this run that may change what a read finds, and that the read's recording never saw."""
+        looked_at, unknown = self._unknown_to.get(record.run.id, (0, []))
+        if looked_at < len(self._own):
+            known = self._made_by(record.run.id).ids
+            unknown = unknown + [write for write in self._own[looked_at:] if write_id(write) not in known]
+            self._unknown_to[record.run.id] = len(self._own), unknown
+        writes = [*unknown, *(write for write in self._overridden if write.detail.origin > record.run.id)]
+        return next((write for write in writes if _may_affect(write, record) and comes_before(write, read)), None)
+
+    def _tree(self) -> Iterator[_Made]:
+        return (self._made_by(run.id) for run in self._history.tree.runs)
+
+    def _calls(self, span: Span) -> list[Call]:
+        old = self._history.old_identities.get(span)
+        return list(dict.fromkeys([_call(span), *([(span.kind, old.name, old.digest)] if old else [])]))
+
+    def _identical(self, span: Span) -> list[Span]:
+        """The unused writes that are this very call, wherever they were made. Those made in this place come first."""
+        found = (each for made in self._tree() for call in self._calls(span) for each in made.by_call.get(call, ()))
+        unused = [each for each in found if write_id(each) not in self._used and not _is_another_turn(span, each)]
+        return sorted(
+            unused, key=lambda each: (each.detail.key != span.detail.key, task_place(each) != task_place(span))
+        )
+
+    def _objection(self, span: Span, record: Span) -> str:
+        if span.kind == "disk":
+            return "an earlier run has already changed that file"
+        if self._history.is_rejected(span, record):
+            return "an earlier run has already made this very call, and this is a fresh try"
+        if span.kind == "request" and has_failed(record) and not was_got_over(record):
+            return "it failed in an earlier run, and may or may not have taken effect"
+        return self._doubt(span, record) or ("a later run has used it differently" if self._overwritten(record) else "")
+
+    def _overwritten(self, record: Span) -> bool:
+        """Whether something else was written to its target after the last run that had this write."""
+        holder = max((made for made in self._tree() if write_id(record) in made.ids), key=lambda made: made.run.id)
+        later = (each for made in self._tree() if made.run.id > holder.run.id for each in made.spans)
+        same_target = (each for each in later if each.source == "live" and subject_of(each) == subject_of(record))
+        return any(_call(each) not in holder.by_call and write_id(each) not in self._used for each in same_target)
+
+    def _may_repeat(self, span: Span) -> str:
+        if self._run.plan.sample:
+            return "each sample would run it"
+        tree = list(self._tree())
+        if any(made.run.imported for made in tree):
+            return "the run was recorded elsewhere, and this write is not in it"
+        # Format 1 didn't record what a program sent outside its tools.
+        unseen = span.kind == "request" and not span.enclosing("tool")
+        wrote = any(made.spans or (unseen and made.run.format == 1) for made in tree)
+        if wrote and not all(self._lies_beyond(span, made) for made in tree):
+            return "an earlier run has got this far, and may have done the same in another way"
+        return ""
+
+    def _lies_beyond(self, span: Span, made: _Made) -> bool:
+        """Whether that run ended before it came to this point."""
+        settled = self._used | self._replaced
+        calls = {call for write in self._own for call in self._calls(write)}
+        unsettled = (each for each in made.outermost if write_id(each) not in settled and _call(each) not in calls)
+        return not _went_past(made.run, span) and all(self._is_in_another_open_task(each, span) for each in unsettled)
+
+    def _is_in_another_open_task(self, write: Span, span: Span) -> bool:
+        """A parallel task may still come to that write."""
+        if write.task is None or task_place(write) == task_place(span):
+            return False
+        twins = (task for task in self._run.tasks if _wording(task) == _wording(write.task))
+        return any(task.outline.get("is_async") and not _has_ended(task.span) for task in twins)
+
+    def _replaced_by(self, span: Span) -> Span | None:
+        """The closest write of the same kickoff that nothing in this run has matched."""
+        settled = self._used | self._replaced
+        for made in self._tree():
+            free = [each for each in made.spans if each.kind == span.kind and write_id(each) not in settled]
+            ours = [each for each in free if each.detail.outcome and _is_same_kickoff(span, each)]
+            here = [each for each in ours if task_place(each) == task_place(span)]
+            today = set(map(_wording, self._run.tasks))
+            moved = [each for each in ours if each.task and _wording(each.task) not in today]
+            alike = (each for each in [*here, *moved] if subject_of(each) == subject_of(span))
+            renamed = (each for each in [*here, *moved] if each.kind == "tool" and not _is_on_offer(each.name, span))
+            if found := next(alike, None) or next(renamed, None):
+                return found
+        return None
+
+
+def write_id(span: Span) -> str:
+    """Names one real write. Each span that has been served that write has the same id."""
+    return str(span.info.get("write_id") or f"{span.detail.origin}:{span.detail.key}")
+
+
+def _call(span: Span) -> Call:
+    return span.kind, span.name, span.detail.digest
+
+
+def _is_real(span: Span) -> bool:
+    """A stand-in stands for no write, unless the user took an unfinished write as done."""
+    return really_ran(span) and span.source != "cached" and (not span.info.get("stand_in") or "write_id" in span.info)
+
+
+def _appends(run: Run) -> dict[str, list[Span]]:
+    found: dict[str, list[Span]] = defaultdict(list)
+    for span in run.spans:
+        if span.kind == "disk" and span.exited is not None and not span.failed:
+            found[span.detail.digest].append(span)
+    return found
+
+
+def _is_inside_finished_tool(span: Span) -> bool:
+    return any(each.kind == "tool" and each.exited is not None for each in span.ancestors())
+
+
+def _may_affect(write: Span, read: Span) -> bool:
+    """Where both are known to have talked to certain hosts, it takes one in common."""
+    written, looked_at = hosts_of(write), hosts_of(read)
+    if read.kind != "tool":
+        return bool(set(written) & set(looked_at)) or (write.kind == "tool" and not written)
+    read_files = any(name.partition(":")[0] in PATH_SORTS for name in read.observed.get("read", ()))
+    if read_files or read.info.get("opaque") or read.run.format == 1:
+        return True
+    if looked_at:
+        return not written or bool(set(written) & set(looked_at))
+    return write.kind == "tool" and not written and read.info.get("effect") == "reads"
+
+
+def _went_past(run: Run, span: Span) -> bool:
+    if run.status == "finished" and not run.plan.sample:
+        return True
+    if task := span.task:
+        if twin := next((each for each in run.tasks if each.place == task.place), None):
+            return _has_ended(twin.span)
+        later = (each for each in span.run.tasks[task.number :] if each.crew is task.crew)
+        return bool({each.place for each in later} & {each.place for each in run.tasks if each.span})
+    frame = span.enclosing("flow")
+    if frame and any(
+        each.kind == "flow" and each.detail.key == frame.detail.key and _has_ended(each) for each in run.spans
+    ):
+        return True
+    return sum(task.span is not None for task in run.tasks) > sum(task.span is not None for task in span.run.tasks)
+
+
+def _has_ended(span: Span | None) -> bool:
+    return span is not None and span.exited is not None and not span.failed
+
+
+def _wording(task: TaskEntry) -> tuple[str, str | None]:
+    return task.name, task.outline.get("description")
+
+
+def _inputs(span: Span, without: set[str]) -> dict[str, object]:
+    crew = span.enclosing("crew")
+    return {name: value for name, value in crew.request["inputs"].items() if name not in without} if crew else {}
+
+
+def _is_in_a_loop(span: Span) -> bool:
+    return bool(span.task) and sum(task.name == span.task.name for task in span.run.tasks if span.task) > 1
+
+
+def _is_another_turn(span: Span, earlier: Span) -> bool:
+    """Whether the two lie in different kickoffs of a loop."""
+    return not _is_same_kickoff(span, earlier) and (_is_in_a_loop(span) or _is_in_a_loop(earlier))
+
+
+def _is_same_kickoff(span: Span, earlier: Span) -> bool:
+    """Kickoffs are told apart by their inputs. Those given on the command line are the same for all, so don't count."""
+    given = {*span.run.plan.inputs, *earlier.run.plan.inputs}
+    if _inputs(span, given) != _inputs(earlier, given):
+        return False
+    if span.task and earlier.task and not _inputs(span, given) and (_is_in_a_loop(span) or _is_in_a_loop(earlier)):
+        return _wording(span.task) == _wording(earlier.task)  # the loop writes its values into the task itself
+    return True
+
+
+def _is_on_offer(tool: str, call: Span) -> bool:
+    """A task's own tools are known only from what its model is told."""
+    names = [name for crew in call.run.crews for agent in crew.request["agents"] for name in agent["tools"]]
+    asked = next((each for each in reversed(call.run.children[call.parent_id]) if each.kind == "model"), None)
+    return plain_name(tool) in map(plain_name, [*names, *(asked.tool_names if asked else [])])

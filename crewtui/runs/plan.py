@@ -1,0 +1,117 @@
+"""What a run is asked to do. A plan is stored with its run, and a replay starts from its base run's plan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..wire.protocol import Json
+from .task_ref import TaskRef
+
+Engine = Literal["builtin", "crewai"]
+TargetKind = Literal["crew_file", "script", "function", "jsonc"]
+NEXT_RUN = -1  # an edit to the past belongs to the run that it is about to start
+ToolPolicy = Literal["reuse", "rerun", "stub"]  # what to do about a write that might be a repeat
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: TargetKind
+    path: str  # relative to `folder`, or module:function
+    folder: str  # the child's working directory
+    engine: Engine
+    python: str | None = None  # only if the user named one
+    argv: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`skip` and `output` are pinned to a task. `request` and `result` are pinned to the request under `key`."""
+
+    what: Literal["skip", "output", "request", "result"]
+    task: TaskRef
+    value: Any = None  # for `request`, just the fields that were changed
+    original: Any = None
+    place: str = ""
+    key: str = ""
+    label: str = ""  # the span, as people know it
+    run: int = 0  # the first run to have it; 0 until its task is found, or NEXT_RUN
+
+    @property
+    def slot(self) -> tuple[str, str]:
+        """A new edit replaces an earlier one that has the same slot."""
+        return ("task", str(self.task)) if self.what in ("skip", "output") else (self.what, self.place)
+
+    def __str__(self) -> str:
+        task = str(self.task).removesuffix("#1")
+        if self.what in ("skip", "output"):
+            return f"{task}: {'skipped' if self.what == 'skip' else 'output supplied'}"
+        changed = " and ".join(self.value) if self.what == "request" else "result"
+        return f"{task}: {changed} edited" + (f" in {self.label}" if self.place != str(self.task) else "")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A fresh try. Of the results recorded before it, only those of these tasks and keys may still be served."""
+
+    label: str
+    kept_tasks: frozenset[str]
+    kept_keys: frozenset[str]
+
+    def keeps(self, task: str, key: str) -> bool:
+        return task in self.kept_tasks or key in self.kept_keys
+
+
+@dataclass(frozen=True)
+class Sample:
+    task: str  # its place
+    model: str | None
+    earlier: list[str]  # the places of the tasks before it; all others are skipped
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: Target
+    inputs: Json = field(default_factory=dict)
+    model: str | None = None
+    edits: tuple[Edit, ...] = ()
+    base: int | None = None
+    cut: Cut | None = None
+    sample: Sample | None = None
+
+    @classmethod
+    def from_json(cls, data: Json) -> Plan:
+        cut = data["cut"]
+        return cls(
+            Target(**data["target"] | {"argv": tuple(data["target"]["argv"])}),
+            data["inputs"],
+            data["model"],
+            tuple(Edit(**edit | {"task": TaskRef.parse(edit["task"], not edit["run"])}) for edit in data["edits"]),
+            data["base"],
+            cut and Cut(cut["label"], frozenset(cut["kept_tasks"]), frozenset(cut["kept_keys"])),
+            data["sample"] and Sample(**data["sample"]),
+        )
+
+    def to_json(self) -> Json:
+        cut = self.cut and {key: value if key == "label" else sorted(value) for key, value in vars(self.cut).items()}
+        return vars(self) | {
+            "target": vars(self.target),
+            "edits": [vars(edit) | {"task": str(edit.task)} for edit in self.edits],
+            "cut": cut,
+            "sample": self.sample and vars(self.sample),
+        }
+
+
+@dataclass
+class Policy:
+    """How one session treats its runs. Unlike a plan, it isn't stored."""
+
+    offline: bool = False
+    tools: ToolPolicy | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    watched: bool = False  # a person is at the screen: stream replies, and pause when a model call fails
+    unattended: bool = False  # it only ever continues, so no exit need wait for a verdict
+    real_clock: bool = False  # a replay reads today's clock, not the recorded one
+    answers: dict[str, ToolPolicy] = field(default_factory=dict)  # by tool or address, until the run ends
+    settled: dict[str, ToolPolicy] = field(default_factory=dict)  # by a write's key, so that no reload asks again

@@ -1,0 +1,300 @@
+"""Every run of a project, with each span committed before its verdict is sent."""
+
+from __future__ import annotations
+
+import fcntl
+import functools
+import gc
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import starmap
+from pathlib import Path
+from typing import IO, Any
+
+from ..runs.errors import DebuggerError
+from ..runs.plan import NEXT_RUN, Plan
+from ..runs.run import Detail, Run, Span, Status
+from ..wire.collector import uncollected
+from ..wire.home import reserve_room
+from .database import Database
+from .notes import Note, Notes, Section
+from .values import ValueRow, Values
+
+LISTED_COLUMNS = ["id", "parent", "kind", "name", "agent", "entered", "exited", "started", "ended"]
+LISTED_COLUMNS += ["source", "edited", "failed", "prompt_tokens", "completion_tokens", "cost"]
+DETAIL_COLUMNS = ["place", "key", "digest", "request", "outcome", "original", "origin", "info"]
+COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
+_LONG_RUN = 10_000  # spans
+_PAGE = 32  # details are read this many at a time
+_SAVE_SPAN = f"INSERT OR REPLACE INTO spans VALUES (?{', ?' * len(COLUMNS)})"
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: int
+    parent: int | None
+    root: int
+    status: Status
+    created: float
+    title: str
+    is_sample: bool
+    format: int
+    plan: Plan
+
+
+class Journal:
+    """With no folder it lives in memory, which is how an exported file is opened."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self.database = Database(folder and folder / "journal.db")
+        self.values = Values(self.database)
+        self.notes = Notes(self.database)
+        self._locks: dict[int, IO[bytes]] = {}
+        self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
+        self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
+        self._deferred: dict[Span, None] = {}
+        self._detail_page = functools.lru_cache(256)(self._read_detail_page)
+
+    @functools.cached_property
+    def salt(self) -> str:
+        """The key under which credentials are hashed. It never leaves this journal."""
+        [(salt,)] = self.database.rows("SELECT value FROM settings WHERE name = 'salt'")
+        return str(salt)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def value(self, reference: str) -> Any:
+        return self.values.get(reference)
+
+    def detail(self, run_id: int, span_id: int) -> Detail:
+        page, index = divmod(span_id - 1, _PAGE)
+        with self.database.lock:
+            details = self._detail_page(run_id, page)
+        if index >= len(details):
+            raise DebuggerError(f"run {run_id} has been pruned.")
+        return details[index]
+
+    def begin(self, plan: Plan, title: str, scrub: Callable[[str], str]) -> Run:
+        """A new run, locked for as long as this process is at it. `scrub` takes keys out of inputs and edits."""
+        self.values.scrub = scrub
+        base = self.load(plan.base) if plan.base else None
+        now = time.time()
+        with self.database.transaction():
+            for (idle,) in self.database.rows("SELECT id FROM runs WHERE NOT happened"):
+                if self.status(idle, "running") != "running":  # killed before anything happened
+                    self.delete(idle)
+            run_id = self._next_id()
+            edits = tuple(replace(edit, run=run_id) if edit.run == NEXT_RUN else edit for edit in plan.edits)
+            plan = replace(plan, edits=edits)
+            run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
+            run.folder = plan.target.folder
+            self._insert(run)
+            if self.folder:
+                reserve_room(self.folder)
+                self._locks[run_id] = self._lock_file(run_id).open("wb")
+                fcntl.flock(self._locks[run_id], fcntl.LOCK_EX)
+        return run
+
+    def save(self, span: Span, keep_run: bool = False) -> None:
+        """Commit a span. Unless some span is saved with `keep_run`, the run is dropped when it ends."""
+        with self.database.transaction():
+            self.values.flush()
+            self.notes.flush()
+            for each in self._deferred | {span: None}:
+                listed = [each.parent_id if column == "parent" else getattr(each, column) for column in LISTED_COLUMNS]
+                *detail, info = (getattr(each.detail, column) for column in DETAIL_COLUMNS)
+                self.database.change(_SAVE_SPAN, (each.run.id, *listed, *detail, json.dumps(info)))
+            self._deferred.clear()
+            if keep_run and span.run.id not in self._kept:
+                self.database.change("UPDATE runs SET happened = 1 WHERE id = ?", [span.run.id])
+                self._kept.add(span.run.id)
+
+    def save_with_next(self, span: Span) -> None:
+        """Put off the commit of a span that a crash may lose. It is committed with the next, so no gap is left."""
+        with self.database.lock:
+            self._deferred[span] = None
+
+    def save_plan(self, run: Run) -> None:
+        self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._plan_text(run.plan), run.id))
+
+    def save_title(self, run: Run) -> None:
+        self.database.change("UPDATE runs SET title = ? WHERE id = ?", (run.title, run.id))
+
+    def save_log(self, run: Run) -> None:
+        self.database.change("UPDATE runs SET log = ? WHERE id = ?", (json.dumps(run.log), run.id))
+
+    def is_kept(self, run: Run) -> bool:
+        return run.id in self._kept
+
+    def end(self, run: Run) -> None:
+        """Store how the run ended, or forget it if nothing happened in it."""
+        try:
+            with self.database.transaction():
+                self._deferred = {span: None for span in self._deferred if span.run is not run}
+                self.notes.flush()
+                if self.is_kept(run):
+                    row = (run.status, json.dumps(run.error), json.dumps(run.log), run.id)
+                    self.database.change("UPDATE runs SET status = ?, error = ?, log = ? WHERE id = ?", row)
+                    self._ended[run.id] = run
+                else:
+                    self.delete(run.id)
+                self._unlock(run.id)
+        finally:
+            if lock := self._locks.pop(run.id, None):
+                lock.close()
+
+    def adopt(self, run: Run, spans: list[list[Any]], values: list[ValueRow], notes: list[Note]) -> Run:
+        """Take in a run from elsewhere, as the root of a new tree. `spans` are rows of `COLUMNS`."""
+        origin = COLUMNS.index("origin")
+        with self.database.transaction():
+            run_id = self._next_id() if self.folder else run.id
+            edits = tuple(replace(edit, run=run_id) for edit in run.plan.edits)
+            plan = replace(run.plan, base=None, cut=None, edits=edits)
+            self._insert(replace(run, id=run_id, root=run_id, plan=plan, imported=True), keep=True)
+            self.values.add(values)
+            self.notes.add(run_id, notes)
+            self.notes.flush()
+            for row in spans:
+                self.database.change(_SAVE_SPAN, (run_id, *row[:origin], run_id, *row[origin + 1 :]))
+        return self.load(run_id)
+
+    def notes_to_export(self, run: Run) -> list[Note]:
+        """Its own kept values, and what the whole tree knows about reads and files, which its served calls rely on."""
+        sections: dict[Section, dict[str, list[Any]]] = {
+            "kept": self.notes.of_tree(run.root, "kept").get(run.id, {}),
+            "watch": self.notes.merged(run.root, "watch"),
+            "file": self.notes.merged(run.root, "file"),
+        }
+        return [(name, key, value) for name, notes in sections.items() for key in notes for value in notes[key]]
+
+    def span_rows(self, run_id: int) -> list[Any]:
+        return self.database.rows(f"SELECT {', '.join(COLUMNS)} FROM spans WHERE run = ? ORDER BY id", [run_id])
+
+    def runs(self, limit: int = -1, samples: bool = True) -> list[RunSummary]:
+        """Newest first."""
+        return self._summaries("(? OR NOT is_sample)", [samples], limit)
+
+    def load(self, run_id: int) -> Run:
+        if run_id in self._ended:
+            return self._ended[run_id]
+        query = """SELECT plan, title, created, root, memory_as_of, status, error, log, format, imported, folder
+            FROM runs WHERE id = ? AND happened"""
+        rows = self.database.rows(query, [run_id])
+        if not rows:
+            raise DebuggerError(f"there is no run {run_id}. `crewtui runs` lists them.")
+        [(plan, title, created, root, as_of, status, error, log, form, imported, folder)] = rows
+        status = self.status(run_id, status)
+        run = Run(run_id, self._plan(plan), self, title, created, root, as_of, status)
+        run.error, run.log = json.loads(error), json.loads(log)
+        run.format, run.imported, run.folder = form, bool(imported), json.loads(folder)
+        self._load_spans(run)
+        self._kept.add(run_id)
+        if run.status != "running":
+            self._ended[run_id] = run
+        return run
+
+    def created_at(self, created: float) -> list[int]:
+        query = "SELECT id FROM runs WHERE created = ? AND happened ORDER BY id"
+        return [run_id for (run_id,) in self.database.rows(query, [created])]
+
+    def tree(self, root: int) -> list[RunSummary]:
+        """The runs that descend from this one, and itself, newest first."""
+        return self._summaries("root = ?", [root])
+
+    def output_file_digests(self, name: str) -> set[str]:
+        """The digests of the `file` spans that have written this file, in any run."""
+        query = """SELECT DISTINCT digest FROM spans WHERE kind IN ('tool', 'file') AND name = ? AND kind = 'file'
+            AND source = 'live' AND started NOT NULL"""
+        return {digest for (digest,) in self.database.rows(query, [name])}
+
+    def _summaries(self, condition: str, parameters: Any, limit: int = -1) -> list[RunSummary]:
+        query = f"""SELECT id, parent, root, status, created, title, is_sample, format, plan FROM runs
+            WHERE happened AND {condition} ORDER BY id DESC LIMIT {limit}"""
+        rows = self.database.rows(query, parameters)
+        return [
+            RunSummary(
+                run_id, parent, root, self.status(run_id, status), created, title, sample, form, self._plan(plan)
+            )
+            for run_id, parent, root, status, created, title, sample, form, plan in rows
+        ]
+
+    def _read_detail_page(self, run_id: int, page: int) -> list[Detail]:
+        query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id > ? ORDER BY id LIMIT {_PAGE}"
+        rows = self.database.rows(query, (run_id, page * _PAGE))
+        infos = {text: json.loads(text) for text in {row[-1] for row in rows}}
+        return [Detail(*row[:-1], infos[row[-1]]) for row in rows]  # type: ignore[call-arg]
+
+    def _load_spans(self, run: Run) -> None:
+        query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
+        with uncollected(), self.database.reading(query, [run.id]) as rows:
+            self._detail_page.cache_clear()  # another process may have gone on with the run
+            for span in starmap(functools.partial(Span, run), rows):
+                run.add(span)
+            last = max([span.exited or span.entered for span in run.spans], default=-1)
+            moments = run.moments = [0] * (last + 1)
+            for span in run.spans:
+                moments[span.exited or span.entered] = -span.id
+                moments[span.entered] = span.id
+            if len(run.spans) > _LONG_RUN:
+                gc.freeze()  # or the next collection would look through it all, for nothing
+
+    def _next_id(self) -> int:
+        [(run_id,)] = self.database.rows("SELECT coalesce(max(id), 0) + 1 FROM runs")
+        return int(run_id)
+
+    def _insert(self, run: Run, keep: bool = False) -> None:
+        head = (run.id, run.plan.base, run.root, run.created, run.memory_as_of, run.status, keep, bool(run.plan.sample))
+        texts = (run.title, self._plan_text(run.plan), json.dumps(run.error), json.dumps(run.log))
+        origin = (run.format, run.imported, json.dumps(run.folder))
+        self.database.change(f"INSERT INTO runs VALUES (?{', ?' * 14})", (*head, *texts, *origin))
+
+    def delete(self, run_id: int) -> None:
+        self.database.change("DELETE FROM spans WHERE run = ?", [run_id])
+        self.database.change("DELETE FROM notes WHERE run = ?", [run_id])
+        self.database.change("DELETE FROM runs WHERE id = ?", [run_id])
+        self._unlock(run_id)
+
+    def _unlock(self, run_id: int) -> None:
+        if self.folder:
+            self._lock_file(run_id).unlink(missing_ok=True)
+
+    def _lock_file(self, run_id: int) -> Path:
+        assert self.folder
+        return self.folder / f"run-{run_id}.lock"
+
+    def status(self, run_id: int, stored: Status) -> Status:
+        """A run is running only while some process holds its lock."""
+        if stored != "running" or not self.folder:
+            return stored
+        try:
+            with self._lock_file(run_id).open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return "running"
+        except FileNotFoundError:
+            pass
+        return "interrupted"
+
+    # A target beside the journal is stored by its relative path, so a moved or copied project replays its own files.
+
+    def _plan_text(self, plan: Plan) -> str:
+        folder = Path(plan.target.folder)
+        if self.folder and folder.is_relative_to(self.folder.parent):
+            plan = replace(plan, target=replace(plan.target, folder=str(folder.relative_to(self.folder.parent))))
+        return self.values.scrub(json.dumps(plan.to_json()))
+
+    def _plan(self, text: str) -> Plan:
+        data = json.loads(text)
+        if self.folder:
+            data["target"]["folder"] = os.path.normpath(self.folder.parent / data["target"]["folder"])
+        return Plan.from_json(data)
+
+
+def journal_of(run: Run) -> Journal:
+    assert isinstance(run.store, Journal)
+    return run.store

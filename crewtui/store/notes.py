@@ -1,0 +1,53 @@
+"""What a run records beside its spans, as lists of values under keys."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from .database import Database
+
+# kept: the clock, chance and ids that the program took.
+# watch: by span name, what its calls read that only the child can stamp.
+# file: by path, the stamp of each content that the run left there.
+Section = Literal["kept", "watch", "file"]
+Note = tuple[Section, str, Any]
+
+
+class Notes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._unsaved: list[tuple[int, str, str, str]] = []
+
+    def add(self, run_id: int, notes: Iterable[Note]) -> None:
+        """They are stored by the next `flush`. Keys are JSON too, since a path need not be UTF-8."""
+        with self._database.lock:
+            self._unsaved += [(run_id, section, json.dumps(key), json.dumps(value)) for section, key, value in notes]
+
+    def flush(self) -> None:
+        unsaved, self._unsaved = self._unsaved, []
+        for row in unsaved:
+            self._database.change("INSERT INTO notes VALUES (?, ?, ?, ?)", row)
+
+    def of_tree(self, root: int, section: Section) -> dict[int, dict[str, list[Any]]]:
+        """By run, and then by key."""
+        query = """SELECT run, key, value FROM notes
+            WHERE run IN (SELECT id FROM runs WHERE root = ?) AND section = ? ORDER BY rowid"""
+        found: dict[int, dict[str, list[Any]]] = {}
+        for run_id, key, value in self._database.rows(query, (root, section)):
+            found.setdefault(run_id, {}).setdefault(json.loads(key), []).append(json.loads(value))
+        return found
+
+    def merged(self, root: int, section: Section) -> dict[str, list[Any]]:
+        """The distinct values under each key, in any run of the tree."""
+        found: dict[str, dict[Any, None]] = {}
+        for notes in self.of_tree(root, section).values():
+            for key, values in notes.items():
+                found.setdefault(key, {}).update(dict.fromkeys(values))
+        return {key: list(values) for key, values in found.items()}
+
+    def any_run_wrote(self, stamp: str) -> bool:
+        return bool(
+            self._database.rows("SELECT 1 FROM notes WHERE section = 'file' AND value = ?", [json.dumps(stamp)])
+        )

@@ -1,0 +1,106 @@
+"""Deleting old runs, and none that a newer run still needs."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..runs.errors import JournalFull
+from ..wire.home import RESERVE
+from .journal import Journal, RunSummary
+
+_SMALL_BATCH = 50  # rows; their changed pages fit in the room that the reserve file gives back
+# The calls that may have changed the world, and whether each was really made in this run.
+_WRITES = """SELECT key, source = 'live' FROM spans WHERE run = ? AND started NOT NULL AND (
+    kind = 'tool' AND coalesce(json_extract(info, '$.effect'), 'writes') = 'writes'
+        AND (? = 1 OR json_extract(info, '$.writes'))
+    OR kind = 'request' AND json_extract(info, '$.writes'))"""
+
+
+def prune(folder: Path, keep: int) -> tuple[list[int], int]:
+    """Keep the newest `keep` runs, and as many samples of them. Returns the ids deleted, and how many runs are left."""
+    if not (folder / "journal.db").exists():
+        return [], 0
+    (folder / RESERVE).unlink(missing_ok=True)
+    with contextlib.closing(Journal(folder)) as journal:
+        journal.database.rows("PRAGMA temp_store = MEMORY")
+        before = journal.runs()
+        try:
+            _prune(journal, keep, batch=-1)
+        except JournalFull:
+            _prune(journal, keep, _SMALL_BATCH)
+        left = {run.id for run in journal.runs()}
+        return sorted(run.id for run in before if run.id not in left), len(left)
+
+
+def _prune(journal: Journal, keep: int, batch: int) -> None:
+    """`batch` is how many rows one transaction may delete, or -1 for all."""
+    database = journal.database
+
+    def make_room() -> None:
+        if batch > 0:
+            database.rows(f"PRAGMA incremental_vacuum({batch})")
+            database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    make_room()
+    while _hide_unneeded(journal, keep, batch):
+        make_room()
+    for run_id, status in database.rows("SELECT id, status FROM runs WHERE NOT happened"):
+        if journal.status(run_id, status) != "running":
+            some_spans = "DELETE FROM spans WHERE run = ?1 AND id IN (SELECT id FROM spans WHERE run = ?1 LIMIT ?2)"
+            some_notes = "DELETE FROM notes WHERE rowid IN (SELECT rowid FROM notes WHERE run = ?1 LIMIT ?2)"
+            while database.change(some_spans, (run_id, batch)) or database.change(some_notes, (run_id, batch)):
+                make_room()
+            journal.delete(run_id)
+    unreferenced: list[str] = []
+    version = None
+    while unreferenced or version is None:
+        with database.transaction():
+            if version != (version := database.rows("PRAGMA data_version")):  # another process may now need some
+                unreferenced = journal.values.unreferenced()
+            taken = unreferenced[:batch] if batch > 0 else unreferenced
+            database.change("DELETE FROM pieces WHERE hash IN (SELECT value FROM json_each(?))", [json.dumps(taken)])
+        unreferenced = unreferenced[len(taken) :]
+        make_room()
+    if batch > 0:
+        while database.rows("PRAGMA auto_vacuum") == [(2,)] and database.rows("PRAGMA freelist_count") != [(0,)]:
+            make_room()
+    else:
+        database.rows("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+
+
+def _hide_unneeded(journal: Journal, keep: int, batch: int) -> bool:
+    """Take some runs out of the list, newest first, and say whether there were any."""
+    database = journal.database
+    with database.transaction():
+        runs = journal.runs()
+        needed = _needed(journal, runs, keep)
+        unneeded = [run.id for run in runs if run.id not in needed]
+        for run_id in unneeded[: max(batch // 10, 1)] if batch > 0 else unneeded:
+            database.change("UPDATE runs SET happened = 0, status = 'stopped', log = '\"\"' WHERE id = ?", [run_id])
+            orphan = "UPDATE runs SET parent = NULL, plan = json_set(plan, '$.base', NULL) WHERE parent = ?"
+            database.change(orphan, [run_id])
+    return bool(unneeded)
+
+
+def _needed(journal: Journal, runs: list[RunSummary], keep: int) -> set[int | None]:
+    real = _ids([run for run in runs if not run.is_sample][:keep])
+    needed = real | _ids([run for run in runs if run.is_sample and run.parent in real][:keep])
+    for run_id, parent, status in journal.database.rows("SELECT id, parent, status FROM runs WHERE status = 'running'"):
+        needed |= {run_id, parent} if journal.status(run_id, status) == "running" else set()
+    trees = {run.root for run in runs if run.id in needed}
+    known: dict[int, set[str]] = {root: set() for root in trees}  # the writes that each tree's kept runs know of
+    for run in (run for run in runs if run.root in trees):
+        writes = journal.database.rows(_WRITES, (run.id, run.format))
+        # Without the only run that knows of a write, a replay would make it again.
+        if run.id in needed or any(made and key not in known[run.root] for key, made in writes):
+            known[run.root].update(key for key, _ in writes)
+            # A finished run holds every result that it used, except those under an edit.
+            needed |= {run.id} if run.status == "finished" and not run.plan.edits else {run.id, run.parent}
+    return needed
+
+
+def _ids(runs: Iterable[RunSummary]) -> set[int | None]:
+    return {run.id for run in runs}

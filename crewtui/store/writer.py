@@ -1,0 +1,153 @@
+"""Writing one run to the journal. It takes messages and stores spans, and needs no controller or child process."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import cast
+
+from ..runs.hashing import key_stem, request_digest
+from ..runs.plan import Edit
+from ..runs.run import Detail, Run, Source, Span, Status
+from ..runs.validation import MAX_DEPTH, check, check_outcome, check_request
+from ..wire.names import one_line
+from ..wire.protocol import Enter, Exit, Json, SpanInfo
+from ..wire.stamps import stamp
+from .journal import Journal
+from .notes import Note
+
+_SECRETS_IN_REQUEST = "credential:in the request"
+
+
+class RunWriter:
+    """Each span goes through `enter`, `start` and `finish`, and the run ends with `end`."""
+
+    def __init__(self, journal: Journal, run: Run, clock: Callable[[], float]) -> None:
+        self.run = run
+        self._journal, self._clock = journal, clock
+        self._counts: Counter[str] = Counter()
+        self._wire_ids: dict[Span, int] = {}
+        self._spans: dict[int, Span] = {}
+
+    def span(self, wire_id: int) -> Span:
+        return self._spans[wire_id]
+
+    def wire_id(self, span: Span) -> int:
+        return self._wire_ids[span]
+
+    def enter(self, message: Enter) -> Span:
+        """Add a span to the run. It is stored when it starts, or by `save`."""
+        run, kind, request = self.run, message["kind"], message["request"]
+        check_request(kind, request)
+        check(message["info"], SpanInfo, "info")
+        info = {key: value for key, value in message["info"].items() if key not in ("agent", "format_1")}
+        parent = self._spans[message["parent"]] if message["parent"] else None
+        if parent and sum(1 for _ in parent.ancestors()) >= MAX_DEPTH:
+            raise ValueError(f"spans are nested past the limit of {MAX_DEPTH}")
+        name = one_line(message["name"])
+        agent = one_line(message["info"].get("agent") or "") or (parent.agent if parent else None)
+        agent = name if kind == "delegation" else agent
+        span = Span(run, len(run.spans) + 1, parent.id if parent else None, kind, name, agent, run.now + 1)
+        span.own_detail = Detail("", "", "", self._journal.values.put(request), origin=run.id, info=info)
+        run.add(span)
+        span.detail.place = self._place(span)
+        self._give_key(span)
+        self._spans[message["id"]], self._wire_ids[span] = span, message["id"]
+        run.moments.append(span.id)
+        if run.crews == [span] and name != "crew":
+            run.title = name
+            self._journal.save_title(run)
+        return span
+
+    def change_request(self, span: Span, changes: Json) -> None:
+        request = span.request | changes
+        span.info.pop("cached", None)  # that was said of the old request
+        if span.traits.choice:
+            span.name = one_line(request[span.traits.choice])
+            span.agent = span.name if span.kind == "delegation" else span.agent
+        span.detail.request = self._journal.values.put(request)
+        self._give_key(span)
+
+    def start(self, span: Span, source: Source = "live", outcome: Json | None = None) -> None:
+        """The span runs now, for the first time or as a retry. With `outcome`, that is handed to it instead."""
+        if span.exited is not None:
+            self.run.moments[span.exited] = 0
+        span.started, span.exited, span.ended, span.failed = self._clock(), None, None, False
+        span.source, span.detail.outcome = source, None
+        if outcome:
+            self.set_outcome(span, outcome)
+        if source == "live" or not span.traits.served:  # a live call must be on disk before it is made
+            self.save(span, keep_run=span.traits.served and _is_worth_a_run(span))
+        else:
+            self._journal.save_with_next(span)
+
+    def finish(self, span: Span, message: Exit) -> None:
+        """A container finishes again after an edit, since that may run its file and callbacks again."""
+        first = span.exited is None
+        if not message.get("same"):
+            self.set_outcome(span, cast(Json, message))
+        if "facts" in message:
+            span.info["facts"] = span.info.get("facts", {}) | message["facts"]
+        if first or span.traits.container:
+            if span.exited is not None:
+                self.run.moments[span.exited] = 0
+            span.exited, span.ended = self.run.now + 1, self._clock()
+            self.run.moments.append(-span.id)
+        if first and span.source == "live" and span.traits.container and not span.traits.frame:
+            sources = {call.source for call in span.descendants() if call.kind in ("model", "tool")}
+            span.source = "reused" if "reused" in sources and "live" not in sources else "live"
+        self.save(span, keep_run=span.kind == "task" or (span.failed and _is_worth_a_run(span)))
+
+    def set_outcome(self, span: Span, outcome: Json) -> None:
+        check_outcome(span.kind, outcome)
+        stored: Json = {key: outcome[key] for key in ("result", "error", "observed") if key in outcome}
+        span.detail.outcome = self._journal.values.put(stored)
+        span.failed = outcome["error"] is not None
+        if span.kind == "model" and not span.failed and (usage := outcome["result"].get("usage")):
+            span.prompt_tokens, span.completion_tokens = usage["prompt_tokens"], usage["completion_tokens"]
+            span.cost = outcome["result"].get("cost")
+        elif span.kind == "task" and not span.failed and outcome["result"].get("skipped"):
+            span.source = "skipped"
+
+    def save(self, span: Span, keep_run: bool = False) -> None:
+        self._journal.save(span, keep_run)
+
+    def note(self, notes: Iterable[Note]) -> None:
+        self._journal.notes.add(self.run.id, notes)
+
+    def set_edits(self, edits: tuple[Edit, ...]) -> None:
+        self.run.plan = replace(self.run.plan, edits=edits)
+        self._journal.save_plan(self.run)
+
+    def set_log(self, log: str) -> None:
+        self.run.log = log
+        self._journal.save_log(self.run)
+
+    def end(self, status: Status, error: Json | None = None, log: str = "") -> None:
+        self.run.status, self.run.error, self.run.log = status, error, log
+        self._journal.end(self.run)
+
+    def _place(self, span: Span) -> str:
+        if span.kind == "task" and span.task:
+            return span.task.place
+        step = span.kind if span.traits.choice or span.kind == "crew" else f"{span.kind}:{span.name}"
+        return self._numbered(f"{span.parent.detail.place}/{step}" if span.parent else step)
+
+    def _give_key(self, span: Span) -> None:
+        span.detail.digest, secrets = request_digest(span.kind, span.request, self.run.folder)
+        if secrets:
+            span.info["stamps"] = span.info.get("stamps", {}) | {
+                _SECRETS_IN_REQUEST: stamp(secrets, self._journal.salt)
+            }
+        path = ((each.kind, each.name) for each in (span, *span.ancestors()))
+        span.detail.key = self._numbered(key_stem(path, span.detail.digest))
+
+    def _numbered(self, name: str) -> str:
+        self._counts[name] += 1
+        return f"{name}#{self._counts[name]}"
+
+
+def _is_worth_a_run(span: Span) -> bool:
+    """A program that has only read a page or rewritten a file while loading has done nothing to remember."""
+    return not span.traits.quiet or bool(span.info.get("writes")) or span.request.get("how") == "append"

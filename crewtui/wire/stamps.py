@@ -1,0 +1,47 @@
+"""Stamps: short hashes of the things that a result depends on. A replay compares the recorded ones with today's.
+
+A stamp's name is a sort, a colon and a subject, such as `file:prices.csv`:
+
+    code:             a tool's source and settings
+    objects:          the program's own objects that a tool can reach
+    address:          a model's endpoint, where the environment gave it; None for the provider's own
+    printed:          what the program printed before it asked a person
+    variable:NAME     an environment variable
+    credential:NAME   a secret, hashed with the journal's salt. It never leaves the journal
+    package:NAME      an installed package, by version, or by content if it has none
+    file:PATH         a file's content
+    folder:PATH       the names in a folder
+    exists:PATH       whether there is a file or a folder at all
+
+The debugger takes today's stamp of a path by itself. For the other sorts it relies on the child.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+PATH_SORTS = ("file", "folder", "exists")
+_UNLISTED = {".crewtui", "__pycache__", ".git", ".DS_Store"}  # these come and go between runs
+_LARGEST_HASHED = 64 * 1024 * 1024
+
+
+def stamp(data: str | bytes, salt: str = "") -> str:
+    content = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+    return hashlib.blake2b(content, digest_size=8, key=salt.encode()).hexdigest()
+
+
+def path_stamp(sort: str, path: Path, without: Iterable[str] = ()) -> str | None:
+    """`without` has names to leave out of a folder's listing."""
+    try:
+        if sort == "folder":
+            return stamp("/".join(sorted(set(os.listdir(path)) - _UNLISTED - set(without))))  # noqa: PTH208
+        if sort == "exists" or not path.is_file():
+            return ("folder" if path.is_dir() else "file") if path.exists() else None
+        if (status := path.stat()).st_size > _LARGEST_HASHED:
+            return stamp(f"{status.st_size} {status.st_mtime_ns}")
+        return stamp(path.read_bytes().replace(b"\r\n", b"\n"))  # a checkout may have either line end
+    except (OSError, ValueError):
+        return None
