@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import builtins
 import importlib
 import os
 import runpy
@@ -17,7 +16,8 @@ from typing import Any, NoReturn
 from ..wire.errors import Refusal, describe_error
 from ..wire.project_files import is_project_file, project_path
 from ..wire.protocol import Json, Start, Warm
-from . import spans, watchers
+from . import human, spans, watchers
+from .human import ask_human as ask_human
 from .link import Channel
 from .overrides import overrides
 
@@ -37,7 +37,7 @@ def serve(
             warm(order)
         channel.watched, channel.unattended = order["watched"], order["unattended"]
         overrides.take(order)
-        builtins.input = ask_human
+        human.install()
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()
         load()
@@ -89,20 +89,6 @@ def project_sources() -> list[str]:
     root = str(Path.cwd())
     near = (file for file in files if isinstance(file, str) and "site-packages" not in file)
     return sorted({project_path(file) for file in near if file.startswith(root) and is_project_file(file)})
-
-
-def ask_human(prompt: object = "", shown: str = "", name: str = "input") -> str:
-    """`input()` as a span. `shown` is what the person needs to see in order to answer."""
-
-    def read(request: Json) -> str:
-        if shown:
-            print(shown, file=sys.stderr)
-        return _real_input(request["prompt"])
-
-    return str(spans.OpenSpan("human", name, {"prompt": str(prompt), "shown": shown}).run(read))
-
-
-_real_input = builtins.input
 
 
 def _hand_over_to_pdb(*_args: Any, **_kwargs: Any) -> None:

@@ -97,7 +97,7 @@ class Execution:
             "memory_as_of": base.memory_as_of if base else None,
             "replay": bool(tree.runs),
             "offline": policy.offline,
-            "sandboxed": plan.sample is not None,
+            "sandboxed": policy.sandboxed or plan.sample is not None,
             "real_clock": policy.real_clock,
             "format_1": tree.has_format_1,
             "salt": self._journal.salt,

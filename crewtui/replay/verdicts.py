@@ -65,6 +65,7 @@ class Verdicts:
         self._redone: dict[Span, list[Span]] = {}  # by tool, the recorded spans inside it that it has yet to reach
         self._watched: set[tuple[str, str]] = set()
         self._has_gone_live = False
+        self._sandboxed = policy.sandboxed or self._run.plan.sample is not None
 
     # Edits
 
@@ -124,7 +125,7 @@ class Verdicts:
             return Question("edit", span, text, self._history.counterpart(span), doubted)
         if edit:
             return Verdict("given", answered(edit.value), edit=edit)
-        if self._run.plan.sample and _is_left_out_of_samples(span):
+        if (self._sandboxed and _saves(span)) or _is_left_out_of_sample(span):
             return Verdict("skipped", answered("" if span.kind == "human" else None))
         if span.kind == "callback":
             return self._callback(span)
@@ -291,7 +292,7 @@ class Verdicts:
             span.detail.origin = verdict.edit.run
         elif record and is_served:
             span.detail.origin = record.detail.origin
-        changes_file = "path" in span.info and not verdict.outcome and not self._run.plan.sample
+        changes_file = "path" in span.info and not verdict.outcome and not self._sandboxed
         backup = self.files.before_change(span) if changes_file else ""
         for note in filter(None, [verdict.note, backup]):
             span.add_note(note)
@@ -342,13 +343,19 @@ class Verdicts:
             self._writer.note(("watch", *pair) for pair in sorted(names))
 
 
-def _is_left_out_of_samples(span: Span) -> bool:
-    """A sample saves nothing, and tries the model's first answer."""
-    assert span.run.plan.sample
-    if span.kind in ("file", "memory", "state"):
-        return span.kind == "file" or "text" in span.request or span.request.get("how") == "save"
-    is_in_sampled_task = task_place(span) == span.run.plan.sample.task
-    return is_in_sampled_task and (span.kind == "callback" or span.label == "human feedback")
+def _saves(span: Span) -> bool:
+    """Whether it writes an output file, or adds to what the crew keeps between runs."""
+    if span.kind == "memory":
+        return "text" in span.request
+    return span.kind == "file" or (span.kind == "state" and span.request["how"] == "save")
+
+
+def _is_left_out_of_sample(span: Span) -> bool:
+    """A sample tries the model's first answer, and tells nobody of it."""
+    sample = span.run.plan.sample
+    return bool(
+        sample and task_place(span) == sample.task and (span.kind == "callback" or span.label == "human feedback")
+    )
 
 
 def _is_same_call(one: Span, other: Span) -> bool:

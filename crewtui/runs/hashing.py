@@ -8,11 +8,11 @@ import json
 import re
 from collections.abc import Iterable
 
+from ..wire.names import OBJECT_ADDRESS
 from ..wire.protocol import Json
 from ..wire.secrets import with_bare_marks
 
 FOLDER_MARK = "<project folder>"
-_OBJECT_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}(?=>|, file )")  # as in <Tool object at 0x7f3a2c001230>
 
 
 def hashed(text: str) -> str:
@@ -27,7 +27,7 @@ def request_digest(kind: str, request: Json, folder: str) -> tuple[str, str]:
     """
     if kind == "model":
         request = request | {"messages": [without_call_ids(message) for message in request["messages"]]}
-    exact = with_folder_moved(_OBJECT_ADDRESS.sub("", json.dumps(request, sort_keys=True)), folder, FOLDER_MARK)
+    exact = with_folder_moved(OBJECT_ADDRESS.sub("", json.dumps(request, sort_keys=True)), folder, FOLDER_MARK)
     bare = with_bare_marks(exact)
     return hashed(bare), "" if bare == exact else hashed(exact)
 

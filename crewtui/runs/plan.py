@@ -112,6 +112,7 @@ class Policy:
     max_tokens: int | None = None
     watched: bool = False  # a person is at the screen: stream replies, and pause when a model call fails
     unattended: bool = False  # it only ever continues, so no exit need wait for a verdict
+    sandboxed: bool = False  # the project's files are left as they are; a sample is always so
     real_clock: bool = False  # a replay reads today's clock, not the recorded one
     answers: dict[str, ToolPolicy] = field(default_factory=dict)  # by tool or address, until the run ends
     settled: dict[str, ToolPolicy] = field(default_factory=dict)  # by a write's key, so that no reload asks again

@@ -1,4 +1,4 @@
-"""How tasks, agents and tools are named. Both runtimes and the debugger must agree on it."""
+"""How tasks, agents, tools and objects are named. Both runtimes and the debugger must agree on it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*)\}")  # {city}, to be filled from a crew's inputs
+OBJECT_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}(?=>|, file )")  # as in <Tool object at 0x7f3a2c001230>
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
