@@ -67,6 +67,7 @@ def build_parser() -> argparse.ArgumentParser:
     option("target", nargs="?", metavar="TARGET", help=f"{_TARGET}; arguments after -- go to the program")
     option("--run", metavar="RUN", help="open a past run: an id, an exported file or `last`")
     _breakpoint_option(option)
+    _clock_option(option)
     _running_options(option)
 
     option = command("demo", "screen.demo_command", "hunt a bug in a bundled crew, with no key", reports=False)
@@ -84,6 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
     option("--drop-edit", action="append", default=[], metavar="TASK", help="drop the edits made in this task")
     option("--target", metavar="TARGET", help="where the crew is now")
     _tools_option(option)
+    _clock_option(option)
     _running_options(option)
 
     command("runs", "reports.runs_command", "list the tree of runs")
@@ -148,7 +150,20 @@ def _breakpoint_option(option: Callable[..., Any]) -> None:
 
 
 def _tools_option(option: Callable[..., Any]) -> None:
-    option("--tools", choices=["reuse", "rerun"], help="what to do when a tool that writes might be repeated")
+    option(
+        "--tools",
+        choices=["reuse", "rerun", "stub"],
+        help="for a write that might be a repeat: give it an earlier result, make it, or only say that it succeeded",
+    )
+
+
+def _clock_option(option: Callable[..., Any]) -> None:
+    option(
+        "--clock",
+        choices=["recorded", "now"],
+        default="recorded",
+        help="the time that the program reads in a replay (default: recorded)",
+    )
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -18,8 +18,15 @@ def changes_from(arguments: Namespace) -> Changes:
 
 
 def policy_from(arguments: Namespace, watched: bool = False) -> Policy:
-    offline, tools = getattr(arguments, "offline", False), getattr(arguments, "tools", None)
-    return Policy(offline, tools, arguments.max_cost, arguments.max_tokens, watched, unattended=not watched)
+    return Policy(
+        offline=getattr(arguments, "offline", False),
+        tools=getattr(arguments, "tools", None),
+        max_cost=arguments.max_cost,
+        max_tokens=arguments.max_tokens,
+        watched=watched,
+        unattended=not watched,
+        real_clock=getattr(arguments, "clock", None) == "now",
+    )
 
 
 def _read_inputs(path: Path) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ from ..debugger.forks import Changes, replay_plan
 from ..debugger.session import Session
 from ..debugger.stepping import Pace
 from ..launch.targets import find_target
+from ..replay.declarations import subject_of
 from ..replay.questions import Question
 from ..runs.run import Run, Span
 from ..runs.span_text import error_text
@@ -22,7 +24,7 @@ from .options import changes_from, policy_from
 from .output import FAILED, FINISHED, REFUSED, SIGNALLED, STOPPED, complain, print_json, remark, say
 
 _WAYS_ON = {
-    "tool": "Say what to do with `crewtui replay --tools reuse` or `--tools rerun`, for every such call.\n"
+    "tool": "Say what to do with `crewtui replay --tools reuse`, `--tools rerun` or `--tools stub`, for all of them.\n"
     "To decide call by call, press R in `crewtui open --run last`.",
     "edit": "Drop it with `crewtui replay --drop-edit TASK`, or keep it in `crewtui open --run last`.",
     "human": "There is no more input. `crewtui replay` asks again.",
@@ -137,15 +139,23 @@ def explain(question: Question, way_on: str) -> None:
     span = question.span
     where = f" in {span.task.label}" if span.task and span.kind != "task" else ""
     cause = "it needs an answer" if question.about == "human" else question.text
-    remark(("stopped", "yellow"), f" before {span.label}{where}: {cause}.")
+    tool = span.enclosing("tool")
+    inside = f" in {tool.label}" if tool and tool is not span else ""
+    remark(("stopped", "yellow"), f" before {span.label}{inside}{where}: {cause}.")
     if question.record and question.record.detail.digest != span.detail.digest:
         from ..analysis.diff import Difference
         from .reports import marked_changes
 
         remark(*marked_changes(*Difference("input", question.record, span).texts()))
     remark(way_on)
+    if question.about == "tool":
+        remark(f"To keep an answer for good, put it in crewtui.toml: {_entry('answers', subject_of(span), 'reuse')}.")
     if question.undeclared:
-        remark(f'If it only reads, say so in crewtui.toml: under [tools], "{span.name}" = "reads".')
+        remark(f"If it only reads, say so in crewtui.toml: {_entry(question.table, question.subject, 'reads')}.")
+
+
+def _entry(table: str, name: str, value: str) -> str:
+    return f'under [{table}], {json.dumps(name, ensure_ascii=False)} = "{value}"'
 
 
 def _differs(expected: Run, run: Run) -> bool:

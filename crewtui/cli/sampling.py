@@ -15,7 +15,7 @@ from .output import FAILED, FINISHED, STOPPED, print_json, say
 from .running import explain
 
 _WAYS_ON = {
-    "tool": "Say what to do with --tools reuse or --tools rerun.",
+    "tool": "Say what to do with --tools reuse, --tools rerun or --tools stub.",
     "human": "A sample has nobody to ask. `crewtui replay --from TASK` tries it once, and asks you.",
     "edit": "Settle that edit first, with `crewtui replay`.",
     "offline": "Run `crewtui replay` first, so that all before the task is recorded.",

@@ -6,9 +6,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ..launch.targets import configured, find_target
+from ..replay.questions import WRITE_CHOICES
 from ..runs.edits import shaped_span, task_pin
 from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
@@ -53,12 +54,17 @@ class Session(Standing):
         start_from: str | int | None = None,
         offline: bool = False,
         tools: ToolPolicy | None = None,
+        clock: Literal["recorded", "now"] = "recorded",
         target: str | os.PathLike[str] | None = None,
     ) -> Self:
         """A session that replays a run, paused before its first task."""
+        if tools not in (None, *WRITE_CHOICES):
+            raise DebuggerError(f"tools is one of {', '.join(WRITE_CHOICES)}, not {tools!r}.")
+        if clock not in ("recorded", "now"):
+            raise DebuggerError(f"clock is recorded or now, not {clock!r}.")
         journal = project_journal()
         base = find_run(run, journal)
-        session = cls(journal, base.plan.target, Policy(offline=offline, tools=tools))
+        session = cls(journal, base.plan.target, Policy(offline=offline, tools=tools, real_clock=clock == "now"))
         found = None if target is None else find_target(str(target))
         return session.start_replay(base, forks.Changes(), Step(), target=found, start_from=start_from)._loaded()
 
