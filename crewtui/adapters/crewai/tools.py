@@ -12,10 +12,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...capture import spans
+from ...capture import spans, values
 from ...capture.patching import Original
 from ...wire.protocol import Json
-from . import values
 from .cache import finished_call
 from .dispatch import arrive
 from .scope import as_data, directly_in, here
