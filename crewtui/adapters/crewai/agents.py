@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...capture import spans
-from ...capture.child import ask_human
+from ...capture.human import ask_human
 from ...capture.patching import Original
 from ...wire.names import one_line
 from .hooks import watch_callback

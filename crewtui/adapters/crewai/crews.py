@@ -12,24 +12,19 @@ from ...capture.fingerprint import where
 from ...capture.overrides import overrides
 from ...capture.patching import Original
 from ...wire.names import PLACEHOLDER, name_tasks
-from ...wire.payloads import Passage
 from ...wire.protocol import Json
 from . import kickoff_order, source_lines, warm
 from .outline import outline, written_role
-from .scope import as_data, here, within
+from .scope import RunningCrew, as_data, here, within
 
 _UUID = re.compile(r"[0-9a-f-]{36}")
 
 
-class Kickoff:
-    """One run of a crew. Its span opens part-way through, once the hooks have run and the inputs are filled in."""
+class Kickoff(RunningCrew):
+    """One run of a crew."""
 
     def __init__(self, crew: Any, span_class: type[spans.OpenSpan]) -> None:
-        self.crew = crew
-        self.span: Any = None
-        self.names: dict[int, str] = {}  # by the id of a task, and of its output
-        self.contexts: dict[int, list[Passage]] = {}  # this and the next by the id of a task that is about to run
-        self.tested: dict[int, Any] = {}  # the output that its condition will get
+        super().__init__(crew)
         self._span_class = span_class
 
     def open(self) -> None:
@@ -88,7 +83,7 @@ async def akickoff(original: Original, crew: Any, inputs: Any = None, *args: Any
 
 def inputs_are_filled(original: Original, crew: Any) -> None:
     original(crew)
-    if (run := here().kickoff) and run.crew is crew and not run.span:
+    if isinstance(run := here().kickoff, Kickoff) and run.crew is crew and not run.span:
         run.open()
 
 

@@ -1,34 +1,49 @@
-"""What the probe knows about the code that is running, kept with it across threads and coroutines."""
+"""Which crew, task and agent the running code belongs to. It follows the code into threads and coroutines."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ...capture import spans
 from ...capture.context import carried
+from ...wire.payloads import Passage
 
-if TYPE_CHECKING:
-    from .crews import Kickoff
-    from .dispatch import Dispatch
-    from .models import ModelCall
-    from .tasks import TaskRun
+
+@dataclass(eq=False)
+class RunningCrew:
+    crew: Any
+    span: Any = None  # it opens once the kickoff hooks have run and the inputs are filled in
+    names: dict[int, str] = field(default_factory=dict)  # by the id of a task, and of its output
+    # These two are by the id of a task that is about to run.
+    contexts: dict[int, list[Passage]] = field(default_factory=dict)
+    tested: dict[int, Any] = field(default_factory=dict)  # the output that its condition will get
+
+
+@dataclass(eq=False)
+class RunningTask:
+    task: Any
+    span: Any = None
+    supplied: str | None = None  # an output that the debugger gives it, in place of the agent's
+    last_reply: str = ""  # what a person is asked to give feedback on
 
 
 @dataclass(frozen=True)
 class Scope:
-    kickoff: Kickoff | None = None
-    task: TaskRun | None = None
+    kickoff: RunningCrew | None = None
+    task: RunningTask | None = None
     agent: Any = None
-    call: ModelCall | None = None
-    dispatch: Dispatch | None = None
-    failures: list[Exception] | None = None  # of the coworker at work, which CrewAI turns into text
-    forced: bool = False
+    call: Any = None  # the model call that is being made
+    dispatch: Any = None  # the model's tool call that is on its way to a tool
+    failures: list[Exception] | None = None  # those of the coworker at work, which CrewAI turns into text
+    forced: bool = False  # the agent has run out of tool rounds, and is being made to answer
     planning: bool = False
-    flow_ids: tuple[str, ...] = ()
+    flow_ids: tuple[
+        str, ...
+    ] = ()  # the generated ids of the Flows around this code, which format 1 left out of a match
 
 
 _scope = carried("scope", Scope())

@@ -15,15 +15,14 @@ from ...wire.payloads import TaskRequest
 from ...wire.protocol import Json
 from .crews import task_names
 from .hooks import holds, task_summary, watch_callback
-from .scope import here, within
+from .scope import RunningTask, here, within
 
 
-class TaskRun:
+class TaskRun(RunningTask):
     def __init__(self, task: Any, agent: Any, context: str | None, span_class: type[spans.OpenSpan]) -> None:
-        self.task, self.agent = task, agent or task.agent
+        super().__init__(task)
+        self.agent = agent or task.agent
         self.started = False
-        self.supplied: str | None = None
-        self.last_reply = ""  # what a person is asked to give feedback on
         self.output: Any = None
         self._context, self._assigned = context, task.agent
         run = here().kickoff
@@ -43,7 +42,7 @@ class TaskRun:
         }
         watch_callback(task, "callback")
         watch_callback(getattr(self.agent, "crew", None), "task_callback")
-        self.span: Any = span_class("task", self._name, request, agent=role)
+        self.span = span_class("task", self._name, request, agent=role)
 
     def is_due(self) -> bool:
         previous = self._tested
@@ -87,7 +86,7 @@ class TaskRun:
 
 def execute(original: Original, task: Any, agent: Any, context: str | None, tools: Any) -> Any:
     opened = here().task
-    opened = opened if opened and opened.task is task else None
+    opened = opened if isinstance(opened, TaskRun) and opened.task is task else None
     if _has_no_span(task, agent) or (opened and opened.started):  # 0.x comes here again for a guardrail's retry
         return original(task, agent, context, tools)
     run = opened or TaskRun(task, agent, context, spans.OpenSpan)
