@@ -4,6 +4,7 @@ import re
 import pytest
 from hypothesis import settings
 
+from .support.direct import Direct
 from .support.project import Project
 from .support.server import ModelServer
 
@@ -45,3 +46,8 @@ def server(monkeypatch):
         for name, value in running.env.items():
             monkeypatch.setenv(name, value)
         yield running
+
+
+@pytest.fixture
+def direct(tmp_path):
+    return Direct(tmp_path)

@@ -23,9 +23,13 @@ IMPORTS = {
 }
 PROGRAM = '''
 
+import logging
+
+
 def log(line):
-    with open("calls.log", "a") as file:
-        print(line, file=file)
+    handler = logging.FileHandler("calls.log")
+    handler.handle(logging.makeLogRecord({"msg": line}))
+    handler.close()
 
 
 @tool("price")
@@ -131,7 +135,7 @@ def test_skip_supply_edit_and_redirect_shape_the_run_and_carry_into_its_replay(p
     }
 
     assert project.json("replay", "--offline")["tasks_output"] == recorded["tasks_output"]
-    assert (server.requests, project.take()) == ([], [])
+    assert (server.requests, project.take()) == ([], ["checked All is well."])  # callbacks run again
 
 
 def test_a_failure_that_is_let_through_pauses_only_once(project, server, python):
@@ -160,19 +164,20 @@ def test_a_killed_run_resumes_replays_offline_and_pays_only_for_an_edit(project,
     assert len(project.take()) == 2
 
     resumed = project.json("replay")
-    assert (asked(server), project.take()) == (EVERY_CALL[4:], [])
+    checked = [f"checked {outputs_of(resumed)['check']}"]
+    assert (asked(server), project.take()) == (EVERY_CALL[4:], checked)
     assert resumed["model_calls"] == {"live": 3, "reused": 4}
     assert project.read("report.md") == resumed["raw"]
 
     (project.folder / "report.md").unlink()
     with monkeypatch.context() as offline:
         offline.delenv("OPENAI_API_KEY")
-        offline.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
-        offline.setenv("OPENAI_API_BASE", "http://127.0.0.1:9/v1")
+        offline.delenv("OPENAI_BASE_URL")
+        offline.delenv("OPENAI_API_BASE")
         replayed = project.json("replay", "--offline")
     assert replayed["tasks_output"] == resumed["tasks_output"]
     assert replayed["token_usage"] == resumed["token_usage"]
-    assert (server.requests, project.take(), project.read("report.md")) == ([], [], resumed["raw"])
+    assert (server.requests, project.take(), project.read("report.md")) == ([], checked, resumed["raw"])
 
     project.replace("main.py", "Check the quote.", "Check the quote twice.")
     edited = project.json("replay")

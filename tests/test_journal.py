@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crewtui import Session
+from crewtui.runs.run import FORMAT
 from crewtui.testing import assert_replays
 
 from .support.crews import LOOKUP, busy_crew, call, chain, write_crew
@@ -59,7 +60,7 @@ def test_a_journal_that_cannot_be_used_is_explained_and_left_alone(project, dama
     path = project.folder / JOURNAL
     with closing(apsw.Connection(str(path))) as database:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-        database.execute(f"PRAGMA user_version = {({'newer': 99, 'foreign': 0}).get(damage, 1)}")
+        database.execute(f"PRAGMA user_version = {({'newer': 99, 'foreign': 0}).get(damage, FORMAT)}")
     if damage in ("garbage", "torn"):
         kept = path.read_bytes()[: 4096 * (damage == "torn")]
         path.write_bytes(kept + b"not a database" * 5000)

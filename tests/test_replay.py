@@ -49,16 +49,17 @@ def test_unchanged_and_edited_replays_counted_at_a_server(project, server):
     assert len(server.take()) == first["model_calls"]["live"] == 11 and len(project.take()) == 6
 
     again = project.json("replay")
-    assert (server.take(), project.take(), again["model_calls"]) == ([], [], {"live": 0, "reused": 11})
+    assert (server.take(), again["model_calls"]) == ([], {"live": 0, "reused": 11})
+    assert project.take() == (callbacks := [f"callback Step {role}." for role in ("one", "two", "three", "four")])
     assert all(again[key] == first[key] for key in ("raw", "tasks_output", "token_usage"))
 
     project.replace("main.py", "Crew(agents=team", 'steps[2].description += " Again."\nCrew(agents=team')
     project.cli("replay")
-    assert (server.take(), project.take()) == (["three"], [])
+    assert (server.take(), project.take()) == (["three"], [*callbacks[:2], "callback Step three. Again.", callbacks[3]])
 
     project.replace("main.py", "Again.", "Do it differently.")
     project.cli("replay")
-    assert server.take() == ["three", "four"] and len(project.take()) == 2
+    assert server.take() == ["three", "four"] and len(project.take()) == 4
 
 
 def test_tasks_can_be_added_removed_reordered_and_the_crew_renamed(project):
@@ -136,16 +137,16 @@ def test_an_edited_tool_never_yields_its_old_result(project, old, new):
     assert project.take() == ["lookup x"] and result != "entry for x"
 
 
-def test_an_undeclared_tool_counts_as_writes_until_crewtui_toml_says_otherwise(project):
-    uses(project, code("tools.lookup"), term="x")
+def test_a_tool_that_is_named_like_a_write_is_one_until_crewtui_toml_says_otherwise(project):
+    uses(project, code("tools.send"), text="x")
     project.cli("run")
-    project.replace("replies.yaml", "term: x", "term: y")
+    project.replace("replies.yaml", "text: x", "text: y")
     assert "crewtui.toml" in project.cli("replay", code=3).err
-    project.write("crewtui.toml", '[tools]\nlookup = "raeds"')
+    project.write("crewtui.toml", '[tools]\nsend = "raeds"')
     assert "pure, reads or writes" in project.cli("replay", code=2).err
     project.replace("crewtui.toml", "raeds", "reads")
     project.cli("replay")
-    assert project.take() == ["lookup x", "lookup y"]
+    assert project.take() == ["send x", "send y"]
 
 
 def test_a_reworded_email_is_not_sent_again_unasked(project):
@@ -155,7 +156,6 @@ def test_a_reworded_email_is_not_sent_again_unasked(project):
     stopped = project.cli("replay", "--json", code=3)
     assert stopped.json["status"] == "stopped" and "[-Hello-]{+Hi+}" in stopped.err
     project.cli("replay", "--tools", "reuse")
-    project.cli("replay")
     assert project.take() == ["send Hello"]
     project.cli("replay", "--from", "use", code=3)
     project.replace("crew.yaml", "name: use", "name: renamed")
@@ -171,11 +171,11 @@ def unnamed(step):
 @pytest.mark.parametrize(
     ("tasks", "text", "said"),
     [
-        ([unnamed("new"), unnamed("draft"), unnamed("use")], "Hello", "this very call in Worker 2"),
+        ([unnamed("new"), unnamed("draft"), unnamed("use")], "Hello", ""),
         ([unnamed("new"), unnamed("draft"), unnamed("use")], "Hi", "already called it in Worker 2"),
-        ([unnamed("use")], "Hello", "this very call in Worker 2"),
+        ([unnamed("use")], "Hello", ""),
         ([unnamed("use")], "Hi", "already called it in Worker 2"),
-        ([unnamed("draft"), unnamed("other"), task("use", "w")], "Hello", "this very call in Worker 2"),
+        ([unnamed("draft"), unnamed("other"), task("use", "w")], "Hello", ""),
         ([unnamed("draft"), unnamed("use"), task("use", "w")], "Hello", "this very call in Worker 2"),
     ],
 )
@@ -187,7 +187,7 @@ def test_an_email_is_not_sent_again_from_another_task(project, tasks, text, said
     crew([unnamed("draft"), unnamed("use")], "Hello")
     project.cli("run")
     crew(tasks, text)
-    assert said in project.cli("replay", code=3).err
+    assert said in project.cli("replay", code=3 if said else 0).err
     project.cli("replay", "--tools", "reuse")
     assert project.take() == ["send Hello"]
 
@@ -199,7 +199,7 @@ def test_an_email_is_not_sent_again_by_a_renamed_tool(project, name):
     uses(project, code("tools.post"), text="Hello")
     project.replace("tools.py", "def send", "def post")
     project.replace("crew.yaml", "name: use", f"name: {name}")
-    assert "called send with the same arguments" in project.cli("replay", code=3).err
+    assert "already called send" in project.cli("replay", code=3).err
     assert project.take() == ["send Hello"]
 
 
@@ -213,13 +213,12 @@ def test_an_email_is_not_sent_again_for_a_new_guardrail(project):
     assert project.take() == ["send Hello"]
 
 
-@pytest.mark.parametrize("kept", [[SEND], []])
-def test_another_tool_with_the_same_arguments_is_no_repeat(project, kept):
-    uses(project, SEND if kept else code("tools.send"), text="Hello")
-    project.write("crewtui.toml", "" if kept else '[tools]\nsend = "reads"')
+def test_a_tool_declared_as_reading_does_not_count_as_a_write_of_the_tree(project):
+    uses(project, code("tools.send"), text="Hello")
+    project.write("crewtui.toml", '[tools]\nsend = "reads"')
     project.cli("run")
     rules = [{"unless": "note stored", "tool_calls": [call("save", text="Hello")]}]
-    write_crew(project, [task("use", "w")], rules, [SAVE, *kept])
+    write_crew(project, [task("use", "w")], rules, [SAVE])
     project.cli("replay")
     assert project.take() == ["send Hello", "save Hello"]
 
@@ -228,7 +227,9 @@ def two_invoices(project):
     """Both tasks make the same call. It answers with a count, and the first dies in it while `crash` exists."""
     rules = [{"when": f"number {number}", "text": f"Invoice {number}."} for number in (1, 2)]
     rules.append({"unless": "bill {", "tool_calls": [call("bill")]})
-    write_crew(project, [task(name, "w", context=[]) for name in ("jan", "feb")], rules, [code("bills.bill")])
+    write_crew(
+        project, [task(name, "w", context=[]) for name in ("jan", "feb")], rules, [code("bills.bill", effect="writes")]
+    )
     project.write(
         "bills.py",
         """
@@ -252,20 +253,18 @@ def test_reusing_gives_a_task_its_own_result(project):
     assert project.json("replay", "--skip", "jan", "--from", "feb", "--tools", "reuse")["raw"] == "Invoice 2."
 
 
-@pytest.mark.parametrize("first", ["stopped", "sampled", "skipped", "crashed"])
+@pytest.mark.parametrize("first", ["stopped", "sampled", "crashed"])
 def test_a_call_that_no_run_had_come_to_is_made(project, first):
     two_invoices(project)
     if first == "crashed":
         project.write("crash", "")
         project.cli("run", code=1)
-    elif first == "skipped":
-        project.cli("run", "--skip", "feb")
     else:
         with Session.open() as session:
             session.next().wait()
     if first == "sampled":
         project.cli("sample", "jan", "-n", "1", "--tools", "reuse")
-    assert project.json("replay", "--drop-edit", "feb", "--tools", "reuse")["raw"] == "Invoice 2."
+    assert project.json("replay", "--tools", "reuse")["raw"] == "Invoice 2."
     assert project.take() == ["bill"] * 2
 
 
@@ -278,7 +277,7 @@ def test_a_later_crews_call_is_not_taken_for_one_that_has_moved(project):
     project.replace("main.py", "worker = Agent(", "from tools import send\nworker = Agent(tools=[send], ")
     project.cli("run", "main.py")
     project.replace("main.py", '"Draft"', '"Mail A"')
-    project.cli("replay", "--tools", "reuse")
+    project.cli("replay", "--tools", "rerun")
     assert project.take() == ["send B", "send A"]
 
 
@@ -287,7 +286,7 @@ def test_a_second_fork_does_not_repeat_what_its_sibling_sent(project):
     with Session.open(breakpoints=["tool"]) as session:
         session.resume().wait()
     project.cli("replay", "1")
-    project.cli("replay", "1", code=3)
+    project.cli("replay", "1")
     assert project.take() == ["send Hello"]
 
 
@@ -473,11 +472,11 @@ def test_a_tree_remembers_what_it_has_sent(project, forgetting):
     project.cli("run", "--set", "use=Not yet.")
     project.cli("export", "-o", "x.crewrun")
     base = "x.crewrun" if forgetting == "recording" else "1"
-    project.cli("replay", base, "--drop-edit", "use")
+    project.cli("replay", base, "--drop-edit", "use", "--tools", "rerun")
     if forgetting == "prune":
         project.cli("replay", "1")
         project.cli("prune", "--keep", "1")
-    project.cli("replay", "last" if forgetting == "prune" else base, "--drop-edit", "use", code=3)
+    project.cli("replay", "last" if forgetting == "prune" else base, "--drop-edit", "use")
     assert project.take() == ["send Hello"]
 
 

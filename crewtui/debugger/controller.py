@@ -214,11 +214,12 @@ class Controller:
         verdict = None if waiting.after else self._verdicts.judge(span)
         if not waiting.seen and self.pace:
             waiting.seen = True
+            is_old = self.pace.retraces(waiting)
             source = span.source if verdict is None else getattr(verdict, "source", "live")
-            served = source != "live" or not span.traits.served or span.kind in ("disk", "state")
-            if not (served and self.pace.retraces(waiting)):
+            is_new_call = source == "live" and (_is_a_call(span) or (span.kind == "callback" and not is_old))
+            if is_new_call or not is_old:
                 waiting.reason = waiting.reason or self._breakpoints.hit(span, waiting.after) or ""
-            if self.pace.stops_at_live_call and not served and not waiting.after:
+            if self.pace.stops_at_live_call and is_new_call and not waiting.after:
                 waiting.reason = waiting.reason or "the first call that is not recorded"
             if waiting.reason:
                 return self._stop_at(waiting)
@@ -287,6 +288,11 @@ def _handing_over(outcome: Json) -> Json:
     if outcome["error"]:
         return {"action": "raise", "error": outcome["error"], **observed}
     return {"action": "use", "result": outcome["result"], **observed}
+
+
+def _is_a_call(span: Span) -> bool:
+    """Files and stored state are local, and a replay may touch them without having found anything new."""
+    return span.traits.served and span.kind not in ("disk", "state")
 
 
 def _failure(call: Span) -> tuple[int | None, str]:

@@ -108,8 +108,8 @@ class Retrace(Pace):
             later = (task for task in base.tasks if task.span is None or (last and task.span.id > last.id))
             self._beyond = {task.place for task in later if not (task.span and goal.span in task.span.ancestors())}
             self._beyond |= {span.detail.place for span in base.spans if span.started is None}
-        containers = [*base.crews, *base.delegations, *(task.span for task in base.tasks if task.span)]
-        self._done = {span.detail.key for span in containers if span.exited is not None and not span.failed}
+        rerun = (span for span in base.spans if not span.traits.served)
+        self._done = {span.detail.key for span in rerun if span.exited is not None and not span.failed}
 
     def judge(self, waiting: Waiting) -> Judgement:
         span = waiting.span
@@ -134,7 +134,7 @@ class Retrace(Pace):
 
     def retraces(self, waiting: Waiting) -> bool:
         span = waiting.span
-        return not span.traits.container or span.kind == "flow" or span.detail.key in self._done
+        return span.traits.served or span.detail.key in self._done
 
 
 def _level_of(span: Span) -> Span | None:

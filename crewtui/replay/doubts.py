@@ -8,9 +8,8 @@ from collections import Counter
 from ..runs.hashing import hashed
 from ..runs.plan import Policy
 from ..runs.run import Span
-from ..runs.span_text import result_text
+from ..runs.span_text import comparable_result
 from ..wire.protocol import Stamps
-from ..wire.secrets import with_bare_marks
 from ..wire.stamps import PATH_SORTS
 from .files import Files
 from .history import History
@@ -76,4 +75,4 @@ def _is_part_of_story(span: Span, with_requests: bool) -> bool:
 
 
 def _summary(span: Span) -> tuple[str, str]:
-    return span.detail.digest, hashed(with_bare_marks(result_text(span)))
+    return span.detail.digest, hashed(comparable_result(span))

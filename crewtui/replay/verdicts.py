@@ -162,7 +162,7 @@ class Verdicts:
             if record := next((each for each in self._redone[tool] if _is_same_call(each, span)), None):
                 return self._served(span, record)
             return Verdict("skipped", answered(None)) if span.kind == "disk" else None
-        if tool.info.get("writes") or self._effects.of_tool(tool) or not self._effects.writes(span):
+        if tool.info.get("writes") or not self._effects.writes(span):
             return Verdict("live", info={"writes": True} if self._effects.writes(span) else {})
         return None
 
@@ -300,7 +300,7 @@ class Verdicts:
             self._note_served(span, record, verdict.redo)
         self._writer.start(span, verdict.source, verdict.outcome)
         if verdict.info.get("writes"):
-            self._writes.note(span, record, served="write_id" in verdict.info)
+            self._writes.note(span, record, served="write_id" in verdict.info, redo=verdict.redo)
         elif verdict.edit:
             self.note_override(span)
         return backup

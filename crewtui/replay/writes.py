@@ -32,7 +32,8 @@ class _Made:
         self.by_call: dict[Call, list[Span]] = defaultdict(list)
         for span in self.spans:
             self.by_call[_call(span)].append(span)
-        self.outermost = [span for span in self.spans if not _is_inside_finished_tool(span)]
+        # Those that the new run has yet to come to.
+        self.unmet = [span for span in self.spans if not _is_inside_finished_tool(span)]
 
 
 class Writes:
@@ -43,6 +44,7 @@ class Writes:
         self._used: set[str] = set()  # the ids of the writes that have served a call of this run
         self._replaced: set[str] = set()  # and of those that the user has had replaced by another
         self._own: list[Span] = []
+        self._own_by_call: dict[Call, Span] = {}
         self._overridden: list[Span] = []  # writes whose result a person supplied
         self._unknown_to: dict[int, tuple[int, list[Span]]] = {}
 
@@ -62,23 +64,25 @@ class Writes:
         if not (reason := self._may_repeat(span)):
             return Facts(writes=True), None
         if replaced := self._replaced_by(span):
-            name = "it" if replaced.name == span.name else replaced.name
-            place = f"in {replaced.task.label}" if replaced.task else "outside any task"
-            where = "in this task" if replaced.task and task_place(replaced) == task_place(span) else place
-            reason = f"an earlier run has already called {name} {where}"
+            reason = f"an earlier run has already called {'it' if replaced.name == span.name else replaced.name}"
+            reason += _where(replaced, span)
+        elif twin := self._own_by_call.get(_call(span)):
+            reason = f"this run has already made this very call{_where(twin, span)}"
         return Facts(writes=True, may_repeat=reason), replaced
 
     def earlier_appends(self, span: Span) -> Iterator[Span]:
         for run in filter(self._history.tree.serves, self._history.tree.runs):
             yield from self._appends_by(run.id).get(span.detail.digest, ())
 
-    def note(self, span: Span, record: Span | None, served: bool) -> None:
+    def note(self, span: Span, record: Span | None, served: bool, redo: bool = False) -> None:
         """A write of this run has been let go. `record` is the earlier one that it is, or that it replaces."""
         if record:
-            ids = {write_id(each) for each in (record, *record.descendants())}
+            inside = () if redo else record.descendants()  # a tool that runs again will come to those by itself
+            ids = {write_id(each) for each in (record, *inside)}
             (self._used if served or _call(record) in self._calls(span) else self._replaced).update(ids)
         if _is_real(span):
             self._own.append(span)
+            self._own_by_call |= dict.fromkeys(self._calls(span), span)
 
     def note_override(self, span: Span) -> None:
         self._overridden.append(span)
@@ -139,10 +143,13 @@ class Writes:
 
     def _lies_beyond(self, span: Span, made: _Made) -> bool:
         """Whether that run ended before it came to this point."""
-        settled = self._used | self._replaced
-        calls = {call for write in self._own for call in self._calls(write)}
-        unsettled = (each for each in made.outermost if write_id(each) not in settled and _call(each) not in calls)
-        return not _went_past(made.run, span) and all(self._is_in_another_open_task(each, span) for each in unsettled)
+        if _went_past(made.run, span):
+            return False
+        made.unmet = [each for each in made.unmet if not (self._is_settled(each) or _call(each) in self._own_by_call)]
+        return all(self._is_in_another_open_task(each, span) for each in made.unmet)
+
+    def _is_settled(self, write: Span) -> bool:
+        return write_id(write) in self._used or write_id(write) in self._replaced
 
     def _is_in_another_open_task(self, write: Span, span: Span) -> bool:
         """A parallel task may still come to that write."""
@@ -153,12 +160,11 @@ class Writes:
 
     def _replaced_by(self, span: Span) -> Span | None:
         """The closest write of the same kickoff that nothing in this run has matched."""
-        settled = self._used | self._replaced
+        today = set(map(_wording, self._run.tasks))
         for made in self._tree():
-            free = [each for each in made.spans if each.kind == span.kind and write_id(each) not in settled]
+            free = [each for each in made.spans if each.kind == span.kind and not self._is_settled(each)]
             ours = [each for each in free if each.detail.outcome and _is_same_kickoff(span, each)]
             here = [each for each in ours if task_place(each) == task_place(span)]
-            today = set(map(_wording, self._run.tasks))
             moved = [each for each in ours if each.task and _wording(each.task) not in today]
             alike = (each for each in [*here, *moved] if subject_of(each) == subject_of(span))
             renamed = (each for each in [*here, *moved] if each.kind == "tool" and not _is_on_offer(each.name, span))
@@ -170,6 +176,12 @@ class Writes:
 def write_id(span: Span) -> str:
     """Names one real write. Each span that has been served that write has the same id."""
     return str(span.info.get("write_id") or f"{span.detail.origin}:{span.detail.key}")
+
+
+def _where(other: Span, span: Span) -> str:
+    if other.task is None:
+        return ""
+    return " in this task" if task_place(other) == task_place(span) else f" in {other.task.label}"
 
 
 def _call(span: Span) -> Call:
@@ -236,7 +248,7 @@ def _inputs(span: Span, without: set[str]) -> dict[str, object]:
 
 
 def _is_in_a_loop(span: Span) -> bool:
-    return bool(span.task) and sum(task.name == span.task.name for task in span.run.tasks if span.task) > 1
+    return span.task is not None and span.run.occurrences[span.task.name] > 1
 
 
 def _is_another_turn(span: Span, earlier: Span) -> bool:

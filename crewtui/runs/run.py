@@ -225,7 +225,7 @@ class Run:
     crews: list[Span] = field(default_factory=list)
     delegations: list[Span] = field(default_factory=list)
     _unclaimed: dict[tuple[int | None, str], list[TaskEntry]] = field(default_factory=dict)
-    _occurrences: Counter[str] = field(default_factory=Counter)
+    occurrences: Counter[str] = field(default_factory=Counter)  # of each task's name
 
     @property
     def now(self) -> int:
@@ -281,8 +281,8 @@ class Run:
 
     def _announce(self, crew: Span | None, outline: Json) -> TaskEntry:
         name = one_line(outline["name"])
-        self._occurrences[name] += 1
-        self.tasks.append(TaskEntry(f"{name}#{self._occurrences[name]}", name, len(self.tasks) + 1, crew, outline))
+        self.occurrences[name] += 1
+        self.tasks.append(TaskEntry(f"{name}#{self.occurrences[name]}", name, len(self.tasks) + 1, crew, outline))
         return self.tasks[-1]
 
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..wire.protocol import Json
+from ..wire.secrets import with_bare_marks
+from .hashing import FOLDER_MARK, with_folder_moved
 from .run import Span
 
 CHARACTERS_PER_TOKEN = 4
@@ -53,6 +55,11 @@ def _texts(field: str, value: Any) -> list[str]:
 
 def result_text(span: Span) -> str:
     return error_text(span.error) if span.error else result_as_text(span.kind, span.result)
+
+
+def comparable_result(span: Span) -> str:
+    """Its result in a form that is the same in another checkout, and in an export."""
+    return with_bare_marks(with_folder_moved(json.dumps(result_text(span)), span.run.folder, FOLDER_MARK))
 
 
 def result_as_text(kind: str, result: Any) -> str:

@@ -79,6 +79,8 @@ class RunWriter:
             self.set_outcome(span, outcome)
         if source == "live" or not span.traits.served:  # a live call must be on disk before it is made
             self.save(span, keep_run=span.traits.served and _is_worth_a_run(span))
+        elif span.info.get("stand_in"):
+            self.save(span, keep_run=True)
         else:
             self._journal.save_with_next(span)
 
@@ -126,6 +128,8 @@ class RunWriter:
 
     def end(self, status: Status, error: Json | None = None, log: str = "") -> None:
         self.run.status, self.run.error, self.run.log = status, error, log
+        if status == "finished" and self.run.spans and not self._journal.is_kept(self.run):
+            self.save(self.run.spans[-1], keep_run=True)  # it has no tasks, and all its calls were served
         self._journal.end(self.run)
 
     def _place(self, span: Span) -> str:
