@@ -104,6 +104,7 @@ def open_cached(
 
     cached = key(request) in known
     span = spans.OpenSpan(kind, name, request, **info, cached=cached)
+    span.observes = kind == "tool"
 
     def finish() -> str:
         result = str(span.run(lambda request: known[key(request)] if cached and not span.edited else work(request)))

@@ -73,7 +73,9 @@ class ToolCall:
 
     def _open(self, span_class: type[spans.OpenSpan], cached: bool) -> Any:
         info: Any = self._info() | {"cached": cached, "retry": arrive()}
-        return span_class("tool", self._tool.name, {"arguments": self._shown}, **info)
+        span = span_class("tool", self._tool.name, {"arguments": self._shown}, **info)
+        span.observes = True
+        return span
 
     def _info(self) -> Json:
         return tool_info(self._tool)
