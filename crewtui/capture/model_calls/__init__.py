@@ -17,3 +17,7 @@ def exchange(request: HttpRequest, send: Send) -> HttpResponse:
 async def aexchange(request: HttpRequest, send: AsyncSend) -> HttpResponse:
     arriving = await send(request)
     return HttpResponse(arriving.status, arriving.headers, b"".join([chunk async for chunk in arriving.chunks]))
+
+
+def install() -> None:
+    pass
