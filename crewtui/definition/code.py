@@ -18,7 +18,7 @@ class CodeError(Exception):
 
 
 def enter_folder(folder: Path) -> None:
-    """Make a crew's folder importable. Crews tend to name their modules alike, so an earlier crew's are let go."""
+    """Make a crew's folder importable. Crews often use the same module names, so an earlier crew's are unloaded."""
     for earlier in [known for known in _crew_folders if known != folder]:
         _crew_folders.remove(earlier)
         for name, module in list(sys.modules.items()):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-# Each key maps to the value that asks for nothing. That value, null and an empty list are accepted.
+# Each key maps to the value that switches its feature off. That value, null and an empty list are accepted.
 LACKING: dict[str, dict[str, Any]] = {
     "crew": {
         **dict.fromkeys(["planning", "stream", "artifacts", "share_crew", "tracing", "checkpoint"], False),
@@ -33,5 +33,5 @@ LACKING: dict[str, dict[str, Any]] = {
 USE_CREWAI = "is a CrewAI feature that crewtui's own engine lacks. Run this crew with --engine crewai."
 
 
-def asks_for_nothing(owner: str, key: str, value: Any) -> bool:
+def is_switched_off(owner: str, key: str, value: Any) -> bool:
     return key in LACKING[owner] and value in (None, [], {}, LACKING[owner][key])

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from . import code
-from .crewai_keys import LACKING, USE_CREWAI, asks_for_nothing
+from .crewai_keys import LACKING, USE_CREWAI, is_switched_off
 from .models import Agent, ConditionalTask, Crew, Task
 from .problems import CrewError, KeyPath, Problem, suggest
 from .rules import broken_rules
@@ -138,7 +138,7 @@ class _Reader:
         fields, reported = {}, set()
         for key, value in given.items():
             if key in LACKING[model.kind]:
-                if not asks_for_nothing(model.kind, key, value):
+                if not is_switched_off(model.kind, key, value):
                     self._report((*path, key), f"{subject}`{key}` {USE_CREWAI}")
             elif value is not None or key not in model.model_fields:
                 try:

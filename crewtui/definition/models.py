@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     BaseModel,
@@ -22,9 +22,7 @@ from pydantic import (
     model_validator,
 )
 
-from .crewai_keys import LACKING, USE_CREWAI, asks_for_nothing
-from .problems import CrewError, Problem
-from .rules import broken_rules
+from .crewai_keys import LACKING, USE_CREWAI, is_switched_off
 from .tools import Tool, tool
 
 DEFAULT_MODEL = "gpt-6-luna"  # as in CrewAI 1.15
@@ -57,7 +55,7 @@ class LLM(BaseModel):
         return cls(model=os.environ.get("MODEL") or os.environ.get("OPENAI_MODEL_NAME") or DEFAULT_MODEL)
 
     def __repr_args__(self) -> Any:
-        return [("model", self.model)]  # the rest may hold a key
+        return [("model", self.model)]  # the other parameters may include an API key
 
 
 def _as_tool(value: Any) -> Any:
@@ -78,7 +76,7 @@ Guardrail = Hook | str
 
 
 class _Definition(BaseModel):
-    # A refused value may be a key, so errors don't repeat their input.
+    # An invalid value may be an API key, so error messages leave the value out.
     model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True, hide_input_in_errors=True)
 
     kind: ClassVar[str]
@@ -89,7 +87,7 @@ class _Definition(BaseModel):
     def _refuse_crewai_features(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        data = {key: value for key, value in data.items() if not asks_for_nothing(cls.kind, key, value)}
+        data = {key: value for key, value in data.items() if not is_switched_off(cls.kind, key, value)}
         if lacking := [key for key in data if key in LACKING[cls.kind]]:
             raise ValueError(" ".join(f"`{key}` {USE_CREWAI}" for key in lacking))
         return data
@@ -106,7 +104,7 @@ class _Definition(BaseModel):
         return self._where
 
     def __eq__(self, other: object) -> bool:
-        return self is other  # two tasks with the same words are still two tasks
+        return self is other  # tasks with equal fields are still different tasks
 
     def __hash__(self) -> int:
         return id(self)
@@ -162,6 +160,8 @@ class ConditionalTask(Task):
 
 
 class Crew(_Definition):
+    """A crew as data. The public class, in engine/crew.py, also checks the rules and runs it."""
+
     kind = "crew"
 
     agents: list[Agent]
@@ -186,7 +186,7 @@ class Crew(_Definition):
 
     @property
     def folder(self) -> Path:
-        """Where the crew's file lies, or else the working directory."""
+        """The folder of the crew's file, or else the working directory."""
         return self._folder or Path.cwd()
 
     @model_validator(mode="before")
@@ -198,13 +198,3 @@ class Crew(_Definition):
             config = {"model" if key == "model_name" else key: value for key, value in embedder["config"].items()}
             return data | {"embedder": config | {key: embedder[key] for key in embedder.keys() - {"config"}}}
         return data
-
-    @model_validator(mode="after")
-    def _obey_rules(self, info: Any) -> Self:
-        if not info.context:  # the loader applies the rules itself, to add line numbers
-            self.check_rules()
-        return self
-
-    def check_rules(self) -> None:
-        if problems := [Problem(message) for _, message in broken_rules(self)]:
-            raise CrewError(*problems)

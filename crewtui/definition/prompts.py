@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..wire.names import PLACEHOLDER
+from .placeholders import fill
 from .problems import CrewError, Problem, suggest
-from .rules import fill
 from .yaml_file import YamlFile
 
 

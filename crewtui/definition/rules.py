@@ -2,33 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
 
-from ..wire.names import PLACEHOLDER, name_tasks
+from ..wire.names import name_tasks
+from .models import ConditionalTask, Crew, Task
 from .problems import KeyPath
 
-if TYPE_CHECKING:
-    from .models import Crew, Task
-
 Broken = Iterator[tuple[KeyPath, str]]
-
-AGENT_TEXTS = ("role", "goal", "backstory")
-TASK_TEXTS = ("description", "expected_output", "output_file")
-
-
-def fill(text: str, inputs: Mapping[str, Any]) -> str:
-    """Replace each {name} that has a value, in one pass, so that braces inside a value stay text."""
-    return PLACEHOLDER.sub(lambda found: str(inputs[found[1]]) if found[1] in inputs else found[0], text)
 
 
 def task_names(crew: Crew) -> list[str]:
     return name_tasks((task.name, task.agent.role if task.agent else None) for task in crew.tasks)
-
-
-def is_conditional(task: Task) -> bool:
-    return "condition" in type(task).model_fields
 
 
 def broken_rules(crew: Crew) -> Broken:
@@ -62,7 +47,7 @@ def _task(crew: Crew, task: Task) -> Iterator[tuple[str, str]]:
         yield "agent", "has no `agent`. In a sequential crew every task needs one."
     if task.output_json and task.output_pydantic:
         yield "output_pydantic", "has both `output_json` and `output_pydantic`. Keep one."
-    if is_conditional(task) and task.async_execution:
+    if isinstance(task, ConditionalTask) and task.async_execution:
         yield "async_execution", "is conditional, so it can't be async."
     if task.output_file and (".." in (path := PurePath(task.output_file)).parts or task.output_file.startswith("~")):
         yield "output_file", f"has an `output_file` outside the crew's folder: {path}"
@@ -71,7 +56,7 @@ def _task(crew: Crew, task: Task) -> Iterator[tuple[str, str]]:
 def _order(crew: Crew, names: list[str]) -> Broken:
     tasks = crew.tasks
     position = {task: index for index, task in enumerate(tasks)}
-    if is_conditional(tasks[0]):
+    if isinstance(tasks[0], ConditionalTask):
         yield ("tasks", 0), f"task {names[0]!r} is conditional, but the first task has no output to test."
     if len(tasks) > 1 and tasks[-1].async_execution and tasks[-2].async_execution:
         yield (

@@ -1,4 +1,4 @@
-"""How a scripted model is named. Apart from its rules, so that the screen can tell without importing pydantic."""
+"""The names of scripted models. This is apart from script.py so that the screen needn't import pydantic."""
 
 from __future__ import annotations
 

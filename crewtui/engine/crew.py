@@ -9,9 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import ValidationInfo, model_validator
+
 from ..definition import models
 from ..definition.loader import load_crew
 from ..definition.outputs import CrewOutput
+from ..definition.problems import CrewError, Problem
+from ..definition.rules import broken_rules
 from .kickoff import Kickoff, copy_of
 
 
@@ -37,19 +41,29 @@ class Crew(models.Crew):
         """A crew whose agents and tasks can be changed without touching this one's."""
         return copy_of(self)
 
+    def check_rules(self) -> None:
+        if problems := [Problem(message) for _, message in broken_rules(self)]:
+            raise CrewError(*problems)
 
-_moving = threading.Lock()
-_left_behind: list[Path] = []
+    @model_validator(mode="after")
+    def _obey_rules(self, info: ValidationInfo) -> Self:
+        if not info.context:  # the loader applies the rules itself, to add line numbers
+            self.check_rules()
+        return self
+
+
+_folder_lock = threading.Lock()
+_earlier_folders: list[Path] = []
 
 
 @contextmanager
 def _working_in(folder: Path) -> Iterator[None]:
-    """The working directory is the whole process's, so the last of several overlapping runs restores it."""
-    with _moving:
-        _left_behind.append(Path.cwd())
+    """Threads share the working directory, so when runs overlap, the last one to end restores it."""
+    with _folder_lock:
+        _earlier_folders.append(Path.cwd())
         os.chdir(folder)
     try:
         yield
     finally:
-        with _moving:
-            os.chdir(_left_behind.pop())
+        with _folder_lock:
+            os.chdir(_earlier_folders.pop())

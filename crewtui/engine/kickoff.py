@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 from ..capture import spans
 from ..capture.child import project_sources
 from ..capture.overrides import overrides
-from ..definition.models import Agent, Crew, Task
+from ..definition.models import Agent, ConditionalTask, Crew, Task
 from ..definition.outputs import CrewOutput, TaskOutput
+from ..definition.placeholders import AGENT_TEXTS, TASK_TEXTS, fill
 from ..definition.problems import CrewError, Problem
-from ..definition.rules import AGENT_TEXTS, TASK_TEXTS, fill, is_conditional, task_names
+from ..definition.rules import task_names
 from ..wire.names import PLACEHOLDER
 from ..wire.payloads import AgentOutline, CrewRequest, Passage, TaskOutline
 from ..wire.project_files import project_path
@@ -53,7 +54,7 @@ class Kickoff:
         return output
 
     def _execute_tasks(self) -> None:
-        """Both processes run this loop. They differ only in who `Team.executor` names."""
+        """Sequential and hierarchical crews share this loop. They differ only in which agent does each task."""
         running: dict[Task, Future[TaskOutput]] = {}
         for task in self.crew.tasks:
             if not task.async_execution:
@@ -72,7 +73,7 @@ class Kickoff:
 
     def _collect(self, running: dict[Task, Future[TaskOutput]]) -> None:
         for future in running.values():
-            future.exception()  # every call in flight finishes and is journalled before a failure ends the run
+            future.exception()  # wait for them all, so that their calls are recorded before a failure ends the run
         self.outputs |= {task: future.result() for task, future in running.items()}
         running.clear()
 
@@ -144,7 +145,7 @@ class Kickoff:
                     "expected_output": task.expected_output,
                     "agent": task.agent.role if task.agent else None,
                     "is_async": task.async_execution,
-                    "conditional": is_conditional(task),
+                    "conditional": isinstance(task, ConditionalTask),
                     "structured": bool(task.output_json or task.output_pydantic),
                     "context": last_sync if listed is None and task.async_execution else listed,
                     "where": _place(task),

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..capture import spans
-from ..capture.child import ask_human
 from ..capture.fingerprint import name_of, where
+from ..capture.human import ask_human
 from ..definition.models import ConditionalTask, Guardrail, Task
 from ..definition.outputs import TaskOutput
 from ..wire.payloads import ConditionRequest, Passage, TaskRequest
@@ -106,7 +106,7 @@ class TaskRun:
         return output
 
     def _structured(self, output: TaskOutput) -> TaskOutput:
-        """The output with its structured field filled, at the price of one more call if tools kept it prose."""
+        """Fill the structured field. An agent with tools answers in prose, which one more call converts."""
         if not self.schema or output.pydantic or output.json_dict is not None:
             return output
         if not self.tools:
@@ -164,7 +164,7 @@ class TaskRun:
 
 
 def output_path(task: Task, folder: Path) -> Path | None:
-    """Where `output_file` leads, following links; None if that is outside the crew's folder."""
+    """The real path of `output_file`, with links resolved; None if that is outside the crew's folder."""
     if not task.output_file or "\0" in task.output_file:
         return None
     path = (folder / task.output_file).resolve()

@@ -36,7 +36,7 @@ class Team:
         self._caches: dict[Agent | None, dict[str, str]] = {}
 
     def prepare(self) -> None:
-        """Refuse unusable tools before any model is called, and fingerprint code while it matches its files."""
+        """Refuse unusable tools before any model is called, and fingerprint code before its files can be edited."""
         crew = self.crew
         tools = [tool for agent in self.members for tool in agent.tools]
         tools += [tool for task in crew.tasks for tool in task.tools]
@@ -53,7 +53,7 @@ class Team:
         return agent
 
     def coworkers(self, task: Task) -> list[Agent]:
-        """Those to whom this task's executor may delegate."""
+        """The agents that this task's executor may delegate to."""
         if self.manager:
             return [task.agent] if task.agent not in (None, self.manager) and task.agent else self.crew.agents
         agent = self.executor(task)
