@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 from ...capture import spans
 from ...capture.context import carried
@@ -31,13 +31,20 @@ class RunningTask:
     last_reply: str = ""  # what a person is asked to give feedback on
 
 
+class DispatchedCall(Protocol):
+    """A model's tool call, on its way to a tool."""
+
+    arrived: bool
+    rejected: bool
+
+
 @dataclass(frozen=True)
 class Scope:
     kickoff: RunningCrew | None = None
     task: RunningTask | None = None
     agent: Any = None
     call: Any = None  # the model call that is being made
-    dispatch: Any = None  # the model's tool call that is on its way to a tool
+    dispatch: DispatchedCall | None = None
     failures: list[Exception] | None = None  # those of the coworker at work, which CrewAI turns into text
     forced: bool = False  # the agent has run out of tool rounds, and is being made to answer
     planning: bool = False
