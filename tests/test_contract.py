@@ -23,13 +23,12 @@ IMPORTS = {
 }
 PROGRAM = '''
 
-import logging
+import io
 
 
 def log(line):
-    handler = logging.FileHandler("calls.log")
-    handler.handle(logging.makeLogRecord({"msg": line}))
-    handler.close()
+    with io.FileIO("calls.log", "a") as file:
+        file.write(f"{line}\\n".encode())
 
 
 @tool("price")

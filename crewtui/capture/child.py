@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..wire.errors import Refusal, describe_error
-from ..wire.project_files import is_project_file, project_path
+from ..wire.project_files import is_project_file, pin_project_folder, project_folder, project_path
 from ..wire.protocol import Json, Start, Warm
 from . import human, spans, watchers
 from .human import ask_human as ask_human
-from .link import Channel
+from .link import Channel, Link
 from .overrides import overrides
 
 
@@ -37,11 +37,13 @@ def serve(
             warm(order)
         channel.watched, channel.unattended = order["watched"], order["unattended"]
         overrides.take(order)
+        pin_project_folder()
         human.install()
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()
         load()
         watchers.install()
+        os.register_at_fork(after_in_child=_detach)
         overrides.started = True
         run(order)
         threading._shutdown()  # type: ignore[attr-defined]  # Python would wait for the program's threads here
@@ -86,9 +88,14 @@ def run_program(target: Json, argv: list[str]) -> None:
 def project_sources() -> list[str]:
     """The project's own modules that this process has imported."""
     files = (vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__"))
-    root = str(Path.cwd())
+    root = str(project_folder())
     near = (file for file in files if isinstance(file, str) and "site-packages" not in file)
     return sorted({project_path(file) for file in near if file.startswith(root) and is_project_file(file)})
+
+
+def _detach() -> None:
+    """A forked copy has no thread that reads verdicts, so it runs as it would without the debugger."""
+    spans.link, overrides.started = Link(), False
 
 
 def _hand_over_to_pdb(*_args: Any, **_kwargs: Any) -> None:

@@ -6,17 +6,16 @@ import builtins
 import functools
 import hashlib
 import sys
-from pathlib import Path
 from typing import Any
 
 from ..wire.kinds import KINDS
 from ..wire.names import OBJECT_ADDRESS
+from ..wire.project_files import project_folder
 from ..wire.protocol import Json, Stamps
 from . import spans
 from .boundary import is_project_code
 
 _real_input, _real_print = builtins.input, builtins.print
-_FOLDER = str(Path.cwd())
 _printed = [0]  # the sum of the hashes of what was printed since the last question; threads print in any order
 
 
@@ -43,7 +42,7 @@ def _print(*values: Any, **options: Any) -> None:
     # A served tool prints nothing, so what a tool prints is left out.
     if options.get("file") in (None, sys.stdout) and is_project_code(sys._getframe(1)) and not _is_inside_a_call():
         values = tuple(map(str, values))
-        text = OBJECT_ADDRESS.sub("", " ".join(values).replace(_FOLDER, "")).encode(errors="replace")
+        text = OBJECT_ADDRESS.sub("", " ".join(values).replace(str(project_folder()), "")).encode(errors="replace")
         _printed[0] += int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "big")
     _real_print(*values, **options)
 

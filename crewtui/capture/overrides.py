@@ -20,6 +20,8 @@ class Overrides:
     replay: bool = False
     offline: bool = False
     sandboxed: bool = False
+    checking: bool = False
+    price_list: str | None = None
     real_clock: bool = False
     format_1: bool = False
     salt: str = ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 
-_WATCHERS = ("context", "environment", "clock", "files", "network", "tool_watch")
+_WATCHERS = ("context", "environment", "clock", "files", "network", "model_calls", "tool_watch")
 
 
 def install() -> None:

@@ -17,6 +17,7 @@ from ..runs.plan import Plan, Policy
 from ..runs.run import Run, Status
 from ..store.journal import Journal
 from ..wire.protocol import Done, Json, Start
+from ..wire.providers import price_list
 from .controller import Controller
 from .stepping import Pace
 from .task_options import TaskOptions
@@ -98,6 +99,8 @@ class Execution:
             "replay": bool(tree.runs),
             "offline": policy.offline,
             "sandboxed": policy.sandboxed or plan.sample is not None,
+            "checking": policy.checking,
+            "price_list": price_list(),
             "real_clock": policy.real_clock,
             "format_1": tree.has_format_1,
             "salt": self._journal.salt,

@@ -25,7 +25,7 @@ _CHANGED = {
     "package": "the package {} has changed",
     "folder": "the folder {} has changed",
 }
-_IGNORED_OFFLINE = ("credential", "package")
+_IGNORED_OFFLINE = ("address", "credential", "package")
 
 
 class Doubts:

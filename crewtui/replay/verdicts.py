@@ -319,7 +319,7 @@ class Verdicts:
         if span.kind != "disk":
             self.files.note_contents()
         self._writer.finish(span, message)
-        if span.kind == "model" and is_live and not span.failed:
+        if span.kind == "model" and is_live and (span.tokens or not span.failed):
             self._budget.count(span)
 
     def note_override(self, span: Span) -> None:

@@ -72,7 +72,7 @@ class Writes:
 
     def earlier_appends(self, span: Span) -> Iterator[Span]:
         for run in filter(self._history.tree.serves, self._history.tree.runs):
-            yield from self._appends_by(run.id).get(span.detail.digest, ())
+            yield from self._appends_by(run.id).get(span.name, ())
 
     def note(self, span: Span, record: Span | None, served: bool, redo: bool = False) -> None:
         """A write of this run has been let go. `record` is the earlier one that it is, or that it replaces."""
@@ -197,7 +197,7 @@ def _appends(run: Run) -> dict[str, list[Span]]:
     found: dict[str, list[Span]] = defaultdict(list)
     for span in run.spans:
         if span.kind == "disk" and span.exited is not None and not span.failed:
-            found[span.detail.digest].append(span)
+            found[span.name].append(span)
     return found
 
 

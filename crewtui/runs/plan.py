@@ -113,6 +113,7 @@ class Policy:
     watched: bool = False  # a person is at the screen: stream replies, and pause when a model call fails
     unattended: bool = False  # it only ever continues, so no exit need wait for a verdict
     sandboxed: bool = False  # the project's files are left as they are; a sample is always so
+    checking: bool = False  # `crewtui check` is loading the crew, and wants to be told where each model is
     real_clock: bool = False  # a replay reads today's clock, not the recorded one
     answers: dict[str, ToolPolicy] = field(default_factory=dict)  # by tool or address, until the run ends
     settled: dict[str, ToolPolicy] = field(default_factory=dict)  # by a write's key, so that no reload asks again

@@ -106,9 +106,11 @@ class RunWriter:
         stored: Json = {key: outcome[key] for key in ("result", "error", "observed") if key in outcome}
         span.detail.outcome = self._journal.values.put(stored)
         span.failed = outcome["error"] is not None
-        if span.kind == "model" and not span.failed and (usage := outcome["result"].get("usage")):
-            span.prompt_tokens, span.completion_tokens = usage["prompt_tokens"], usage["completion_tokens"]
-            span.cost = outcome["result"].get("cost")
+        if span.kind == "model":
+            reply = outcome.get("observed", {}).get("reply") if span.failed else outcome["result"]
+            if reply and (usage := reply.get("usage")):
+                span.prompt_tokens, span.completion_tokens = usage["prompt_tokens"], usage["completion_tokens"]
+                span.cost = reply.get("cost")
         elif span.kind == "task" and not span.failed and outcome["result"].get("skipped"):
             span.source = "skipped"
 

@@ -28,6 +28,10 @@ def describe_error(error: BaseException) -> ErrorInfo:
         "message": str(error),
         "frames": [(project_path(frame.filename), frame.lineno or 0, frame.name, frame.line) for frame in frames],
     }
+    # A failed model call notes where it was sent. The program's own exception keeps its text.
+    address = next(filter(None, (getattr(each, "crewtui_address", None) for each in causes_of(error))), "")
+    if address not in described["message"]:
+        described["message"] += f" (from {address})"
     if isinstance(error, Refusal):
         described |= {"refused": True, "missing_inputs": error.missing_inputs, "frames": []}
     return described

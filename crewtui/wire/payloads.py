@@ -46,6 +46,16 @@ class CrewRequest(TypedDict):
     tasks: list[TaskOutline]
 
 
+class Endpoint(TypedDict):
+    """Where an agent's or an embedder's calls will go."""
+
+    user: str  # an agent's role, or "embedder"
+    model: str
+    address: str | None
+    key_variable: str | None
+    has_key: bool | None  # None where no key is needed, or that is unknown
+
+
 class CrewResult(TypedDict):
     raw: str
     json_dict: dict[str, Any] | None
@@ -111,7 +121,12 @@ class ModelRequest(TypedDict):
     params: dict[str, Any]  # everything else that is sent, apart from credentials
 
 
-class Usage(TypedDict):
+class _UsageOptions(TypedDict, total=False):
+    cached_tokens: int  # this and the next are part of `prompt_tokens`
+    cache_write_tokens: int
+
+
+class Usage(_UsageOptions):
     prompt_tokens: int
     completion_tokens: int
 

@@ -4,13 +4,24 @@ from __future__ import annotations
 
 from pathlib import Path
 
+_pinned: list[Path] = []
+
+
+def pin_project_folder() -> None:
+    """From now on the project is the present working directory, wherever the program goes."""
+    _pinned[:] = [Path.cwd()]
+
+
+def project_folder() -> Path:
+    return _pinned[0] if _pinned else Path.cwd()
+
 
 def is_project_file(filename: str) -> bool:
     """Whether this is the user's own code: under the working directory, and not an installed package."""
     path = Path(filename).absolute()
     return (
         not filename.startswith("<")
-        and path.is_relative_to(Path.cwd())
+        and path.is_relative_to(project_folder())
         and not {"site-packages", "dist-packages"}.intersection(path.parts)
         and not path.is_relative_to(Path(__file__).parents[1])
     )
@@ -19,4 +30,4 @@ def is_project_file(filename: str) -> bool:
 def project_path(filename: str) -> str:
     """A file's name relative to the project where possible, so that recordings travel."""
     path = Path(filename).absolute()
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return str(path.relative_to(project_folder()) if path.is_relative_to(project_folder()) else path)

@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
 
-from .payloads import Where
+from .payloads import ModelResult, Where
 
 Json = dict[str, Any]
 ToolEffect = Literal["pure", "reads", "writes"]
@@ -76,6 +76,7 @@ class Observed(TypedDict, total=False):
     kept: dict[str, list[Any]]  # the clock and chance that a tool read, for when it runs again
     unservable: bool  # its result could not be stored
     opaque: bool  # a tool called native code that can't be watched
+    reply: ModelResult  # a model's reply that counts as a failure, such as a refusal; it was paid for all the same
     failed: bool  # it returned, but with a failure that may pass, such as HTTP 503
 
 
@@ -103,6 +104,8 @@ class Start(TypedDict):
     replay: bool
     offline: bool
     sandboxed: bool  # the project's files must be left as they are
+    checking: bool  # `crewtui check` wants the crew's `facts` to list its endpoints
+    price_list: str | None  # the path of the one that is installed with crewtui
     real_clock: bool  # `--clock now`
     format_1: bool  # runs of that format may serve this one
     salt: str  # the journal's key for hashing credentials

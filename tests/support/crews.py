@@ -3,17 +3,16 @@
 from .project import SCRIPTED, agent, code, task
 
 TOOLS = '''
-import logging
+import io
 from pathlib import Path
 
 PREFIX = "entry"
 
 
 def log(line):
-    """Through `logging`, which the boundary lets pass, so that counting the calls doesn't make them writes."""
-    handler = logging.FileHandler("calls.log")
-    handler.handle(logging.makeLogRecord({"msg": line}))
-    handler.close()
+    """Through a raw file, which the boundary doesn't see, so that counting the calls doesn't make them writes."""
+    with io.FileIO("calls.log", "a") as file:
+        file.write(f"{line}\\n".encode())
 
 
 def decorate(term):
