@@ -5,8 +5,7 @@ import sys
 import pytest
 
 from crewtui import Session, __version__
-from crewtui.debugger.forks import Changes
-from crewtui.debugger.stepping import Pace
+from crewtui.debugger.session import Changes, Pace
 from crewtui.launch.targets import find_target
 from crewtui.runs.plan import Policy
 from crewtui.store.run_lookup import project_journal
@@ -175,6 +174,7 @@ def test_max_cost_stops_a_run_resumably(project, server):
     [
         ("import crewtui", ["pydantic", "textual", "yaml"]),
         ("import crewtui.cli.screen, crewtui.tui.app", ["litellm", "crewai", "pydantic"]),
+        ("import crewtui.cli.reports", ["crewtui.debugger.session", "crewtui.launch.child", "subprocess"]),
         ("import crewtui.cli.running", ["textual", "rich", "pydantic"]),
         ("import crewtui; crewtui.Crew.from_file('crew.yaml').kickoff()", ["litellm", "apsw", "sqlite3", "textual"]),
     ],

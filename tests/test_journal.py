@@ -231,6 +231,6 @@ def test_what_is_stored_never_has_a_gap(project):
             stored.append(database.execute("SELECT count(*), max(id) FROM spans WHERE run = 2").fetchone())
 
     with Session.replay() as session:
-        session.runner.on_change = look
+        session.subscribe(lambda _: look())
         session.resume().wait()
     assert len(stored) > 30 and all(count == last for count, last in stored)

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
-from ..runs.hashing import FOLDER_MARK, with_folder_moved
 from ..runs.run import Run, Span, TaskEntry
-from ..runs.span_text import as_text, request_text, result_text
+from ..runs.span_text import as_text, comparable_result, request_text, result_text
 from ..wire.protocol import Json
-from ..wire.secrets import with_bare_marks
 from . import words
-from .totals import usage_of
+from .figures import usage_figures
 
 Cause = Literal["input", "answer", "added", "removed"]
 Mark = Literal["same", "removed", "added"]
 
-CAUSES = {
+SAME_RUNS = "The runs are the same."
+_CAUSES = {
     "input": "its input changed",
     "answer": "same input, different answer",
     "added": "only in the second run",
@@ -42,6 +40,15 @@ class Difference:
         assert span
         return span
 
+    @property
+    def explanation(self) -> str:
+        return _CAUSES[self.cause]
+
+    @property
+    def where(self) -> str:
+        """To follow the name of its task, or its explanation. Empty if it is the task itself that differs."""
+        return "" if self.span.kind == "task" else f" at {self.span.label}"
+
     def texts(self) -> tuple[str, str]:
         read = result_text if self.cause == "answer" else request_text
         old, new = (read(span) if span else "" for span in (self.old, self.new))
@@ -61,16 +68,14 @@ class TaskDiff:
     new: Span | None
     first: Difference | None
 
-    def outputs(self) -> tuple[str, str]:
-        return result_text(self.old) if self.old else "", result_text(self.new) if self.new else ""
+    def outputs(self) -> tuple[str, str] | None:
+        """The task's old and new output, unless they are just what its first difference shows."""
+        outputs = result_text(self.old) if self.old else "", result_text(self.new) if self.new else ""
+        return None if self.first and outputs == self.first.texts() else outputs
 
     def figures(self) -> str:
         """Tokens, cost and time, each as old → new."""
-        sides = []
-        for span in (self.old, self.new):
-            usage = span and usage_of(span)
-            time = "reused" if span and span.source == "reused" else words.duration(span.seconds if span else None)
-            sides.append([words.tokens(usage.tokens), words.money(usage.cost), time or "-"] if usage else ["-"] * 3)
+        sides = [[each or "-" for each in usage_figures(span)] if span else ["-"] * 3 for span in (self.old, self.new)]
         return " · ".join(old if old == new else f"{old} → {new}" for old, new in zip(*sides, strict=True))
 
 
@@ -101,12 +106,8 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
     return diffs
 
 
-def regression(recorded: Run, replayed: Run) -> str:
-    """The first difference in words; empty if there is none. A recording that was cut short has no say past its end."""
-    for diff in diff_runs(recorded, replayed) if recorded.status == "finished" else ():
-        if diff.first:
-            return f"{diff.name}: {CAUSES[diff.first.cause]}\n{changes_as_text(*diff.first.texts())}"
-    return ""
+def unchanged_tasks(diffs: list[TaskDiff]) -> str:
+    return words.one_line(", ".join(diff.name for diff in diffs if not diff.first))
 
 
 def diff_report(diffs: list[TaskDiff]) -> Json:
@@ -171,7 +172,7 @@ def _first_difference(old: Span | None, new: Span | None) -> Difference | None:
         return Difference("added" if new else "removed", old, new) if old or new else None
     if not _same_input(old, new):
         return Difference("input", old, new)
-    same_answer = old.detail.outcome == new.detail.outcome or _answer(old) == _answer(new)
+    same_answer = old.detail.outcome == new.detail.outcome or comparable_result(old) == comparable_result(new)
     answer = None if same_answer else Difference("answer", old, new)
     sources = {old.source, new.source}
     if sources & {"given", "skipped", "cached"} or ("reused" in sources and not old.traits.container):
@@ -184,10 +185,6 @@ def _same_input(old: Span, new: Span) -> bool:
     if earlier.run.format < later.run.format:
         return earlier.detail.digest == str(later.info.get("format_1_digest", later.detail.digest))
     return old.detail.digest == new.detail.digest
-
-
-def _answer(span: Span) -> str:
-    return with_bare_marks(with_folder_moved(json.dumps(result_text(span)), span.run.folder, FOLDER_MARK))
 
 
 def _first_among(old: list[Span], new: list[Span]) -> Difference | None:

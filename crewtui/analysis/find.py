@@ -24,7 +24,7 @@ def pattern_for(text: str) -> re.Pattern[str]:
 
 
 def find(run: Run, text: str, moment: int) -> Iterator[Hit | None]:
-    """Hits in the order of the run. It yields None after each span, so that a caller can stop for breath."""
+    """Hits in the order of the run. It yields None after each span, so that a caller can pause a long search."""
     pattern = pattern_for(text)
     read: dict[int | None, int] = {}  # how much of each conversation has been searched
     for span in list(run.spans):

@@ -32,7 +32,7 @@ def assignment(span: Span) -> Span | None:
 
 def recalled(span: Span) -> list[Json]:
     recalls = [child for child in span.children if child.kind == "memory" and not child.failed]
-    return [piece for recall in recalls for piece in recall.result or []]
+    return [passage for recall in recalls for passage in recall.result or []]
 
 
 def context_sources(task: TaskEntry) -> list[TaskEntry]:
@@ -70,7 +70,7 @@ def _known_texts(call: Span) -> list[Part]:
     if work and work.kind == "task":
         request = work.request
         parts += [Part("task", request["description"]), Part("expected output", request["expected_output"])]
-        parts += [Part(f"context from {piece['task']}", piece["text"]) for piece in request["context"]]
+        parts += [Part(f"context from {passage['task']}", passage["text"]) for passage in request["context"]]
     elif work:
         asker = work.parent.agent if work.parent else "the manager"
         parts += [
@@ -78,7 +78,7 @@ def _known_texts(call: Span) -> list[Part]:
             Part(f"context from {asker}", work.request["context"]),
         ]
     if work:
-        parts += [Part(f"memory of {piece['task']}", piece["text"]) for piece in recalled(work)]
+        parts += [Part(f"memory of {passage['task']}", passage["text"]) for passage in recalled(work)]
         checks = [child for child in work.children if child.kind in ("guardrail", "human") and child.id < call.id]
         for check in [check for check in checks if check.result][-1:]:
             if check.kind == "human":

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from ..debugger.sampling import Attempt
 from . import words
+from .figures import usage_figures
 from .totals import Usage, usage_of
 
 
-def figures(attempt: Attempt) -> str:
-    if attempt.span is None:
-        return ""
-    usage = usage_of(attempt.span)
-    parts = [words.tokens(usage.tokens), words.money(usage.cost), words.duration(attempt.span.seconds)]
-    return " · ".join(filter(None, parts))
+def sample_figures(attempt: Attempt) -> str:
+    return " · ".join(filter(None, usage_figures(attempt.span))) if attempt.span else ""
 
 
 def pass_rates(attempts: list[Attempt]) -> list[str]:

@@ -153,7 +153,7 @@ class _Tracer:
     def _from_context(self, span: Span) -> _Step | None:
         if self._has(f"{span.request['description']}\n{span.request['expected_output']}"):
             return None
-        names = [piece["task"] for piece in span.request["context"] if self._has(piece["text"])]
+        names = [passage["task"] for passage in span.request["context"] if self._has(passage["text"])]
         done = [
             task.span for task in self.run.tasks if task.name in names and task.span and task.span.done_by(span.entered)
         ]

@@ -74,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     option("--model", metavar="NAME", help="use a real model in place of the scripted one")
     _breakpoint_option(option)
 
-    option = command("run", "running.run_command", "run a crew without the screen, and record it")
+    option = command("run", "running.first_run_command", "run a crew without the screen, and record it")
     option("target", nargs="?", metavar="TARGET", help=f"{_TARGET}; arguments after -- go to the program")
     _running_options(option)
 

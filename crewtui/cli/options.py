@@ -6,7 +6,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from ..debugger.forks import Changes
+from ..debugger.session import Changes
 from ..runs.errors import DebuggerError
 from ..runs.plan import Policy
 from ..wire.protocol import Json

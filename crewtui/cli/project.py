@@ -10,13 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..analysis import words
+from ..debugger.workspace import Workspace
 from ..definition.problems import Problem
 from ..launch.environments import environment
 from ..launch.targets import find_target
 from ..runs.errors import DebuggerError
-from ..store.pruning import prune
-from ..store.run_lookup import find_run, project_journal
-from ..wire.home import state_folder
 from .output import FINISHED, REFUSED, print_json, remark, say
 
 _PAIR = ("agents.yaml", "tasks.yaml")
@@ -60,19 +58,17 @@ def _problems(path: Path) -> list[Problem]:
 
 
 def export_command(arguments: Namespace) -> int:
-    from ..debugger.recordings import scrubber
-    from ..store.recording_writer import write_recording, write_whole
-
     path = Path(arguments.output)
     if path.suffix.lower() not in (".crewrun", ".html"):
         raise DebuggerError(f"{path} must end in .crewrun (a recording) or .html (one page).")
-    run = find_run(arguments.run, project_journal(create=False))
+    workspace = Workspace()
+    run = workspace.find_run(arguments.run)
     if path.suffix.lower() == ".html":
-        from ..analysis.page import render_page
+        from ..analysis.html_page import render_page
 
-        write_whole(path, scrubber(run).scrub_for_good(render_page(run)))
+        workspace.export_text(run, path, render_page(run))
     else:
-        write_recording(run, path, scrubber(run))
+        workspace.export_recording(run, path)
     if arguments.json:
         print_json({"run_id": str(run.id), "file": str(path)})
     else:
@@ -103,7 +99,7 @@ def copy_sample(name: str, folder: Path) -> None:
 
 
 def prune_command(arguments: Namespace) -> int:
-    deleted, left = prune(state_folder(), arguments.keep)
+    deleted, left = Workspace().prune(arguments.keep)
     if arguments.json:
         print_json({"deleted": [str(run_id) for run_id in deleted]})
     else:

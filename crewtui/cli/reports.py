@@ -4,21 +4,26 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ..analysis import words
-from ..analysis.diff import CAUSES, bracketed, changes, diff_report, diff_runs
+from ..analysis.diff import SAME_RUNS, bracketed, changes, diff_report, diff_runs, unchanged_tasks
+from ..analysis.figures import brief_figures, mark
 from ..analysis.findings import findings
 from ..analysis.report import final_result, run_report, span_report, summary
 from ..analysis.run_tree import describe, run_tree
 from ..analysis.why import why
-from ..runs.run import Run, Span
+from ..debugger.workspace import Workspace
+from ..runs.run import Span
 from ..runs.span_text import error_text, result_text
-from ..store.run_lookup import find_run, project_journal
-from .output import FAILED, FINISHED, StyledText, print_json, remark, say
+from .output import FAILED, FINISHED, StyledText, coloured_mark, print_json, remark, say
+
+if TYPE_CHECKING:
+    from ..analysis.divergence import Divergence
 
 
 def runs_command(arguments: Namespace) -> int:
-    runs = project_journal(create=False).runs()
+    runs = Workspace().runs()
     if arguments.json:
         print_json([{"run_id": str(r.id), "parent": r.parent and str(r.parent), "status": r.status} for r in runs])
     elif not runs:
@@ -31,7 +36,7 @@ def runs_command(arguments: Namespace) -> int:
 
 
 def show_command(arguments: Namespace) -> int:
-    run = _run(arguments.run)
+    run = Workspace().find_run(arguments.run)
     found = findings(run)
     if arguments.json:
         listed = [{"code": f.code, "span": f.span.id, "message": f.message, "advice": f.advice} for f in found]
@@ -56,16 +61,13 @@ def show_command(arguments: Namespace) -> int:
 
 
 def _show_span(span: Span, indent: str) -> None:
-    mark = ("✗", "red") if span.failed else ("○", "dim") if span.exited is None else ("✓", "green")
-    figures = [words.duration(span.seconds) if span.shown_source == "live" else span.shown_source]
-    figures += [words.tokens(span.tokens)] if span.tokens else []
     outcome = words.one_line(result_text(span), 60) if not span.children else ""
     say(
         (f"{span.id:>4} ", "dim"),
         indent,
-        mark,
+        coloured_mark(mark(span)),
         f" {span.label}  ",
-        (" · ".join(figures), "dim"),
+        (brief_figures(span, span.tokens), "dim"),
         f"  {outcome}".rstrip(),
     )
     for child in span.children:
@@ -73,8 +75,8 @@ def _show_span(span: Span, indent: str) -> None:
 
 
 def diff_command(arguments: Namespace) -> int:
-    journal = project_journal(create=False)
-    diffs = diff_runs(find_run(arguments.old, journal), find_run(arguments.new, journal))
+    workspace = Workspace()
+    diffs = diff_runs(workspace.find_run(arguments.old), workspace.find_run(arguments.new))
     changed = [diff for diff in diffs if diff.first]
     if arguments.json:
         print_json(diff_report(diffs))
@@ -82,29 +84,29 @@ def diff_command(arguments: Namespace) -> int:
     for diff in changed:
         assert diff.first
         lead = "first difference: " if diff is changed[0] else ""
-        inside = f" at {diff.first.span.label}" if diff.first.span.kind != "task" else ""
-        say((f"{lead}{diff.name}{inside}", "bold"), f": {CAUSES[diff.first.cause]}  ", (diff.figures(), "dim"))
-        texts, outputs = diff.first.texts(), diff.outputs()
-        say(*marked_changes(*texts))
-        if outputs != texts:
-            say(("output: ", "dim"), *(marked_changes(*outputs) if outputs[0] != outputs[1] else ["the same"]))
+        say((f"{lead}{diff.name}{diff.first.where}", "bold"), f": {diff.first.explanation}  ", (diff.figures(), "dim"))
+        say(*_marked_changes(*diff.first.texts()))
+        if outputs := diff.outputs():
+            say(("output: ", "dim"), *(_marked_changes(*outputs) if outputs[0] != outputs[1] else ["the same"]))
         say()
-    same = [diff.name for diff in diffs if not diff.first]
-    say(
-        (f"unchanged: {words.one_line(', '.join(same))}" if changed else "The runs are the same.", "dim")
-        if same
-        else ""
-    )
+    if same := unchanged_tasks(diffs):
+        say((f"unchanged: {same}" if changed else SAME_RUNS, "dim"))
     return FAILED if changed else FINISHED
 
 
-def marked_changes(old: str, new: str) -> Iterator[StyledText]:
-    for mark, text in changes(old, new):
-        yield bracketed(mark, text), {"same": "", "removed": "red", "added": "green"}[mark]
+def tell_divergence(found: Divergence) -> None:
+    remark((found.verdict, "yellow"), f" {found.detail}")
+    if found.texts:
+        remark(*_marked_changes(*found.texts))
+
+
+def _marked_changes(old: str, new: str) -> Iterator[StyledText]:
+    for change, text in changes(old, new):
+        yield bracketed(change, text), {"same": "", "removed": "red", "added": "green"}[change]
 
 
 def why_command(arguments: Namespace) -> int:
-    run = _run(arguments.run)
+    run = Workspace().find_run(arguments.run)
     trail = why(run, arguments.text)
     if arguments.json:
         print_json(trail.to_json() if trail else {"origin": None, "path": []})
@@ -117,7 +119,3 @@ def why_command(arguments: Namespace) -> int:
             where = f"{span.task.label} › " if span.task and span.kind != "task" else ""
             say((f"{span.id:>4} ", "dim"), f"{where}{span.label}  ", (before, "dim"), (match, "yellow"), (after, "dim"))
     return FINISHED if trail else FAILED
-
-
-def _run(reference: str) -> Run:
-    return find_run(reference, project_journal(create=False))

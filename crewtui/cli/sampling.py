@@ -6,10 +6,11 @@ import time
 from argparse import Namespace
 from contextlib import closing
 
-from ..analysis.samples import figures, pass_rates
+from ..analysis.samples import pass_rates, sample_figures
 from ..analysis.totals import usage_of
-from ..debugger.sampling import Attempt, Sampling
-from ..store.run_lookup import find_run, project_journal
+from ..debugger.sampling import Attempt
+from ..debugger.workspace import Workspace
+from ..runs.plan import Policy
 from ..wire.protocol import Json
 from .output import FAILED, FINISHED, STOPPED, print_json, say
 from .running import explain
@@ -23,12 +24,11 @@ _WAYS_ON = {
 
 
 def sample_command(arguments: Namespace) -> int:
-    journal = project_journal(create=False)
-    base = find_run(arguments.run, journal)
+    workspace = Workspace()
+    base = workspace.find_run(arguments.run)
     task = base.find_task(arguments.task)
-    journal = journal if journal.folder else project_journal()
-    options = (arguments.n, arguments.model, arguments.expect, arguments.tools)
-    with closing(Sampling(journal, base, task, *options)) as sampling:
+    session = workspace.session(base.plan.target, Policy(tools=arguments.tools))
+    with closing(session.sample(base, task, arguments.n, arguments.model, arguments.expect)) as sampling:
         while not sampling.advance():
             time.sleep(0.01)
     attempts = sampling.attempts
@@ -37,7 +37,11 @@ def sample_command(arguments: Namespace) -> int:
     else:
         for number, attempt in enumerate(attempts, 1):
             verdict = {True: ("  ✓ passed", "green"), False: ("  ✗ failed", "red"), None: ("", "")}[attempt.passed]
-            say((f"{number}. {attempt.model_name or task.label}", "bold"), verdict, (f"  {figures(attempt)}", "dim"))
+            say(
+                (f"{number}. {attempt.model_name or task.label}", "bold"),
+                verdict,
+                (f"  {sample_figures(attempt)}", "dim"),
+            )
             say(attempt.raw or "", (attempt.problem, "red"), "\n")
         for line in pass_rates(attempts):
             say(line)

@@ -9,16 +9,12 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from ..debugger.forks import Changes
-from ..debugger.session import Session
-from ..debugger.stepping import Step
-from ..launch.targets import find_target
+from ..debugger.session import Changes, Session, Step
+from ..debugger.workspace import Workspace
 from ..runs.errors import DebuggerError
 from ..runs.plan import Policy
 from ..runs.run import Run
 from ..runs.span_text import error_text
-from ..store.journal import Journal
-from ..store.run_lookup import find_run, project_journal, unfinished_run
 from .options import changes_from, policy_from
 from .output import FAILED, FINISHED, REFUSED, SIGNALLED, complain, remark
 
@@ -28,13 +24,14 @@ _LOAD_WAIT = 0.1  # seconds; a crew that loads within this is drawn once, with n
 def open_command(arguments: Namespace) -> int:
     changes, policy = changes_from(arguments), policy_from(arguments, watched=True)
     target_options = arguments.target, arguments.engine, arguments.python, arguments.argv
-    base = find_run(arguments.run, journal := project_journal()) if arguments.run else None
-    target = base.plan.target if base and not arguments.target else find_target(*target_options)
-    with Session(journal if base else project_journal(), target, policy) as session:
+    workspace = Workspace()
+    base = workspace.find_run(arguments.run) if arguments.run else None
+    target = base.plan.target if base and not arguments.target else workspace.find_target(*target_options)
+    with workspace.session(target, policy) as session:
         _add_breakpoints(session, arguments)
         if base is None:
-            return _show(session.start(changes, Step()), unfinished_run(session.journal, session.target))
-        if changes != Changes() or any(target_options):
+            return _show(session.start(changes, Step()), workspace.unfinished_run(target))
+        if changes != Changes() or any(target_options) or policy.real_clock:
             options = {
                 "target": target if arguments.target else None,
                 "engine": arguments.engine,
@@ -50,7 +47,8 @@ def demo_command(arguments: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="crewtui-demo-") as temporary:
         folder = Path(temporary).resolve()
         copy_sample("supplier_quotes", folder)
-        with Session(Journal(folder / ".crewtui"), find_target(str(folder)), Policy(watched=True)) as session:
+        workspace = Workspace(folder / ".crewtui")
+        with workspace.session(workspace.find_target(str(folder)), Policy(watched=True)) as session:
             _add_breakpoints(session, arguments)
             return _show(session.start(Changes(model=arguments.model), Step()), guided=not arguments.model, kept=False)
 
@@ -64,27 +62,29 @@ def _add_breakpoints(session: Session, arguments: Namespace) -> None:
 
 
 def _show(session: Session, unfinished: Run | None = None, guided: bool = False, kept: bool = True) -> int:
-    # Textual reads this on import. At its own 60, the second frame of a key waits up to 33 ms.
+    # Textual reads this on import. At its default of 60, the second frame after a key is up to 33 ms late.
     os.environ.setdefault("TEXTUAL_FPS", "240")
     from ..analysis.report import summary
     from ..tui.app import CrewApp
+    from ..tui.demo import next_step
 
-    gc.freeze()  # or a full collection would stall a key to look through it all
+    gc.freeze()  # a full collection of all that has been imported would delay a key press
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if session.target.engine == "builtin" or not at_terminal:
-        session.runner.wait_for(lambda: not session.loading, _LOAD_WAIT if at_terminal else None)
-    if not (session.never_loaded if at_terminal else session.refusal):
+    if session.state.target.engine == "builtin" or not at_terminal:
+        session.wait_until_loaded(_LOAD_WAIT if at_terminal else None)
+    if not (session.state.never_loaded if at_terminal else session.refusal):
         if not at_terminal:
             raise DebuggerError("the screen needs a terminal. `crewtui run` works without one.")
-        app = CrewApp(session, unfinished, guided)
+        app = CrewApp(session, unfinished, next_step if guided else None)
         app.run()
         session.close(interrupted=app.return_code != FINISHED)
         if app.return_code in (FAILED, SIGNALLED):
             return app.return_code
-    if session.refusal and session.run is None:
-        complain(error_text(session.refusal, frames=True))
+    state = session.state
+    if state.refusal and not (state.has_loaded and at_terminal):
+        complain(error_text(state.refusal, frames=True))
         return REFUSED
-    if (run := session.run) and session.journal.is_kept(run) and kept:
+    if (run := state.run) and state.is_kept and kept:
         remark(summary(run))
         advice = (
             f"`crewtui open --run {run.id}` opens it again" if run.status == "finished" else "`crewtui replay` goes on"

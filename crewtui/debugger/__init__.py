@@ -1,1 +1,5 @@
-"""Launching a runtime, and everything decided about it: stepping, breakpoints, edits, replay and the journal."""
+"""Debugging a run: stepping, breakpoints, edits and samples.
+
+Front ends use only `workspace`, `session`, `state`, `sampling`, `breakpoints` and `edit_forms`. They read a frozen
+`State`, and send commands to a `Session`.
+"""

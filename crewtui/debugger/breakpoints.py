@@ -13,6 +13,8 @@ from typing import Any
 
 from ..definition.problems import suggest
 from ..runs.errors import DebuggerError
+from ..runs.hashing import hashed
+from ..runs.plan import Target
 from ..runs.run import Span
 from ..runs.span_text import estimated_tokens, request_text, result_text
 from ..wire.kinds import KINDS
@@ -38,7 +40,7 @@ class Breakpoint:
     enabled: bool = True
     saved: bool = True  # one from -b lasts for that launch only
     hits: int = 0  # times it has paused a run
-    passes: int = field(default=0, repr=False)  # times its span came by, whatever the condition said
+    passes: int = field(default=0, repr=False)  # times a span has matched, whether or not the condition held
 
     @classmethod
     def parse(cls, text: str) -> Breakpoint:
@@ -100,8 +102,16 @@ class Breakpoints:
         except (OSError, ValueError, AttributeError, DebuggerError) as error:
             raise DebuggerError(f"{os.path.relpath(path or '.')} is damaged ({error}). Delete it to go on.") from None
 
+    @classmethod
+    def of_target(cls, target: Target, folder: Path | None) -> Breakpoints:
+        """Those saved for a target in the journal's folder."""
+        if folder is None:
+            return cls(None)
+        name = os.path.relpath(Path(target.folder, target.path), folder)
+        return cls(folder / f"breakpoints-{hashed(name)[:8]}.json")
+
     def __iter__(self) -> Iterator[Breakpoint]:
-        return iter(list(self._items))
+        return iter(list(self._items))  # a copy, since the run's thread reads them while the user changes them
 
     def add(self, text: str, saved: bool = True) -> Breakpoint:
         added = Breakpoint.parse(text)
@@ -135,7 +145,7 @@ class Breakpoints:
     def hit(self, span: Span, after: bool) -> str | None:
         """Why the run should pause here, if it should. A condition that fails pauses it too, and says so."""
         reasons = []
-        for item in self._items:
+        for item in self:
             if not (item.enabled and item.after == after and item.covers(span)):
                 continue
             item.passes += 1

@@ -28,7 +28,7 @@ class Form:
 def request_form(span: Span) -> Form | None:
     request = span.request
     if span.kind == "task":
-        sections = [(f"from {piece['task']}", piece["text"]) for piece in request["context"]]
+        sections = [(f"from {passage['task']}", passage["text"]) for passage in request["context"]]
 
         def context(read: list[Section]) -> Json:
             return {"context": [{"task": head.removeprefix("from ") or "you", "text": text} for head, text in read]}

@@ -1,4 +1,7 @@
-"""The processes behind a session: the one at work, the one about to take its place, and a warm spare."""
+"""The processes behind a session, and the `State` that describes them.
+
+There are up to three: the current run's, one that is loading and will replace it, and a spare that is warming up.
+"""
 
 from __future__ import annotations
 
@@ -10,28 +13,43 @@ from pathlib import Path
 from ..launch.child import Child
 from ..replay.declarations import Declarations
 from ..runs.errors import DebuggerError
-from ..runs.plan import Plan, Policy
-from ..runs.run import Run
+from ..runs.plan import Plan, Policy, Target
+from ..runs.run import Run, Span, Status
 from ..store.journal import Journal
 from ..wire.names import one_line
 from .breakpoints import Breakpoints
-from .controller import Controller
+from .controller import CALL_FAILED, Controller
 from .execution import Execution
+from .state import State, Stop
 from .stepping import Pace
 
 
 class Runner:
-    """`launch` and `changed` are called with `lock` held."""
+    """Everything here changes only while `lock` is held, and each change ends with a call of `changed`.
 
-    def __init__(self, journal: Journal, policy: Policy, breakpoints: Breakpoints, clock: Callable[[], float]) -> None:
+    That replaces `state`, which can therefore be read without the lock.
+    """
+
+    def __init__(
+        self, journal: Journal, target: Target, policy: Policy, breakpoints: Breakpoints, clock: Callable[[], float]
+    ) -> None:
         self.lock = threading.Condition()
+        self.state = State(target)
         self.current: Execution | None = None
         self.next: Execution | None = None  # still loading, or refused
-        self.on_change: Callable[[], None] = lambda: None
-        self.on_log: Callable[[str], None] = lambda text: None
+        self.looking_back: tuple[Run, int] | None = None
+        self.state_listeners: list[Callable[[State], object]] = []
+        self.log_listeners: list[Callable[[str], object]] = []
         self._journal, self._policy, self._breakpoints, self._clock = journal, policy, breakpoints, clock
+        self._target, self._launches = target, 0
+        self._viewed: Run | None = None
         self._spare: Child | None = None
         self._closed = False
+
+    @property
+    def controller(self) -> Controller | None:
+        """The current run's, until that ends."""
+        return self.current.controller if self.current and not self.current.ended else None
 
     def launch(self, plan: Plan, base: Run | None, pace: Pace) -> None:
         """Start a run. The current one stays as it is until the new one has loaded."""
@@ -43,7 +61,7 @@ class Runner:
             if self.current:
                 self.current.end("stopped")
             stored = plan
-            if base and not self._journal.is_kept(base):  # it has just been dropped, so its own base takes its place
+            if base and not self._journal.is_kept(base):  # an empty base was just deleted, so use the run before it
                 stored = replace(stored, base=base.plan.base, cut=plan.cut or base.plan.cut)
             run = self._journal.begin(stored, one_line(Path(plan.target.folder).name), child.secrets.scrub)
             self._policy.answers.clear()
@@ -60,46 +78,89 @@ class Runner:
             )
 
         child = self._child_for(plan)
-        self.next = Execution(
-            self._journal, plan, base, pace, child, self.lock, begin, self.changed, lambda text: self.on_log(text)
-        )
+        self._target, self._launches = plan.target, self._launches + 1
+        self.next = Execution(self._journal, plan, base, pace, child, self.lock, begin, self.changed, self._logged)
         self.next.start(self._policy)
         self.changed()
 
+    def view(self, run: Run) -> None:
+        """Stop what is running, and put a past run in its place."""
+        with self.lock:
+            self._end_all("stopped")
+            self.current, self.next, self._viewed = None, None, run
+            self.changed()
+
     def changed(self) -> None:
         self._keep_a_spare()
-        current = self.current
-        controller = (
-            current.controller if current and not (current.ended or current.connection.terminal_request) else None
-        )
-        if self.next or controller is None or controller.stop or not controller.run.now:
-            self.lock.notify_all()  # at no other time has a waiter reason to wake
-        self.on_change()
+        before, self.state = self.state, self._snapshot()
+        if self.state.settled or self.state.wants_terminal or self.state.has_loaded != before.has_loaded:
+            self.lock.notify_all()  # nobody waits for anything else, and waking them for each span is slow
+        for listener in list(self.state_listeners):
+            listener(self.state)
 
-    def wait_for(self, condition: Callable[[], bool], timeout: float | None) -> bool:
+    def wait_for(self, condition: Callable[[State], bool], timeout: float | None) -> bool:
         with self.lock:
-            return self.lock.wait_for(condition, timeout)
-
-    @property
-    def wants_terminal(self) -> bool:
-        """Whether the user's code is waiting at a `breakpoint()`."""
-        return any(each and each.connection.terminal_request and not each.ended for each in (self.next, self.current))
+            return self.lock.wait_for(lambda: condition(self.state), timeout)
 
     def lend_terminal(self, tty: str | None) -> None:
         """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
-        for execution in (self.next, self.current):
-            if execution and execution.connection.terminal_request:
-                execution.connection.lend_terminal(tty)
+        with self.lock:
+            asking = self._asking_for_terminal()
+        for execution in asking:
+            execution.connection.lend_terminal(tty)
+        with self.lock:
+            self.changed()
 
-    def close(self, interrupted: bool) -> None:
+    def close(self, interrupted: bool = False) -> None:
         with self.lock:
             self._closed = True
-            for execution in filter(None, (self.next, self.current)):
-                execution.end("interrupted" if interrupted else "stopped")
+            self._end_all("interrupted" if interrupted else "stopped")
             if self._spare:
                 self._spare.discard()
                 self._spare = None
-            self.lock.notify_all()
+            self.changed()
+
+    def _snapshot(self) -> State:
+        current, latest, controller = self.current, self.next or self.current, self.controller
+        run = current.run if current else self._viewed
+        waiting = controller.stop if controller else None
+        stop = Stop(waiting.span, waiting.after, waiting.moment, waiting.reason) if waiting else None
+        is_at_crew = bool(run and (current is None or (run.spans and not run.spans[-1].traits.quiet)))
+        return State(
+            target=self._target,
+            version=self.state.version + 1,
+            launches=self._launches,
+            run=run,
+            run_status=run.status if run else "",
+            now=run.now if run else -1,
+            past=self.looking_back[1] if self.looking_back and self.looking_back[0] is run else None,
+            is_kept=bool(run and run.store is self._journal and self._journal.is_kept(run)),
+            is_recording=bool(run and run.store is not self._journal),
+            loading=bool(self.next and not self.next.ended),
+            refusal=latest.error if latest and latest.refused else None,
+            has_loaded=self.state.has_loaded or is_at_crew,
+            wants_terminal=bool(self._asking_for_terminal()),
+            live=controller is not None,
+            stop=self.state.stop if stop == self.state.stop else stop,  # one pause stays one object
+            question=controller.question if controller else None,
+            call_failed=bool(stop and stop.reason == CALL_FAILED),
+            pausing=bool(controller and controller.pace is None and stop is None),
+            in_flight=_calls(controller.in_flight) if controller else (),
+            streams={span: "".join(chunks) for span, chunks in controller.streams.items()} if controller else {},
+            last_backup=current.controller.last_backup if current and current.controller else "",
+        )
+
+    def _asking_for_terminal(self) -> list[Execution]:
+        executions = filter(None, (self.next, self.current))
+        return [each for each in executions if each.connection.terminal_request and not each.ended]
+
+    def _end_all(self, status: Status) -> None:
+        for execution in filter(None, (self.next, self.current)):
+            execution.end(status)
+
+    def _logged(self, text: str) -> None:
+        for listener in list(self.log_listeners):
+            listener(text)
 
     def _child_for(self, plan: Plan) -> Child:
         spare, self._spare = self._spare, None
@@ -110,7 +171,7 @@ class Runner:
         return Child(plan.target)
 
     def _keep_a_spare(self) -> None:
-        """The next reload then finds its libraries imported. It starts once this run is waiting for something."""
+        """Start a process that imports the libraries for the next reload, once this run is waiting for something."""
         current = self.current
         if self._spare or self._closed or not self._policy.watched or not (current and current.controller):
             return
@@ -120,7 +181,12 @@ class Runner:
             try:
                 self._spare = Child(current.plan.target)
             except DebuggerError:
-                return  # the next reload will meet the same trouble, and say so
+                return  # the next reload will fail in the same way, and report it
             models = {agent["model"] for crew in controller.run.crews for agent in crew.request["agents"]}
             libraries = {name for crew in controller.run.crews for name in crew.info.get("libraries", ())}
             self._spare.send({"type": "warm", "models": sorted(models), "libraries": sorted(libraries)})
+
+
+def _calls(working: list[Span]) -> tuple[Span, ...]:
+    """A request that a tool makes is part of that tool's call."""
+    return tuple(span for span in working if not (span.traits.quiet and span.parent in working))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,21 +12,22 @@ from ..runs.plan import Policy, Sample, ToolPolicy
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import error_text
 from ..store.journal import Journal
+from .breakpoints import Breakpoints
 from .expressions import Expression
 from .forks import cut_at, replay_plan
 from .recordings import bring_in
-from .session import Session
+from .runner import Runner
+from .state import State
 from .stepping import UntilTaskEnds
 
 MAX_SAMPLES = 50
 AT_ONCE = 8  # each is a process of about 200 MB
 
 
-@dataclass
+@dataclass(eq=False)
 class Attempt:
     model: str | None  # None for the crew's own
-    resumes: Run | None = None
-    session: Session | None = None
+    run: Run | None = None  # once it has ended. If it is tried again, that replays this run
     done: bool = False
     raw: str | None = None
     passed: bool | None = None  # None with nothing to expect
@@ -59,6 +61,7 @@ class Sampling:
         self.task = task
         self._expectation = Expression(expect, ["result"]) if expect else None
         self._journal, self._tools = journal, tools
+        self._running: dict[Attempt, Runner] = {}
         cut = cut_at(base, task, task.span)
         self._kept_tasks = sorted(cut.kept_tasks)
         self._base = bring_in(base, journal, None)
@@ -68,21 +71,15 @@ class Sampling:
 
     def advance(self) -> bool:
         """Collect the samples that have ended and start those that wait. True once all are done."""
-        for attempt in self.attempts:
-            if (
-                attempt.session
-                and not attempt.done
-                and (attempt.session.settled or attempt.session.runner.wants_terminal)
-            ):
-                self._collect(attempt, attempt.session)
-        running = sum(bool(attempt.session) and not attempt.done for attempt in self.attempts)
-        for attempt in [attempt for attempt in self.attempts if not attempt.session][: AT_ONCE - running]:
-            attempt.session = Session(self._journal, self._plan.target, Policy(tools=self._tools, unattended=True))
-            with attempt.session.runner.lock:
-                plan = replace(self._plan, sample=Sample(self.task.place, attempt.model, self._kept_tasks))
-                if attempt.resumes:
-                    plan = replace(plan, base=attempt.resumes.id, cut=None)
-                attempt.session.runner.launch(plan, attempt.resumes or self._base, UntilTaskEnds(self.task.place))
+        for attempt, runner in list(self._running.items()):
+            if (state := runner.state).wants_terminal:
+                runner.lend_terminal(None)
+            elif state.settled:
+                self._running.pop(attempt).close()
+                self._collect(attempt, state)
+        waiting = [attempt for attempt in self.attempts if not attempt.done and attempt not in self._running]
+        for attempt in waiting[: AT_ONCE - len(self._running)]:
+            self._start(attempt)
         return all(attempt.done for attempt in self.attempts)
 
     def again(self, tools: ToolPolicy) -> Sampling:
@@ -90,22 +87,27 @@ class Sampling:
         self._tools = tools
         for index, attempt in enumerate(self.attempts):
             if attempt.question:
-                self.attempts[index] = Attempt(attempt.model, resumes=attempt.session.run if attempt.session else None)
+                self.attempts[index] = Attempt(attempt.model, attempt.run)
         return self
 
     def close(self) -> None:
-        for attempt in self.attempts:
-            if attempt.session:
-                attempt.session.close()
+        for runner in self._running.values():
+            runner.close()
 
-    def _collect(self, attempt: Attempt, session: Session) -> None:
-        if session.runner.wants_terminal:
-            session.runner.lend_terminal(None)
-            return
-        attempt.question, run = session.question, session.run
-        session.close()
-        attempt.span = next((task.span for task in run.tasks if task.place == self.task.place), None) if run else None
-        error = session.refusal or (run and run.error)
+    def _start(self, attempt: Attempt) -> None:
+        plan = replace(self._plan, sample=Sample(self.task.place, attempt.model, self._kept_tasks))
+        if attempt.run:
+            plan = replace(plan, base=attempt.run.id, cut=None)
+        policy = Policy(tools=self._tools, unattended=True)
+        runner = Runner(self._journal, plan.target, policy, Breakpoints(None), time.monotonic)
+        with runner.lock:
+            runner.launch(plan, attempt.run or self._base, UntilTaskEnds(self.task.place))
+        self._running[attempt] = runner
+
+    def _collect(self, attempt: Attempt, state: State) -> None:
+        attempt.question, attempt.run, error = state.question, state.run, state.error
+        tasks = state.run.tasks if state.run else []
+        attempt.span = next((task.span for task in tasks if task.place == self.task.place), None)
         if attempt.question:
             attempt.problem = f"{attempt.question.span.label}: {attempt.question.text}"
         elif error or attempt.span is None:

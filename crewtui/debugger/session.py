@@ -3,28 +3,49 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ..launch.targets import configured, find_target
-from ..replay.questions import WRITE_CHOICES
+from ..launch.targets import configured, entry_file, find_target
+from ..replay.questions import WRITE_CHOICES, Question
 from ..runs.edits import shaped_span, task_pin
 from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import error_text
+from ..store.journal import Journal, RunSummary
 from ..store.run_lookup import RunReference, find_run, project_journal
 from ..wire.protocol import Json
+from ..wire.secrets import Secrets
 from . import edits, forks
+from .breakpoints import Breakpoints
 from .controller import Controller
-from .standing import Standing, TaskReference
+from .forks import Changes
+from .runner import Runner
+from .state import State, Stop
 from .stepping import Pace, Retrace, Step, Waiting
 
+if TYPE_CHECKING:
+    from .sampling import Sampling
 
-class Session(Standing):
+__all__ = ["Changes", "Pace", "Session", "Step", "carried_edits"]
+
+TaskReference = TaskEntry | str | int
+
+
+class Session:
     """Commands return at once, and return the session, so a script says `session.next().wait()`."""
+
+    def __init__(
+        self, journal: Journal, target: Target, policy: Policy, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.breakpoints = Breakpoints.of_target(target, journal.folder) if policy.watched else Breakpoints(None)
+        self._journal, self._policy = journal, policy
+        self._runner = Runner(journal, target, policy, self.breakpoints, clock)
 
     @classmethod
     def open(
@@ -44,7 +65,7 @@ class Session(Standing):
         session = cls(project_journal(), found, Policy())
         for text in breakpoints:
             session.breakpoints.add(text)
-        return session.start(forks.Changes(inputs or {}, model, skip, outputs or {}), Step())._loaded()
+        return session.start(Changes(inputs or {}, model, skip, outputs or {}), Step())._loaded()
 
     @classmethod
     def replay(
@@ -66,7 +87,7 @@ class Session(Standing):
         base = find_run(run, journal)
         session = cls(journal, base.plan.target, Policy(offline=offline, tools=tools, real_clock=clock == "now"))
         found = None if target is None else find_target(str(target))
-        return session.start_replay(base, forks.Changes(), Step(), target=found, start_from=start_from)._loaded()
+        return session.start_replay(base, Changes(), Step(), target=found, start_from=start_from)._loaded()
 
     def __enter__(self) -> Self:
         return self
@@ -76,19 +97,131 @@ class Session(Standing):
 
     def close(self, interrupted: bool = False) -> None:
         """Stop the crew. What it has done stays in the journal, and a replay goes on from there."""
-        self.runner.close(interrupted)
+        self._runner.close(interrupted)
+
+    # Reading
+
+    @property
+    def state(self) -> State:
+        return self._runner.state
+
+    @property
+    def status(self) -> str:
+        return self.state.status
+
+    @property
+    def run(self) -> Run | None:
+        return self.state.run
+
+    @property
+    def stop(self) -> Stop | None:
+        return self.state.stop
+
+    @property
+    def question(self) -> Question | None:
+        return self.state.question
+
+    @property
+    def refusal(self) -> Json | None:
+        return self.state.refusal
+
+    @property
+    def call_failed(self) -> bool:
+        return self.state.call_failed
+
+    @property
+    def log(self) -> str:
+        """What the program has printed so far."""
+        with self._runner.lock:
+            execution = self._runner.current or self._runner.next
+            return execution.connection.log if execution else self.run.log if self.run else ""
+
+    def subscribe(
+        self, on_state: Callable[[State], object], on_log: Callable[[str], object] = lambda text: None
+    ) -> Callable[[], None]:
+        """Be told of each new state, and of each text that the program prints. Returns a function that stops this.
+
+        Both are called on the session's threads, and the run waits for them. They must not call the session.
+        """
+        self._runner.state_listeners.append(on_state)
+        self._runner.log_listeners.append(on_log)
+
+        def unsubscribe() -> None:
+            self._runner.state_listeners.remove(on_state)
+            self._runner.log_listeners.remove(on_log)
+
+        return unsubscribe
+
+    def wait(self, timeout: float | None = None, tty: str | None = None) -> Self:
+        """Until the run is paused with no call in flight, or has ended. A `breakpoint()` on the way gets `tty`."""
+        while self._runner.wait_for(lambda state: state.settled or state.wants_terminal, timeout):
+            if not self.state.wants_terminal:
+                return self
+            self.lend_terminal(tty)
+        raise TimeoutError(f"the session is still {self.status}")
+
+    def wait_until_loaded(self, timeout: float | None) -> None:
+        """Until the crew has loaded or has been refused, or for this long."""
+        self._runner.wait_for(lambda state: state.has_loaded or state.settled or state.wants_terminal, timeout)
+
+    def lend_terminal(self, tty: str | None) -> None:
+        """Give pdb this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
+        self._runner.lend_terminal(tty)
+
+    def runs(self, limit: int) -> list[RunSummary]:
+        return self._journal.runs(limit)
+
+    def load_run(self, run_id: int) -> Run:
+        return self._journal.load(run_id)
+
+    def parent_run(self) -> Run:
+        if (base := self._the_run().plan.base) is None:
+            raise DebuggerError("This run replays no other, so there is nothing to compare it with.")
+        return self.load_run(base)
+
+    def entry_file(self) -> Path | None:
+        """The file in which the target is defined, if it is on this machine."""
+        return entry_file(self.state.target)
+
+    def changed_sources(self) -> list[Path]:
+        """The program's files that have been saved since it was started."""
+        with self._runner.lock:
+            execution = self._runner.next or self._runner.current
+        return execution.sources.changed() if execution else []
+
+    def without_secrets(self, text: str) -> str:
+        with self._runner.lock:
+            current = self._runner.current
+            return (current.connection.child.secrets if current else Secrets(os.environ)).scrub_for_good(text)
+
+    def look(self, direction: int) -> Self:
+        """Move one step through the run's history, back for -1. Nothing is run."""
+        with self._runner.lock:
+            run, state = self._the_run(), self.state
+            present = state.stop.moment if state.stop else state.now + 1
+            moment = run.neighbour(present if state.past is None else state.past, direction)
+            if moment is not None or direction > 0:
+                self._runner.looking_back = None if moment is None or moment == present else (run, moment)
+                self._runner.changed()
+        return self
+
+    def look_at_present(self) -> Self:
+        with self._runner.lock:
+            self._runner.looking_back = None
+            self._runner.changed()
+        return self
 
     # Starting runs
 
-    def start(self, changes: forks.Changes, pace: Pace) -> Self:
-        with self.runner.lock:
-            self.runner.launch(changes.applied_to(Plan(self.target)), None, pace)
+    def start(self, changes: Changes, pace: Pace) -> Self:
+        with self._runner.lock:
+            self._runner.launch(changes.applied_to(Plan(self.state.target)), None, pace)
         return self
 
     def start_replay(
         self,
         base: Run,
-        changes: forks.Changes,
+        changes: Changes,
         pace: Pace,
         *,
         target: Target | None = None,
@@ -111,23 +244,19 @@ class Session(Standing):
 
     def view(self, run: Run) -> Self:
         """Look at a past run, in place of the current one."""
-        with self.runner.lock:
-            for execution in filter(None, (self.runner.next, self.runner.current)):
-                execution.end("stopped")
-            self.runner.current = self.runner.next = None
-            self._viewed = run
-            self.runner.changed()
+        self._runner.view(run)
         return self
 
     def reload(self, inputs: Json | None = None) -> Self:
         """Run the source again, reusing what is unchanged, to where the session is paused or to the end."""
-        changes, run = forks.Changes(inputs or {}), self.run
-        if refused := self.runner.next:  # an edit or a fresh try that met a broken file is not forgotten
-            with self.runner.lock:
-                self.runner.launch(changes.applied_to(refused.plan), refused.base, refused.pace)
-            return self
-        assert run
-        return self._fork(run, changes.applied_to(forks.replay_plan(run)), self._back_to_here(run))
+        changes = Changes(inputs or {})
+        with self._runner.lock:
+            if refused := self._runner.next:  # try it again, so that the edit or the fresh try in it isn't lost
+                self._runner.launch(changes.applied_to(refused.plan), refused.base, refused.pace)
+                return self
+            run = self._the_run()
+            plan, pace = changes.applied_to(forks.replay_plan(run)), _back_to(self.state, run)
+        return self._fork(run, plan, pace)
 
     def take_up(self, run: Run) -> Self:
         """Resume a run that was cut short, pausing before the first call that it had not finished."""
@@ -142,6 +271,14 @@ class Session(Standing):
             raise DebuggerError(f"{chosen.label} has not run yet.")
         plan = forks.afresh_from(forks.replay_plan(run), run, chosen)
         return self._fork(run, plan, Retrace(run, Waiting(span, after=False)))
+
+    def sample(
+        self, run: Run, task: TaskEntry, count: int, models: Sequence[str] = (), expect: str | None = None
+    ) -> Sampling:
+        """Try a task several times, in processes of their own. The session's own run is left as it is."""
+        from .sampling import Sampling
+
+        return Sampling(self._journal, run, task, count, models, expect, self._policy.tools)
 
     # Moving
 
@@ -179,7 +316,7 @@ class Session(Standing):
         with self._controlling() as controller:
             if accept_failure:
                 controller.accept_failure()
-            controller.resume(controller.pace or Step.into(Waiting(self._paused_span(), after=False)))
+            controller.resume(controller.pace or Step.into(Waiting(self._paused_at().span, after=False)))
         return self
 
     # Editing
@@ -200,11 +337,11 @@ class Session(Standing):
     def edit_request(self, span: Span | None = None, **changes: Any) -> Self:
         """Change a task's `context`, a model's `messages` or `model`, a tool's `arguments`, or a delegation's
         `coworker`, `task` or `context`. With no span, it is the one at which the run is paused."""
-        span = span or self._paused_span()
+        span = span or self._paused_at().span
         return self._edit(span, edits.request_edit(span, changes), after=False)
 
     def edit_result(self, result: Any, span: Span | None = None) -> Self:
-        span = span or self._paused_span()
+        span = span or self._paused_at().span
         if span.kind == "task" and span.task:
             return self.supply(span.task, result)
         if span.kind == "model" and isinstance(result, str):
@@ -212,19 +349,27 @@ class Session(Standing):
         return self._edit(span, edits.result_edit(span, result), after=True)
 
     def redirect(self, coworker: str, span: Span | None = None) -> Self:
-        span = span or self._paused_span()
+        span = span or self._paused_at().span
         if span.kind != "delegation":
             raise DebuggerError(f"only a delegation can be redirected, and this is {span.label}.")
         if coworker not in span.info["offered"]:
             raise DebuggerError(f"{coworker!r} is not on offer. Choose from: {', '.join(span.info['offered'])}")
         return self.edit_request(span, coworker=coworker)
 
+    def send_to_model(self, model: str, span: Span | None = None) -> Self:
+        """Give a call to another model. If the run is paused because that call failed, it is tried again at once."""
+        with self._runner.lock:
+            span = span or self._paused_at().span
+            has_just_failed = self.call_failed and self._paused_at().span is span
+            self.edit_request(span, model=model)
+            return self.carry_on() if has_just_failed else self
+
     def drop_edit(self, edit: Edit) -> Self:
-        """An edit that has already shaped this run is dropped in a new one."""
+        """If the edit has already been applied in this run, dropping it starts a new one."""
         run = self._the_run()
         remaining = tuple(each for each in run.plan.edits if each != edit)
         span = shaped_span(edit, run)
-        if span is None and self.controller:
+        if span is None and self.state.live:
             with self._controlling() as controller:
                 controller.set_edits(remaining)
             return self
@@ -233,8 +378,9 @@ class Session(Standing):
 
     def forks_to_edit(self, span: Span | None, what: str) -> bool:
         """Whether such an edit lies in the past, and so makes a new run."""
-        controller = self.controller
-        return controller is None or (span is not None and not controller.can_edit(span, what))
+        with self._runner.lock:
+            controller = self._runner.controller
+            return controller is None or (span is not None and not controller.can_edit(span, what))
 
     def _loaded(self) -> Self:
         if refusal := self.wait().refusal:
@@ -243,23 +389,24 @@ class Session(Standing):
 
     @contextmanager
     def _controlling(self) -> Iterator[Controller]:
-        with self.runner.lock:
-            if (controller := self.controller) is None:
+        with self._runner.lock:
+            if (controller := self._runner.controller) is None:
                 raise DebuggerError("the run has ended.")
-            self._looking_back = None
-            if self.runner.next and self.runner.next.ended:
-                self.runner.next = None  # the user goes on with the open run
+            self._runner.looking_back = None
+            if self._runner.next and self._runner.next.ended:
+                self._runner.next = None  # the user goes on with the open run
             try:
                 yield controller
             except JournalError as error:
-                assert self.runner.current
-                self.runner.current.fail(error)
+                assert self._runner.current
+                self._runner.current.fail(error)
             finally:
-                self.runner.changed()
+                self._runner.changed()
 
     def _step(self, pace_from: Callable[[Waiting], Pace]) -> Self:
         with self._controlling() as controller:
-            controller.resume(pace_from(Waiting(self._paused_span(), bool(controller.stop and controller.stop.after))))
+            stop = self._paused_at()
+            controller.resume(pace_from(Waiting(stop.span, stop.after)))
         return self
 
     def _pin(self, task: TaskEntry, pin: Edit) -> Self:
@@ -267,7 +414,7 @@ class Session(Standing):
 
     def _edit(self, span: Span | None, edit: Edit, after: bool) -> Self:
         run = self._the_run()
-        with self.runner.lock:
+        with self._runner.lock:
             if span and span.run is not run:
                 raise DebuggerError("that span belongs to another run.")
             if not self.forks_to_edit(span, edit.what):
@@ -278,12 +425,18 @@ class Session(Standing):
         pace = Retrace(run, Waiting(span, after)) if span else Retrace(run, stops_at_live_call=True)
         return self._fork(run, plan, pace)
 
-    def _back_to_here(self, run: Run) -> Pace:
-        if self.stop and not self.journal.is_kept(run):
-            return Step()  # nothing has been allowed yet, not even a task that is new at the top
-        if self.stop:
-            return Retrace(run, Waiting(self.stop.span, self.stop.after and not self.call_failed))
-        return Retrace(run, stops_at_live_call=run.status not in ("finished", "failed"))
+    def _the_run(self) -> Run:
+        if (run := self.run) is None:
+            raise DebuggerError("the crew has not loaded.")
+        return run
+
+    def _task(self, task: TaskReference) -> TaskEntry:
+        return task if isinstance(task, TaskEntry) else self._the_run().find_task(task)
+
+    def _paused_at(self) -> Stop:
+        if (stop := self.stop) is None:
+            raise DebuggerError("the run is not paused.")
+        return stop
 
     def _fork(
         self,
@@ -294,20 +447,38 @@ class Session(Standing):
         engine: Engine | None = None,
         python: str | None = None,
     ) -> Self:
-        if base.status == "running" and not (self.controller and self.controller.run is base):
+        if base.status == "running" and not (self.state.live and base is self.run):
             raise DebuggerError(f"run {base.id} is still running.")
-        if base.store is not self.journal:
+        if base.store is not self._journal:
             from .recordings import bring_in
 
-            base = bring_in(base, self.journal, target, apart=self.policy.offline)
+            base = bring_in(base, self._journal, target, apart=self._policy.offline)
             plan = replace(
                 plan,
                 base=base.id,
                 edits=tuple(replace(each, run=base.id if each.run > 0 else each.run) for each in plan.edits),
             )
-        self.target = configured(target or base.plan.target, engine, python)
-        with self.runner.lock:
-            if self.controller:
-                self.controller.pause()
-            self.runner.launch(replace(plan, target=self.target), base, pace)
+        plan = replace(plan, target=configured(target or base.plan.target, engine, python))
+        with self._runner.lock:
+            if controller := self._runner.controller:
+                controller.pause()
+            try:
+                self._runner.launch(plan, base, pace)
+            except DebuggerError:
+                self._runner.changed()
+                raise
         return self
+
+
+def carried_edits(run: Run) -> tuple[Edit, ...]:
+    """The edits that a replay of this run would apply."""
+    return forks.replay_plan(run).edits
+
+
+def _back_to(state: State, run: Run) -> Pace:
+    """How far a reload goes: to where the session stands now."""
+    if not state.has_loaded or (state.stop and not state.is_kept):
+        return Step()  # the user has let nothing run yet, so a task that is new at the top must wait too
+    if state.stop:
+        return Retrace(run, Waiting(state.stop.span, state.stop.after and not state.call_failed))
+    return Retrace(run, stops_at_live_call=state.run_status not in ("finished", "failed"))

@@ -6,7 +6,6 @@ import asyncio
 import gc
 import importlib
 import math
-import os
 import signal
 import time
 import traceback
@@ -17,23 +16,23 @@ from typing import Any
 
 from rich.text import Text
 from textual import events
-from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
 from ..analysis.words import inert
 from ..debugger.session import Session
+from ..debugger.state import State
 from ..runs.errors import DebuggerError
-from ..runs.run import Run, Span, TaskEntry
-from ..wire.secrets import Secrets
+from ..runs.run import Run
 from .keys import ACTIONS, key_label
 from .main_screen import MainScreen
-from .notices import notice
-from .pages import prompt_span
+from .notices import Guide, notice
 from .paint import THEMES, Palette, Piece
 from .settings import DEFAULT_THEME, Settings
-from .view import Selection, View
+from .terminal import lend_to_pdb
+from .textual_internals import OwnCrashReport
+from .view import View
 
 FRAME_SECONDS = 1 / 30
 BRIEF_SECONDS = 0.012  # a step that ends within this is drawn once, not twice
@@ -42,7 +41,7 @@ QUIET_SECONDS = 0.15
 INTERRUPTED = 130
 
 
-class CrewApp(App[None]):
+class CrewApp(OwnCrashReport):
     CSS_PATH = "app.tcss"
     TITLE = "crewtui"
     ENABLE_COMMAND_PALETTE = False
@@ -52,24 +51,25 @@ class CrewApp(App[None]):
         self,
         session: Session,
         unfinished: Run | None = None,
-        guided: bool = False,
+        guide: Guide | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         super().__init__()
         self.session, self.clock = session, clock
         self.view: View = View(session)
         self.unfinished = unfinished  # a crashed run, to be offered
-        self.guided = guided
-        self.compared = False
+        self.drawn: State | None = None  # the state that is on screen
         self.remark: Piece | None = None  # shown until the next key
         self.settings = Settings.load(ACTIONS)
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = self.settings.theme if self.settings.theme in self.available_themes else DEFAULT_THEME
         self.main = MainScreen()
+        self.view.task_at_cursor = lambda: self.main.tasks.current if self.main.focused is self.main.tasks else None
+        self._guide = guide
+        self._unsubscribe: Callable[[], None] = lambda: None
         self._palettes: dict[str, Palette] = {}
         self._changed_sources: list[Path] = []
-        self._watched_launch: object = None
         self._asked: object = None
         self._reading_findings = False
         self._sync_at = math.inf
@@ -85,27 +85,6 @@ class CrewApp(App[None]):
     def animated(self) -> bool:
         return not self.settings.reduced_motion and self.animation_level != "none"
 
-    @property
-    def chosen(self) -> Selection | None:
-        """What a key acts on: the task under the cursor while the Tasks panel has the focus, else the selection."""
-        on_tasks = self.main.focused is self.main.tasks
-        return (self.main.tasks.current if on_tasks else None) or self.view.selection
-
-    @property
-    def chosen_span(self) -> Span | None:
-        chosen = self.chosen
-        return chosen.span if isinstance(chosen, TaskEntry) else chosen if isinstance(chosen, Span) else None
-
-    @property
-    def chosen_delegation(self) -> Span | None:
-        spans = [span for span in (self.view.span, self.view.at and self.view.at.span) if span]
-        return next(filter(None, (span.enclosing("delegation") for span in spans)), None)
-
-    @property
-    def chosen_call(self) -> Span | None:
-        span = prompt_span(self.view)
-        return span if span and span.kind == "model" else None
-
     def key_for(self, action: str) -> str:
         return key_label(ACTIONS[action], self.settings)
 
@@ -115,8 +94,9 @@ class CrewApp(App[None]):
     def on_mount(self) -> None:
         loop = asyncio.get_running_loop()
         self.set_keymap(self.settings.keys)
-        self.session.runner.on_change = partial(self._sync_soon, loop)
-        self.session.runner.on_log = lambda text: self._sync_soon(loop) if self.view.tab == "Log" else None
+        self._unsubscribe = self.session.subscribe(
+            lambda state: self._sync_soon(loop), lambda text: self._sync_soon(loop) if self.view.tab == "Log" else None
+        )
         self.theme_changed_signal.subscribe(self, self._theme_changed)
         self.set_interval(1, self.watch_sources)
         if not self.is_headless:
@@ -125,8 +105,7 @@ class CrewApp(App[None]):
         self.sync()
 
     def on_unmount(self) -> None:
-        self.session.runner.on_change = lambda: None
-        self.session.runner.on_log = lambda text: None
+        self._unsubscribe()
 
     def on_resize(self) -> None:
         self.call_later(self.sync)
@@ -148,17 +127,19 @@ class CrewApp(App[None]):
         self._sync_at, self._last_sync = math.inf, time.monotonic()
         if not (self.is_running and self.main.is_attached and self.main.keys.is_attached):
             return
-        if self.session.never_loaded:
-            self.exit()  # the command says why
         self.view.update()
+        state = self.view.state
+        if state.never_loaded:
+            self.exit()  # the command says why
         self._read_findings()
-        if (launch := self.session.runner.next or self.session.runner.current) is not self._watched_launch:
-            self._watched_launch, self._changed_sources = launch, []  # a launch reads the files anew
-        self.main.sync(notice(self, self._changed_sources))
-        if self.session.runner.wants_terminal:
-            self.attempt(_handler("terminal.lend_to_pdb"), self)
-        session = self.session
-        pending = self.unfinished or session.question or (session.call_failed and session.stop) or session.refusal
+        if self.drawn and self.drawn.launches != state.launches:
+            self._changed_sources = []  # each launch reads the files again
+        self.main.sync(self.remark or notice(self.view, self.key_for, self._changed_sources, self._guide))
+        self.drawn = state
+        if state.wants_terminal:
+            self.attempt(lend_to_pdb, self, self.session)
+            return
+        pending = self.unfinished or state.question or (state.call_failed and state.stop) or state.refusal
         if pending and pending is not self._asked and self.screen is self.main and not self.view.in_past:
             self._asked = pending
             self.attempt(_handler("questions.ask"), self)
@@ -174,7 +155,7 @@ class CrewApp(App[None]):
     def perform(self, name: str) -> None:
         action = ACTIONS[name]
         self.view.update()
-        if action.works(self):
+        if action.works(self.view):
             path, _, argument = action.handler.partition(":")
             self.attempt(_handler(path), self, *filter(None, [argument]))
 
@@ -185,8 +166,9 @@ class CrewApp(App[None]):
             function(*arguments, **options)
         except DebuggerError as error:
             self.remark = f"{str(error)[:1].upper()}{str(error)[1:]}", "warn"
-        if self.session.controller and not self.session.settled and self._sync_at < math.inf:
-            return  # a step has just begun, and has asked for its own frame
+        state = self.session.state
+        if state.live and not state.settled and self._sync_at < math.inf:
+            return  # a step has just begun, and a redraw is already scheduled
         if covered or self.screen is self.main:  # else it has only opened a dialog
             self.sync()
 
@@ -196,7 +178,7 @@ class CrewApp(App[None]):
     def _sync_soon(self, loop: asyncio.AbstractEventLoop) -> None:
         """Called from the session's threads. However fast a run goes, the screen is redrawn once a frame."""
         now = time.monotonic()
-        due = now if self.session.settled else max(self._last_sync + FRAME_SECONDS, now + BRIEF_SECONDS)
+        due = now if self.session.state.settled else max(self._last_sync + FRAME_SECONDS, now + BRIEF_SECONDS)
         if due < self._sync_at and not loop.is_closed():
             self._sync_at = due
             loop.call_soon_threadsafe(loop.call_later, due - now, self.call_later, self._sync_if_due, due)
@@ -227,13 +209,10 @@ class CrewApp(App[None]):
         self.settings.remember_theme(self.theme)
         self.sync()
 
-    def _fatal_error(self) -> None:
+    def crash_report(self) -> Text:
         """Textual's own report prints local variables, and one of them may hold a key."""
-        execution = self.session.runner.current
-        secrets = execution.connection.child.secrets if execution else Secrets(os.environ)
         report = f"{traceback.format_exc()}\ncrewtui crashed. The run is in the journal: `crewtui replay` goes on."
-        self._exit_renderables.append(Text(inert(secrets.scrub_for_good(report))))
-        self._close_messages_no_wait()
+        return Text(inert(self.session.without_secrets(report)))
 
 
 def _handler(path: str) -> Callable[..., object]:
@@ -243,9 +222,9 @@ def _handler(path: str) -> Callable[..., object]:
 
 
 def _import_ahead() -> None:
-    """What the first screen doesn't need, so that no key has to wait for it."""
+    """Import what the first screen didn't need, so that no key press has to wait for it."""
     for action in ACTIONS.values():
         _handler(action.handler.partition(":")[0])
     importlib.import_module(".markdown", __package__)
     gc.freeze()
-    gc.set_threshold(5_000, 1, 50)  # from here on, a collection has to fit inside a key
+    gc.set_threshold(5_000, 1, 50)  # small, frequent collections, so that none delays a key press

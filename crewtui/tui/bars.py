@@ -21,15 +21,15 @@ class StatusLine(Painted):
     ALLOW_SELECT = False
 
     def draw_line(self, y: int, base: Style) -> Strip:
-        view, session, width = self.view, self.view.session, self.size.width
-        status = f"paused {view.at}" if view.at and view.in_past else session.status
+        view, state, width = self.view, self.view.state, self.size.width
+        status = f"paused {view.at}" if view.at and view.in_past else state.status
         look = _STATUS_LOOKS.get(status.partition(" ")[0], "muted")
-        title = view.run.title if view.run else session.target.path
+        title = view.run.title if view.run else state.target.path
         # Each part has a rank. When the line is too long, the least important go first.
         left: list[tuple[int, Piece]] = [(0, (f" {shortened(title, width // 5)}", "bold"))]
         if view.run and view.run.crews:
             left.append((7, (f" · {view.run.crews[-1].request['process']}", "muted")))
-        left.append((3 if session.target.engine == "crewai" else 9, (f" · {session.target.engine}", "muted")))
+        left.append((3 if state.target.engine == "crewai" else 9, (f" · {state.target.engine}", "muted")))
         if any(is_scripted(agent["model"]) for agent in view.agents.values()):
             left.append((1, (" · scripted", "accent")))
         left += [(0, ("  ", "")), (0, (f" {status} ", f"{look} bold reverse"))]
@@ -77,13 +77,13 @@ class Notice(Painted):
 
 
 class KeysLine(Painted):
-    """Textual's Footer mounts a widget for each key at every change, which takes longer than a step may."""
+    """Textual's Footer mounts a widget for each key at every change, which is too slow to do at each step."""
 
     ALLOW_SELECT = False
 
     def draw_line(self, y: int, base: Style) -> Strip:
-        app, room = self.crew_app, self.size.width
-        labels = {action: key_label(action, app.settings) for action in FOOTER if action.works(app)}
+        room = self.size.width
+        labels = {action: key_label(action, self.host.settings) for action in FOOTER if action.works(self.view)}
         shown = set()
         for action in sorted(labels, key=lambda action: action.rank):
             if (room := room - len(labels[action]) - len(action.short) - 3) >= -1:

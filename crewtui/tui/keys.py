@@ -5,13 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from .settings import Settings
-from .view import TABS
-
-if TYPE_CHECKING:
-    from .app import CrewApp
+from .view import TABS, View
 
 
 @dataclass(frozen=True)
@@ -20,35 +16,34 @@ class Action:
     keys: str
     handler: str  # module.function under actions/
     title: str
-    works: Callable[[CrewApp], object] = lambda app: True
+    works: Callable[[View], object] = lambda view: True
     short: str = ""  # in the footer
     rank: int = 9  # a narrow footer keeps the lowest
 
 
-def _paused(app: CrewApp) -> object:
-    return app.session.stop and not app.session.loading
+def _paused(view: View) -> object:
+    return view.state.stop and not view.state.loading
 
 
-def _running(app: CrewApp) -> object:
-    return app.session.controller and not app.session.stop
+def _running(view: View) -> object:
+    return view.state.live and not view.state.stop
 
 
-def _has_run(app: CrewApp) -> object:
-    return app.view.run
+def _has_run(view: View) -> object:
+    return view.run
 
 
-def _has_task(app: CrewApp) -> object:
-    return app.view.task and not app.session.loading
+def _has_task(view: View) -> object:
+    return view.task and not view.state.loading
 
 
-def _has_begun(app: CrewApp) -> object:
-    span = app.chosen_span
-    return span and span.started is not None and not app.session.loading
+def _has_begun(view: View) -> object:
+    span = view.chosen_span
+    return span and span.started is not None and not view.state.loading
 
 
-def _has_results(app: CrewApp) -> object:
-    run = app.view.run
-    return run and (run.store is not app.session.journal or app.session.journal.is_kept(run))
+def _has_results(view: View) -> object:
+    return view.state.is_kept or view.state.is_recording
 
 
 GROUPS = {
@@ -66,18 +61,18 @@ GROUPS = {
         Action("replay", "r", "moving.replay", "Replay afresh from the selection", _has_begun, "replay", 3),
         Action("reload", "R", "moving.reload", "Reload the source, reusing what is unchanged", short="reload", rank=7),
         Action(
-            "edit", "e", "editing.edit", "Edit what is in view", lambda app: app.view.span or _has_task(app), "edit", 3
+            "edit", "e", "editing.edit", "Edit what is in view", lambda view: view.span or _has_task(view), "edit", 3
         ),
         Action(
             "redirect",
             "d",
             "editing.redirect",
             "Redirect the delegation",
-            lambda app: app.chosen_delegation,
+            lambda view: view.chosen_delegation,
             "redirect",
             2,
         ),
-        Action("model", "m", "editing.other_model", "Send this call to another model", lambda app: app.chosen_call),
+        Action("model", "m", "editing.other_model", "Send this call to another model", lambda view: view.chosen_call),
         Action("source", "E", "editing.open_source", "Open the definition in $EDITOR"),
         Action("edits", "U", "editing.list_edits", "List and drop edits", _has_run),
         Action(
@@ -85,7 +80,7 @@ GROUPS = {
             "S",
             "sampling.sample",
             "Sample: try the task several times",
-            lambda app: _has_task(app) and _has_results(app),
+            lambda view: _has_task(view) and _has_results(view),
         ),
     ],
     "Look": [
@@ -95,7 +90,7 @@ GROUPS = {
             "full_stop",
             "moving.forward",
             "Step forward through history",
-            lambda app: app.view.in_past,
+            lambda view: view.in_past,
             "forward",
             2,
         ),
@@ -106,13 +101,13 @@ GROUPS = {
             "D",
             "runs.diff",
             "Compare with the run that this one replays",
-            lambda app: app.view.run and app.view.run.plan.base,
+            lambda view: view.run and view.run.plan.base,
             "diff",
             5,
         ),
         Action("runs", "H", "runs.browse", "Browse the tree of runs"),
         Action(
-            "finding", "exclamation_mark", "looking.next_finding", "Go to the next finding", lambda app: app.view.found
+            "finding", "exclamation_mark", "looking.next_finding", "Go to the next finding", lambda view: view.found
         ),
         *(
             Action(tab.lower(), str(number), f"looking.tab:{tab}", f"Show the {tab} tab")

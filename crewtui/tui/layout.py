@@ -13,7 +13,7 @@ _BORDER = 2
 
 @dataclass(frozen=True)
 class Contents:
-    """The rows that each panel has to show. A panel with none is left out, if it may be."""
+    """The rows that each panel has to show. Delegation and Findings are left out when they have none."""
 
     tasks: int
     agents: int

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ..analysis import words
-from ..analysis.diff import CAUSES, TaskDiff, changes, diff_task
+from ..analysis.diff import TaskDiff, changes, diff_task
 from ..analysis.origins import FRAMEWORK, assignment, context_sources, labelled_messages, recalled
 from ..analysis.totals import Usage
 from ..runs.edits import pending_result, request_before_edit, task_pin
@@ -28,7 +28,7 @@ def page(view: View) -> list[Block]:
         log = words.without_colours(view.session.log).rstrip()
         return [paragraph(log) if log else paragraph("The crew's code has printed nothing.", "faint")]
     if view.run is None:
-        refusal = view.session.refusal
+        refusal = view.state.refusal
         return [
             paragraph(error_text(refusal, frames=True), "bad") if refusal else paragraph("Loading the crew…", "faint")
         ]
@@ -38,27 +38,15 @@ def page(view: View) -> list[Block]:
     return [*_remarks(view), *build(view)]
 
 
-def prompt_span(view: View) -> Span | None:
-    """The span whose request the Prompt tab shows. For a task, that is its latest model call."""
-    span = view.span
-    if span is None or span.kind != "task":
-        return span
-    return next(
-        (child for child in reversed(span.children) if child.kind == "model" and child.entered <= view.moment), None
-    )
-
-
 def diff_blocks(diff: TaskDiff) -> Iterator[Block]:
     if diff.first is None:
         yield heading(diff.name, "unchanged", "muted")
         return
-    inside = f" at {diff.first.span.label}" if diff.first.span.kind != "task" else ""
     yield heading(diff.name)
-    yield paragraph(f"{CAUSES[diff.first.cause]}{inside}", "warn")
+    yield paragraph(f"{diff.first.explanation}{diff.first.where}", "warn")
     yield paragraph(diff.figures(), "muted")
-    texts, outputs = diff.first.texts(), diff.outputs()
-    yield changed_text(*texts)
-    if outputs != texts:
+    yield changed_text(*diff.first.texts())
+    if outputs := diff.outputs():
         yield heading("output", "" if outputs[0] != outputs[1] else "the same", "muted")
         yield from [changed_text(*outputs)] if outputs[0] != outputs[1] else []
 
@@ -121,19 +109,19 @@ def _given_context(view: View, span: Span) -> Iterator[Block]:
     request = span.request
     yield from _assignment(span.name, span.agent, request["description"], request["expected_output"])
     unedited = request_before_edit(span)["context"]
-    for piece in request["context"]:
-        mark = _EDITED if span.edited and piece not in unedited else ("", "")
+    for passage in request["context"]:
+        mark = _EDITED if span.edited and passage not in unedited else ("", "")
         yield from [
             GAP,
-            heading(f"from {piece['task']}", _size(piece["text"]), mark=mark),
-            paragraph(piece["text"], indent=2),
+            heading(f"from {passage['task']}", _size(passage["text"]), mark=mark),
+            paragraph(passage["text"], indent=2),
         ]
     memories = recalled(span)
-    for piece in memories:
+    for passage in memories:
         yield from [
             GAP,
-            heading(f"memory of {piece['task']}", _size(piece["text"]), "bold accent"),
-            paragraph(piece["text"], indent=2),
+            heading(f"memory of {passage['task']}", _size(passage["text"]), "bold accent"),
+            paragraph(passage["text"], indent=2),
         ]
     if not request["context"] and not memories:
         yield from [GAP, paragraph("It gets no context from other tasks.", "faint")]
@@ -146,17 +134,20 @@ def _expected_context(view: View, task: TaskEntry) -> Iterator[Block]:
     )
     sources = context_sources(task)
     for source in sources:
-        state = view.state(source.span)
-        if source.span and state == "done":
+        progress = view.progress(source.span)
+        if source.span and progress == "done":
             text = source.span.result["raw"]
             yield from [GAP, heading(f"from {source.label}", _size(text)), paragraph(text, indent=2)]
         else:
-            yield from [GAP, heading(f"from {source.label}", "skipped" if state == "skipped" else "not yet", "muted")]
+            yield from [
+                GAP,
+                heading(f"from {source.label}", "skipped" if progress == "skipped" else "not yet", "muted"),
+            ]
     yield from [] if sources else [GAP, paragraph("It gets no context from other tasks.", "faint")]
 
 
 def _prompt(view: View) -> Iterator[Block]:
-    span = prompt_span(view)
+    span = view.prompt_span
     if span is None:
         yield paragraph("No prompt has been built for this task. Step into it to see one before it is sent.", "faint")
     elif span.kind == "model":
@@ -205,7 +196,7 @@ def _window(call: Span) -> int | None:
 
 
 def _result(view: View) -> Iterator[Block]:
-    span, task, controller = view.span, view.task, view.session.controller
+    span, task = view.span, view.task
     if span and span.done_by(view.moment):
         figures = [span.shown_source, words.tokens(span.tokens) if span.tokens else ""]
         figures.append(words.money(span.cost) if span.cost else "")
@@ -225,15 +216,15 @@ def _result(view: View) -> Iterator[Block]:
     pin = task_pin(view.run.plan.edits, task) if task and view.selection is task else None
     answer = pending_result(span) if span else None
     supplied = pin.value if pin else result_as_text(span.kind, answer.value) if span and answer else None
-    streams = dict(controller.streams) if controller and span and not view.in_past else {}
-    live = [(call, "".join(chunks)) for call, chunks in streams.items() if span in (call, *call.ancestors())]
+    streams = view.state.streams if span and not view.in_past else {}
+    live = [(call, text) for call, text in streams.items() if span in (call, *call.ancestors())]
     if pin and pin.what == "skip":
         yield paragraph("This task will be skipped.", "warn")
     elif supplied is not None:
         yield from [heading("supplied", look="bold edit"), rendered(supplied, view.raw)]
     elif not live:
         waiting = (
-            "Waiting for the result…" if view.state(span) == "running" and not view.at else "There is no result yet."
+            "Waiting for the result…" if view.progress(span) == "running" and not view.at else "There is no result yet."
         )
         yield paragraph(waiting, "faint")
     for call, text in live:
@@ -248,7 +239,7 @@ def _diff(view: View) -> Iterator[Block]:
     except DebuggerError as error:
         yield paragraph(str(error), "faint")
         return
-    if task is None or view.state(task.span) not in ("done", "failed", "skipped"):
+    if task is None or view.progress(task.span) not in ("done", "failed", "skipped"):
         yield paragraph(f"Once a task has ended, this compares it with run {base.id}.", "faint")
         return
     old = next((each.span for each in base.tasks if each.place == task.place), None)
@@ -270,7 +261,7 @@ def _agent(view: View, run: Run, role: str) -> Iterator[Block]:
         if span.kind == "task"
         else f'"{words.one_line(span.request["task"], 80)}"' + (f" in {span.task.label}" if span.task else "")
         for span in [
-            span for span in work if span.agent == role and view.state(span) not in ("waiting", "paused", "skipped")
+            span for span in work if span.agent == role and view.progress(span) not in ("waiting", "paused", "skipped")
         ][-200:]
     ]
     sections = {"assigned": ", ".join(assigned), "did": "\n".join(did), "model": agent["model"]}

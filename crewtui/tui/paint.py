@@ -1,4 +1,4 @@
-"""Colours by meaning, and the one way in which text becomes a line on screen: never through markup."""
+"""Colours named by meaning, and drawing a line of text. Text is never parsed as markup."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class Palette:
         return self._styles[look]
 
     def line(self, left: Sequence[Piece], right: Sequence[Piece], width: int, base: Style) -> Strip:
-        """`left`, cut short if need be, with `right` against the far edge. `right` gives way past half the width."""
+        """`left`, cut short if need be, with `right` against the far edge. If both don't fit, `right` gets half."""
         right = _fitted(right, max(width // 2, width - _cells(_fitted(left, width)) - 1))
         left = _fitted(left, width - _cells(right) - bool(right))
         gap = (" " * (width - _cells(left) - _cells(right)), "")

@@ -44,7 +44,7 @@ class Settings:
         import tomlkit
 
         self.theme, path = theme, _path()
-        with contextlib.suppress(OSError, ValueError):  # a read-only home costs only the memory of a theme
+        with contextlib.suppress(OSError, ValueError):  # in a read-only home, the theme just isn't remembered
             document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
             document["theme"] = theme
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from ..analysis.findings import Finding, Findings
 from ..analysis.totals import Tally
 from ..debugger.session import Session
-from ..debugger.stepping import Waiting
+from ..debugger.state import Stop
 from ..runs.run import Run, Span, TaskEntry
 from ..wire.protocol import Json
 from .paint import Piece
 
-State = Literal["waiting", "paused", "running", "done", "failed", "skipped", "unfinished"]
+Progress = Literal["waiting", "paused", "running", "done", "failed", "skipped", "unfinished"]
 TABS = ("Context", "Prompt", "Result", "Diff", "Log")
 
-MARKS: dict[State, Piece] = {
+MARKS: dict[Progress, Piece] = {
     "waiting": ("○", "faint"),
     "paused": ("▶", "warn bold"),
     "running": ("▶", "primary"),
@@ -33,22 +34,25 @@ class AgentEntry:
     role: str
 
 
-Selection = TaskEntry | Span | AgentEntry
+Selectable = TaskEntry | Span | AgentEntry
 
 
 class View:
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.state = session.state  # as of the last `update`, so that all of a frame shows one state
         self.run: Run | None = None
         self.moment = -1
-        self.at: Waiting | None = None  # where the run is paused, or the point of its history in view
-        self.selection: Selection | None = None
+        self.at: Stop | None = None  # where the run is paused, or the point of its history in view
+        self.selection: Selectable | None = None
+        self.task_at_cursor: Callable[[], TaskEntry | None] = lambda: None  # while the Tasks panel has the focus
         self.tab = TABS[0]
         self.raw = False  # results as typed, not rendered
         self.highlight: re.Pattern[str] | None = None
         self.agents: dict[str, Json] = {}
         self.tally: Tally | None = None
         self.findings: Findings | None = None
+        self.has_compared = False  # the user has opened a diff of two runs
         self.jumps = 0  # counts the times that the selection moved by itself, so that cursors can follow
         self._following = True
         self._anchor: object = None
@@ -56,7 +60,7 @@ class View:
 
     @property
     def in_past(self) -> bool:
-        return self.session.moment is not None
+        return self.state.past is not None
 
     @property
     def task(self) -> TaskEntry | None:
@@ -73,21 +77,50 @@ class View:
         return span if isinstance(span, Span) and span.entered <= self.moment else None
 
     @property
+    def prompt_span(self) -> Span | None:
+        """The span whose request the Prompt tab shows. For a task, that is its latest model call."""
+        span = self.span
+        if span is None or span.kind != "task":
+            return span
+        return next(
+            (each for each in reversed(span.children) if each.kind == "model" and each.entered <= self.moment), None
+        )
+
+    @property
+    def chosen(self) -> Selectable | None:
+        """What a key acts on."""
+        return self.task_at_cursor() or self.selection
+
+    @property
+    def chosen_span(self) -> Span | None:
+        chosen = self.chosen
+        return chosen.span if isinstance(chosen, TaskEntry) else chosen if isinstance(chosen, Span) else None
+
+    @property
+    def chosen_delegation(self) -> Span | None:
+        spans = [span for span in (self.span, self.at and self.at.span) if span]
+        return next(filter(None, (span.enclosing("delegation") for span in spans)), None)
+
+    @property
+    def chosen_call(self) -> Span | None:
+        span = self.prompt_span
+        return span if span and span.kind == "model" else None
+
+    @property
     def found(self) -> list[Finding]:
         found = self.findings.found if self.findings else []
         return [finding for finding in found if finding.moment <= self.moment] if self.in_past else found
 
     def update(self) -> None:
-        session = self.session
-        if (run := session.run) is None:
+        self.state = state = self.session.state
+        if (run := state.run) is None:
             return
         if run is not self.run:
             self.run, self.tally, self.findings = run, Tally(run), Findings(run)
             self.selection, self.highlight, self.agents, self._crews_read = None, None, {}, 0
-        looking = session.moment
-        self.moment = run.now if looking is None else looking
-        past = None if looking is None else run.at(looking)
-        self.at = Waiting(*past) if past else session.stop
+        self.moment = state.now if state.past is None else state.past
+        past = None if state.past is None else run.at(state.past)
+        self.at = Stop(*past, self.moment) if past else state.stop
         for crew in run.crews[self._crews_read :]:
             self._crews_read += 1
             self.agents |= {agent["role"]: agent for agent in crew.request["agents"]}
@@ -95,12 +128,12 @@ class View:
         self.tally.seek(self.moment)
         self._follow(run)
 
-    def select(self, selection: Selection, tab: str | None = None, jump: bool = False) -> None:
+    def select(self, selection: Selectable, tab: str | None = None, jump: bool = False) -> None:
         """The user's choice holds until the run next pauses or ends."""
         self._following = False
         self._show(selection, tab or self.tab, jump)
 
-    def state(self, span: Span | None) -> State:
+    def progress(self, span: Span | None) -> Progress:
         if span is None or span.entered > self.moment:
             return "waiting"
         if span.done_by(self.moment):
@@ -109,20 +142,20 @@ class View:
             return "paused"
         if span.started is None:
             return "waiting"
-        return "running" if self.in_past or span.run.status == "running" else "unfinished"
+        return "running" if self.in_past or self.state.run_status == "running" else "unfinished"
 
     def _follow(self, run: Run) -> None:
         at = self.at
-        anchor = (run, run.status, at and (at.span, at.after))
+        anchor = (run, self.state.run_status, at and (at.span, at.after))
         moved, self._anchor = anchor != self._anchor, anchor
         self._following = self._following or moved
         if at and moved:
             self._show(at.span, "Result" if at.after else "Context" if at.span.kind == "task" else "Prompt")
-        elif run.status != "running" and moved:
+        elif self.state.run_status != "running" and moved:
             self._show_ending(run)
-        elif at is None and run.status == "running" and self._following:
+        elif at is None and self.state.run_status == "running" and self._following:
             # Stay with one reply until it ends, so that parallel ones don't flicker.
-            calls = self.session.in_flight
+            calls = self.state.in_flight
             if calls and self.selection not in calls:
                 self._show(max(calls, key=lambda span: span.id), "Result")
         if self.selection is None and run.tasks:
@@ -131,12 +164,12 @@ class View:
     def _show_ending(self, run: Run) -> None:
         begun = [task.span for task in run.tasks if task.span and task.span.source != "skipped"]
         failed = [span for span in begun if span.failed]
-        if run.status == "failed" and not failed and run.spans:
+        if self.state.run_status == "failed" and not failed and run.spans:
             self._show(run.spans[0], "Result" if run.spans[0].failed else "Log")
         elif last := (failed or begun or [span for span in run.spans if not span.traits.frame])[-1:]:
             self._show(last[0], "Result")
 
-    def _show(self, selection: Selection, tab: str, jump: bool = True) -> None:
+    def _show(self, selection: Selectable, tab: str, jump: bool = True) -> None:
         is_task = isinstance(selection, Span) and selection.kind == "task"
         self.selection = selection.task if is_task and isinstance(selection, Span) else selection
         self.tab = tab

@@ -1,9 +1,9 @@
-"""What the screen's widgets share: the view, the palette, and a list that costs only the rows in sight."""
+"""What the screen's widgets share: the view, the palette, and a list that draws only the visible rows."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import Generic, Protocol, TypeVar, cast
 
 from rich.style import Style
 from textual import events
@@ -14,18 +14,35 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from .paint import Palette, Piece
+from .settings import Settings
+from .textual_internals import update_scrollbars
 from .view import View
-
-if TYPE_CHECKING:
-    from .app import CrewApp
 
 T = TypeVar("T")
 FAR = 10**9  # rows
 Row = tuple[list[Piece], list[Piece]]  # against the left edge, and against the right
 
 
+class Host(Protocol):
+    """What a widget needs of the app."""
+
+    view: View
+    settings: Settings
+    clock: Callable[[], float]
+
+    @property
+    def palette(self) -> Palette: ...
+
+    @property
+    def animated(self) -> bool: ...
+
+    def perform(self, name: str) -> None: ...
+
+    def sync(self) -> None: ...
+
+
 def at_once(actions: dict[str, str]) -> list[BindingType]:
-    """Bindings that run as their key arrives, rather than after it has bubbled up. So a burst keeps its order."""
+    """Bindings that run as their key arrives, before it bubbles up, so that fast typing is handled in order."""
     return [Binding(keys, action, show=False, priority=True) for keys, action in actions.items()]
 
 
@@ -37,16 +54,16 @@ class Painted(Widget):
         self._on_screen: dict[int, Strip] = {}
 
     @property
-    def crew_app(self) -> CrewApp:
-        return cast("CrewApp", self.app)
+    def host(self) -> Host:
+        return cast(Host, self.app)
 
     @property
     def view(self) -> View:
-        return self.crew_app.view
+        return self.host.view
 
     @property
     def palette(self) -> Palette:
-        return self.crew_app.palette
+        return self.host.palette
 
     def draw_line(self, y: int, base: Style) -> Strip:
         raise NotImplementedError
@@ -69,7 +86,7 @@ class Painted(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if action := event.style.meta.get("act"):
-            self.crew_app.perform(action)
+            self.host.perform(action)
 
 
 class RowList(Painted, ScrollView, Generic[T], can_focus=True):
@@ -144,11 +161,11 @@ class RowList(Painted, ScrollView, Generic[T], can_focus=True):
 
 
 def set_virtual_height(widget: ScrollView, rows: int) -> None:
-    """Setting `virtual_size` would lay the whole screen out again, which takes longer than a key may."""
+    """Setting `virtual_size` would lay the whole screen out again, which is too slow to do for each key."""
     if widget.virtual_size.height != rows:
         had_scrollbar = widget.show_vertical_scrollbar
         widget.set_reactive(Widget.virtual_size, Size(0, rows))
         if widget.size.height:
-            widget._scroll_update(widget.virtual_size)
+            update_scrollbars(widget)
         if had_scrollbar != widget.show_vertical_scrollbar:
             widget.refresh(layout=True)

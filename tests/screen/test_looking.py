@@ -190,7 +190,7 @@ async def test_a_recording_opens_without_running_its_code(release_notes):
     async with opened(run="notes.crewrun") as screen:
         await screen.press(",", ",", "escape", "k")
         assert "finished" in screen.lines[0] and "Breaking" in screen.text
-        assert screen.session.runner.current is None and release_notes.take() == []
+        assert screen.session.state.launches == 0 and release_notes.take() == []
 
 
 async def test_a_crash_report_has_no_key(release_notes, server, monkeypatch, capsys):

@@ -1,7 +1,7 @@
 import signal
 import sys
 
-from crewtui.debugger.forks import Changes
+from crewtui.debugger.session import Changes
 
 from ..support.crews import write_crew
 from ..support.project import agent, code, eventually, task
@@ -182,7 +182,7 @@ async def test_a_reload_asks_before_it_ends_a_hanging_tool(release_notes, look):
     release_notes.replace("tools.py", "    lines =", "    __import__('time').sleep(600)\n    lines =")
     async with opened() as screen:
         await screen.press("c", wait=False)
-        await screen.until(lambda: [span.kind for span in screen.session.in_flight] == ["tool"])
+        await screen.until(lambda: [span.kind for span in screen.session.state.in_flight] == ["tool"])
         await screen.press("R", wait=False)
         await look(screen, "confirm", both_themes=True)
         await screen.press("enter")

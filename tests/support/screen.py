@@ -4,13 +4,13 @@ import asyncio
 import re
 from contextlib import asynccontextmanager
 
-from crewtui.debugger.forks import Changes
-from crewtui.debugger.session import Session
-from crewtui.debugger.stepping import Step
+from crewtui.debugger.session import Changes, Session, Step
 from crewtui.launch.targets import find_target
 from crewtui.runs.plan import Policy
 from crewtui.store.run_lookup import find_run, project_journal, unfinished_run
 from crewtui.tui.app import CrewApp
+from crewtui.tui.demo import next_step
+from crewtui.tui.textual_internals import drawn_lines
 
 WIDE, NARROW = (120, 36), (80, 24)
 
@@ -22,7 +22,7 @@ class Driver:
 
     @property
     def lines(self):
-        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+        return [strip.text for strip in drawn_lines(self.app.screen)]
 
     @property
     def text(self):
@@ -42,7 +42,11 @@ class Driver:
         await self.redraw()
 
     async def redraw(self):
-        self.app.sync()
+        """Wait for the app to draw the session's state by itself, so that a missed redraw fails the test."""
+        version = self.session.state.version
+        async with asyncio.timeout(60):
+            while self.app.is_running and not (self.app.drawn and self.app.drawn.version >= version):
+                await asyncio.sleep(0.002)
         await self.pilot.pause(0)
         await self.pilot.pause(0)
 
@@ -79,7 +83,9 @@ async def opened(size=WIDE, *, breakpoints=(), run=None, changes=None, guided=Fa
         for text in breakpoints:
             session.breakpoints.add(text, saved=False)
         session.view(base) if base else session.start(changes or Changes(), Step()).wait(60)
-        driver = Driver(session, unfinished=None if base else unfinished_run(journal, target), guided=guided)
+        driver = Driver(
+            session, unfinished=None if base else unfinished_run(journal, target), guide=next_step if guided else None
+        )
         async with driver.app.run_test(size=size) as driver.pilot:
             await driver.settle()
             yield driver

@@ -25,7 +25,7 @@ _EXAMPLES = (
 
 
 def toggle(app: CrewApp) -> None:
-    chosen, breakpoints = app.chosen, app.session.breakpoints
+    chosen, breakpoints = app.view.chosen, app.session.breakpoints
     if isinstance(chosen, TaskEntry):
         breakpoints.toggle("task", chosen.name, chosen.number)
     elif isinstance(chosen, AgentEntry):

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from ...analysis.origins import assignment
 from ...debugger import edit_forms
-from ...launch.targets import entry_file
 from ...runs.edits import pending_result, task_pin
 from ...runs.errors import DebuggerError
 from ...runs.run import Span, TaskEntry
@@ -17,17 +16,16 @@ from ...runs.span_text import error_text
 from ..dialogs.editor import Editor
 from ..dialogs.picker import Picker, choice
 from ..document import paragraph
-from ..pages import prompt_span
+from ..terminal import open_in_editor
 from ..view import AgentEntry
 from .moving import ending_calls
-from .terminal import open_in_editor
 
 if TYPE_CHECKING:
     from ..app import CrewApp
 
 
 def skip(app: CrewApp) -> None:
-    if task := app.chosen if isinstance(app.chosen, TaskEntry) else app.view.task:
+    if task := app.view.chosen if isinstance(app.view.chosen, TaskEntry) else app.view.task:
         _change(app, task.span, "skip", partial(app.session.skip, task))
 
 
@@ -37,7 +35,7 @@ def edit(app: CrewApp) -> None:
     if view.tab in ("Diff", "Log"):
         raise DebuggerError("there is nothing to edit on this tab.")
     if span and view.tab != "Result":
-        edit_request(app, (assignment(span) if view.tab == "Context" else prompt_span(view)) or span)
+        edit_request(app, (assignment(span) if view.tab == "Context" else view.prompt_span) or span)
     elif isinstance(view.selection, TaskEntry):
         _edit_output(app, view.selection)
     elif span:
@@ -60,7 +58,7 @@ def edit_result(app: CrewApp, span: Span) -> None:
 
 
 def redirect(app: CrewApp) -> None:
-    span = app.chosen_delegation
+    span = app.view.chosen_delegation
     assert span
     choices = [
         choice(role, remark="chosen now")
@@ -75,14 +73,11 @@ def redirect(app: CrewApp) -> None:
 
 
 def other_model(app: CrewApp, span: Span | None = None) -> None:
-    call = span or app.chosen_call
+    call = span or app.view.chosen_call
     assert call
 
     def send(model: str) -> None:
-        failed_here = app.session.call_failed and app.session.stop and app.session.stop.span is call
-        _change(app, call, "request", partial(app.session.edit_request, call, model=model.strip()))
-        if failed_here:
-            app.session.carry_on()
+        _change(app, call, "request", partial(app.session.send_to_model, model.strip(), call))
 
     others = sorted({agent["model"] for agent in app.view.agents.values()} - {call.name})
     choices = [choice(model, partial(send, model)) for model in others]
@@ -109,8 +104,8 @@ def list_edits(app: CrewApp) -> None:
 
 
 def open_source(app: CrewApp) -> None:
-    target = app.session.target
-    file, line = _definition(app) or (entry_file(target), 1)
+    target = app.view.state.target
+    file, line = _definition(app) or (app.session.entry_file(), 1)
     if file is None or not (path := Path(target.folder, file)).is_file():
         raise DebuggerError(f"{file or target.path} is not on this machine.")
     open_in_editor(app, path, int(line))
@@ -118,7 +113,7 @@ def open_source(app: CrewApp) -> None:
 
 
 def _definition(app: CrewApp) -> list[Any] | None:
-    view, chosen = app.view, app.chosen
+    view, chosen = app.view, app.view.chosen
     if refusal := app.session.refusal:
         # The last place named is the innermost: "crew.yaml:9: importing tools failed at tools.py:3".
         places = re.findall(r"([^\s:]+\.\w+):(\d+)\b", error_text(refusal, frames=True).split("\n")[0])

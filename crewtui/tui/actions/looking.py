@@ -8,7 +8,6 @@ from ...analysis import words
 from ...runs.span_text import request_text, result_text
 from ..document import GAP, Block, heading, paragraph
 from ..keys import GROUPS, key_labels
-from ..pages import prompt_span
 from ..paint import THEMES
 from ..widgets import Painted
 
@@ -38,7 +37,7 @@ def copy(app: CrewApp) -> None:
     view, text = app.view, app.main.get_selected_text()
     if not text and view.tab == "Result" and view.span:
         text = result_text(view.span)
-    elif not text and view.tab == "Prompt" and (span := prompt_span(view)):
+    elif not text and view.tab == "Prompt" and (span := view.prompt_span):
         text = request_text(span)
     text = text or "\n".join("".join(text for text, _ in block.pieces) for block in app.main.inspector.blocks)
     app.copy_to_clipboard(words.inert(text))
@@ -72,5 +71,5 @@ def show_help(app: CrewApp) -> None:
         blocks += [GAP, heading(group)]
         for action in actions:
             keys = f"{' '.join(key_labels(action, app.settings)):<13}"
-            blocks.append(Block([(keys, "bold"), (action.title, "" if action.works(app) else "faint")], indent=2))
+            blocks.append(Block([(keys, "bold"), (action.title, "" if action.works(app.view) else "faint")], indent=2))
     app.push_screen(Picker("Help", blocks, keys="↑↓ scroll · esc closes"))

@@ -41,7 +41,7 @@ def forward(app: CrewApp) -> None:
 
 
 def replay(app: CrewApp) -> None:
-    chosen = app.chosen
+    chosen = app.view.chosen
     if chosen and not isinstance(chosen, AgentEntry):
         ending_calls(app, "Replay", lambda: app.session.retry_from(chosen))
 
@@ -56,7 +56,7 @@ def quit_(app: CrewApp) -> None:
 
 def ending_calls(app: CrewApp, verb: str, act: Callable[[], object]) -> None:
     """Do something that ends the crew's process, asking first if that would lose a call in flight."""
-    calls = app.session.in_flight
+    calls = app.session.state.in_flight
     if not calls:
         act()
         return
@@ -72,7 +72,7 @@ def ending_calls(app: CrewApp, verb: str, act: Callable[[], object]) -> None:
 
 
 def _from_the_present(app: CrewApp, move: Callable[[], object]) -> None:
-    """From the past, the first press only comes back, so that nothing is paid for unseen."""
+    """While looking back, the first press only returns to now, so that no call is made out of sight."""
     if app.view.in_past:
         app.session.look_at_present()
     else:

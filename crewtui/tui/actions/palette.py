@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 
 def show(app: CrewApp) -> None:
-    working = [name for name, action in ACTIONS.items() if action.works(app) and name != "palette"]
+    working = [name for name, action in ACTIONS.items() if action.works(app.view) and name != "palette"]
     commands = [choice(ACTIONS[name].title, partial(app.perform, name), app.key_for(name)) for name in working]
     commands += [
         choice(f"Theme: {name}", partial(setattr, app, "theme", name)) for name in sorted(app.available_themes)
     ]
-    app.push_screen(Palette(commands))
+    app.push_screen(CommandPalette(commands))
 
 
-class Palette(Picker):
+class CommandPalette(Picker):
     def __init__(self, commands: list[Choice]) -> None:
         super().__init__("Commands", (), commands, typed=str, placeholder="type to search", large=True)
         self._commands = commands

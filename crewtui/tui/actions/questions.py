@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ...analysis import words
-from ...analysis.diff import Difference
+from ...analysis.divergence import changed_request
 from ...analysis.report import summary
-from ...replay.questions import Question
+from ...debugger.state import Question
 from ...runs.run import Run, Span
 from ...runs.span_text import error_text, request_text
 from ...wire.protocol import Json
@@ -26,16 +26,16 @@ _LATER = "enter picks · esc leaves it for now"
 
 
 def ask(app: CrewApp) -> None:
-    session = app.session
+    state = app.view.state
     if app.unfinished:
         run, app.unfinished = app.unfinished, None
         app.push_screen(_resume(app, run))
-    elif session.question:
-        app.push_screen(_question(app, session.question))
-    elif session.call_failed and session.stop:
-        app.push_screen(_failed_call(app, session.stop.span))
-    elif session.refusal and session.refusal.get("missing_inputs"):
-        _ask_for_inputs(app, session.refusal["missing_inputs"], {})
+    elif state.question:
+        app.push_screen(_question(app, state.question))
+    elif state.call_failed and state.stop:
+        app.push_screen(_failed_call(app, state.stop.span))
+    elif state.refusal and state.refusal.get("missing_inputs"):
+        _ask_for_inputs(app, state.refusal["missing_inputs"], {})
 
 
 def _resume(app: CrewApp, run: Run) -> Picker:
@@ -125,7 +125,7 @@ def _tool_question(app: CrewApp, question: Question) -> Picker:
 
 
 def _comparison(question: Question) -> list[Block]:
-    span, record = question.span, question.record
-    if record and record.detail.digest != span.detail.digest:
-        return [GAP, changed_text(*Difference("input", record, span).texts())]
+    span = question.span
+    if texts := changed_request(question):
+        return [GAP, changed_text(*texts)]
     return [GAP, paragraph(request_text(span)[:2000], "muted", 2)] if span.kind == "tool" else []

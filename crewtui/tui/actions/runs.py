@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
-from ...analysis import words
-from ...analysis.diff import diff_runs
+from ...analysis.diff import SAME_RUNS, diff_runs, unchanged_tasks
 from ...analysis.run_tree import describe, run_tree
 from ...runs.run import Run
 from ..dialogs.picker import Choice, Picker
@@ -38,7 +37,7 @@ class RunsDialog(Picker):
         session, open_id = app.session, app.view.run and app.view.run.id
 
         def open_run(run_id: int) -> None:
-            ending_calls(app, "Open it", lambda: session.view(session.journal.load(run_id)))
+            ending_calls(app, "Open it", lambda: session.view(session.load_run(run_id)))
 
         choices = [
             Choice(
@@ -52,7 +51,7 @@ class RunsDialog(Picker):
                 [("open", "accent")] if run.id == open_id else [],
                 run.id,
             )
-            for lead, run in run_tree(session.journal.runs(MAX_LISTED))
+            for lead, run in run_tree(session.runs(MAX_LISTED))
         ]
         cursor = next((index for index, each in enumerate(choices) if each.subject == open_id), 0)
         blocks = [] if choices else [paragraph("There are no runs yet.", "muted")]
@@ -68,18 +67,18 @@ class RunsDialog(Picker):
     def action_compare(self) -> None:
         app, picked = self.crew_app, self.rows.current
         if picked and isinstance(run_id := picked.subject, int) and app.view.run:
-            app.attempt(lambda: _compare(app, app.session.journal.load(run_id)))
+            app.attempt(lambda: _compare(app, app.session.load_run(run_id)))
 
 
 def _compare(app: CrewApp, other: Run) -> None:
     assert app.view.run
     old, new = sorted([other, app.view.run], key=lambda run: run.id)
     diffs = diff_runs(old, new)
-    changed, same = [each for each in diffs if each.first], [each.name for each in diffs if not each.first]
-    lead = f"The first difference is in {changed[0].name}." if changed else "The runs are the same."
+    changed, same = [each for each in diffs if each.first], unchanged_tasks(diffs)
+    lead = f"The first difference is in {changed[0].name}." if changed else SAME_RUNS
     blocks = [
         paragraph(lead, "bold"),
-        *([paragraph(f"Unchanged: {words.one_line(', '.join(same))}", "muted")] if same else []),
+        *([paragraph(f"Unchanged: {same}", "muted")] if same else []),
     ]
     blocks += [block for each in changed[:50] for block in (GAP, *diff_blocks(each))]
     if changed[50:]:
@@ -87,5 +86,5 @@ def _compare(app: CrewApp, other: Run) -> None:
             GAP,
             paragraph(f"{len(changed) - 50} more tasks differ. `crewtui diff {old.id} {new.id}` lists all.", "muted"),
         ]
-    app.compared = True
+    app.view.has_compared = True
     app.push_screen(Picker(f"Diff: run {old.id} → run {new.id}", blocks, keys="↑↓ scroll · esc closes", large=True))

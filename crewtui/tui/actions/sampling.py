@@ -11,7 +11,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from ...analysis.samples import figures, pass_rates
+from ...analysis.samples import pass_rates, sample_figures
 from ...analysis.words import inert
 from ...debugger.sampling import Attempt, Sampling
 from ...runs.errors import DebuggerError
@@ -57,17 +57,9 @@ class SampleForm(Dialog):
     def on_input_submitted(self) -> None:
         count, models, expect = (field.value.strip() for field in self._fields.values())
         number = int(count) if count.isdecimal() and len(count) < 9 else 0
-        start = partial(
-            Sampling,
-            self.crew_app.session.journal,
-            self._run,
-            self._entry,
-            number,
-            models.replace(",", " ").split(),
-            expect or None,
-        )
+        named = models.replace(",", " ").split()
         try:
-            sampling = start()
+            sampling = self.crew_app.session.sample(self._run, self._entry, number, named, expect or None)
         except DebuggerError as error:
             self.complain(str(error))
             return
@@ -162,7 +154,7 @@ def _blocks(attempt: Attempt) -> list[Block]:
     blocks = [
         *verdict[attempt.passed],
         paragraph(attempt.model_name or "", "bold"),
-        paragraph(figures(attempt), "muted"),
+        paragraph(sample_figures(attempt), "muted"),
         GAP,
     ]
     return [*blocks, rendered(attempt.raw or "", raw=False), paragraph(attempt.problem, "bad")]

@@ -1,4 +1,4 @@
-"""The dimmed screen behind a dialog, drawn within the time that a key may take."""
+"""The dimmed screen behind a dialog, drawn fast enough to follow a key press at once."""
 
 from __future__ import annotations
 
@@ -10,24 +10,25 @@ from textual import events
 from textual.color import Color
 from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
-from textual.screen import ModalScreen
 from textual.strip import Strip
 
+from ..textual_internals import HoldablePaint, drawn_lines
 
-class Backdrop(ModalScreen[None]):
+
+class Backdrop(HoldablePaint):
     _behind: list[Strip] | None = None
-    _opening = True
+    holds_paint = True  # a new screen is laid out three or four times, and Textual would paint it after each
 
     def on_mount(self) -> None:
-        # By way of the app, which asks for one more layout when it has finished pushing the screen.
+        # Queued on the app, since that asks for one more layout when it has finished pushing the screen.
         self.app.call_later(self.call_after_refresh, self._paint_once_laid_out)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
-        if self._opening:
+        if self.holds_paint:
             event.refresh_styles = False  # they were applied a moment ago
 
     def on_screen_suspend(self) -> None:
-        self._opening = False  # the dialog above may close with this one's callback still waiting on it
+        self.holds_paint = False  # Textual may hand the callback that would paint this one to the dialog above
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._behind = None
@@ -37,25 +38,17 @@ class Backdrop(ModalScreen[None]):
         """Textual would work out the tint of each piece of text. This does so once for each style."""
         if self._behind is None:
             stack = self.app.screen_stack
-            self._behind = stack[stack.index(self) - 1]._compositor.render_strips() if self in stack else []
+            self._behind = drawn_lines(stack[stack.index(self) - 1]) if self in stack else []
         tint = self.styles.background
         segments = self._behind[y] if y < len(self._behind) else ()
         dimmed = Strip([Segment(text, _tinted(style, tint)) for text, style, _ in segments])
         return dimmed.simplify().adjust_cell_length(self.size.width)
 
     def _paint_once_laid_out(self) -> None:
-        if self._opening and self._layout_required:
+        if self.holds_paint and self.awaits_layout:
             self.call_after_refresh(self._paint_once_laid_out)
         else:
-            self._opening = False
-            self._compositor_refresh()
-
-    def _compositor_refresh(self) -> None:
-        """A new screen is laid out three or four times, and Textual would paint all of it after each."""
-        if self._opening:
-            self._dirty_widgets.clear()
-        else:
-            super()._compositor_refresh()
+            self.release_paint()
 
 
 @functools.lru_cache(1024)

@@ -11,7 +11,7 @@ from textual.widgets import Static, TextArea
 from ...analysis.words import inert
 from ...debugger.edit_forms import Form
 from ...runs.errors import DebuggerError
-from ..actions.terminal import edit_text
+from ..terminal import edit_text
 from .base import Dialog
 
 MAX_IN_PLACE = 100_000  # characters; TextArea stalls on more
@@ -35,7 +35,7 @@ class Editor(Dialog):
 
     @property
     def text(self) -> str:
-        """Control characters are shown as stand-ins, so untouched text comes from the original."""
+        """Control characters are shown as symbols, so text that wasn't changed is taken from the original."""
         return self._loaded if self.area.text == self._shown else self.area.text
 
     def body(self) -> Iterable[Widget]:

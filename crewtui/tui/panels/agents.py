@@ -17,13 +17,13 @@ class AgentsPanel(RowList[AgentEntry]):
 
     def sync(self) -> None:
         view = self.view
-        self._busy = {view.at.span.agent} if view.at else {span.agent for span in view.session.in_flight}
+        self._busy = {view.at.span.agent} if view.at else {span.agent for span in view.state.in_flight}
         self.show([AgentEntry(role) for role in view.agents])
 
     def moved(self) -> None:
         if self.current:
             self.view.select(self.current, "Context")
-            self.crew_app.sync()
+            self.host.sync()
 
     def row(self, agent: AgentEntry) -> Row:
         view = self.view

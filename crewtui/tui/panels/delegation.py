@@ -1,4 +1,4 @@
-"""The Delegation panel. The run never waits for it: trips are drawn on their own time, behind the facts."""
+"""The Delegation panel. Its animation may lag behind the run, which never waits for it."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class DelegationPanel(Painted, can_focus=True):
         """Draw the frame for this instant, and keep the timer going only while the next would differ."""
         if self.facts is None:
             return
-        frame, moving = self._frame(self.facts, self.crew_app.clock())
+        frame, moving = self._frame(self.facts, self.host.clock())
         if (frame, self.size) != self._drawn:
             self._drawn, self._canvas = (frame, self.size), draw(frame, *self.size)
             self.repaint()
@@ -81,16 +81,16 @@ class DelegationPanel(Painted, can_focus=True):
 
     def _set_out(self) -> None:
         """Start a journey for each delegation that has begun, ended or been redirected since the last look."""
-        view, now = self.view, self.crew_app.clock()
+        view, now = self.view, self.host.clock()
         assert view.run
         recent = [span for span in view.run.delegations if span.entered <= view.moment][-_RECENT:]
         known = {span: (span.name, span.done_by(view.moment)) for span in recent}
         self._journeys = {span: journey for span, journey in self._journeys.items() if span in known}
         for span, (name, done) in known.items():
             in_view = view.at and view.at.span is span
-            is_news = in_view or (view.run.status == "running" and span.source == "live" and not view.in_past)
+            is_news = in_view or (view.state.run_status == "running" and span.source == "live" and not view.in_past)
             was = self._known.get(span)
-            if was == (name, done) or not self.crew_app.animated or not (is_news or span in self._journeys):
+            if was == (name, done) or not self.host.animated or not (is_news or span in self._journeys):
                 continue
             if was is None or was[0] != name or not done:
                 self._journeys[span] = _Journey(name, now - OUT_SECONDS * (done and view.in_past))
@@ -108,8 +108,8 @@ class DelegationPanel(Painted, can_focus=True):
         }
         shown = dict.fromkeys([*filter(None, [facts.latest]), *facts.under_way, *self._journeys])
         trips = {span: self._trip(span, now) for span in shown}
-        calling = set() if view.in_past else {span.agent for span in view.session.in_flight}
-        spinner = _SPINNER[int(now * 12) % len(_SPINNER)] if self.crew_app.animated else "▶"
+        calling = set() if view.in_past else {span.agent for span in view.state.in_flight}
+        spinner = _SPINNER[int(now * 12) % len(_SPINNER)] if self.host.animated else "▶"
         offered = facts.latest.info.get("offered", []) if facts.latest in facts.under_way and facts.latest else []
         on_offer = offered or facts.coworkers
         nodes = []
@@ -128,10 +128,10 @@ class DelegationPanel(Painted, can_focus=True):
             if facts.latest
             else [("No one has been chosen yet.", "faint")]
         )
-        # An answer that has arrived leaves the graph clean, unless the run is stopped right there.
+        # A finished trip is no longer drawn, unless it is selected or the run is paused at it.
         resting = [*facts.under_way, *self._journeys, view.at and view.at.span, view.span]
         drawn = [trip for span, trip in trips.items() if span in resting]
-        spinning = self.crew_app.animated and bool(calling & {facts.hub, *facts.coworkers})
+        spinning = self.host.animated and bool(calling & {facts.hub, *facts.coworkers})
         return Frame(hub, nodes, drawn, captions), bool(self._journeys) or spinning
 
     def _trip(self, span: Span, now: float) -> Trip:

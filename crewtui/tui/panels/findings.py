@@ -19,7 +19,7 @@ class FindingsPanel(RowList[Finding]):
     def moved(self) -> None:
         if self.current:
             self.view.select(self.current.span, "Result", jump=True)
-            self.crew_app.sync()
+            self.host.sync()
 
     def row(self, finding: Finding) -> Row:
         return [(" ! ", "warn bold"), (finding.message, "")], []

@@ -102,7 +102,7 @@ def _boxes(canvas: Canvas, frame: Frame) -> tuple[dict[str, list[Cell]], int]:
 
 
 def _columns(canvas: Canvas, frame: Frame) -> tuple[dict[str, list[Cell]], int]:
-    """Too many for boxes: a line each, on as many spines as it takes. If some don't fit, the busy ones do."""
+    """For too many coworkers to draw as boxes: a line each, in columns. If need be, idle ones are left out."""
     rows = max(canvas.height - 2 - min(3, max(canvas.height - 8, 1)), 1)
     room = rows * (canvas.width // _NARROWEST_COLUMN)
     nodes, hidden = frame.coworkers, 0
@@ -139,7 +139,7 @@ def _hub(canvas: Canvas, hub: Node, middle: int, boxed: bool) -> Cell:
 
 
 def _abbreviated(name: str, width: int) -> str:
-    """Roles tend to differ in their last word, so the first ones give way: Senior Data Analyst, S.D.Analyst."""
+    """Roles tend to differ in their last word, so the others are cut first: Senior Data Analyst, S.D.Analyst."""
     words = name.split()
     forms = ("".join(f"{word[0]}." for word in words[:cut]) + " ".join(words[cut:]) for cut in range(len(words)))
     return shortened(min(forms, key=lambda form: (max(cell_len(form), width), -len(form)), default=""), width)

@@ -16,17 +16,16 @@ class Inspector(TextView):
     def __init__(self) -> None:
         super().__init__(id="inspector")
         self._subject: object = None
-        self._state: object = None
+        self._contents: object = None
         self._titled: object = None
 
     def sync(self) -> None:
-        view, session = self.view, self.view.session
-        span, controller = view.span, session.controller
-        streamed = sum(map(len, list(controller.streams.values()))) if controller and view.tab == "Result" else 0
+        view, span = self.view, self.view.span
+        streamed = sum(map(len, view.state.streams.values())) if view.tab == "Result" else 0
         subject = (view.selection, view.tab, view.raw, view.highlight)
         stored = span and (span.detail.request, span.detail.outcome, len(span.info.get("notes", ())))
-        log = session.log if view.tab == "Log" else ""
-        state = (
+        log = view.session.log if view.tab == "Log" else ""
+        contents = (
             view.moment,
             view.at,
             view.run and view.run.plan.edits,
@@ -34,11 +33,11 @@ class Inspector(TextView):
             streamed,
             log,
             len(view.found),
-            session.refusal,
+            view.state.refusal,
         )
-        if (subject, state) != (self._subject, self._state):
+        if (subject, contents) != (self._subject, self._contents):
             anew, following = subject != self._subject, self.at_end
-            self._subject, self._state = subject, state
+            self._subject, self._contents = subject, contents
             self.show(page(view), view.highlight, anew)
             if (streamed or log) and (anew or following):
                 self.action_end()

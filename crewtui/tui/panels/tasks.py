@@ -23,7 +23,7 @@ class TasksPanel(RowList[TaskEntry]):
 
     def sync(self) -> None:
         view = self.view
-        self.when_empty = "loading…" if view.session.loading else "no task yet"
+        self.when_empty = "loading…" if view.state.loading else "no task yet"
         tasks = view.run.tasks if view.run else []
         jumped, self._jumps = view.jumps != self._jumps, view.jumps
         self._flagged = {finding.span.task for finding in view.found}
@@ -33,14 +33,17 @@ class TasksPanel(RowList[TaskEntry]):
     def moved(self) -> None:
         if self.current:
             self.view.select(self.current, jump=True)
-            self.crew_app.sync()
+            self.host.sync()
 
     def row(self, task: TaskEntry) -> Row:
         view = self.view
-        state = view.state(task.span)
+        progress = view.progress(task.span)
         stops = view.session.breakpoints.on("task", task.name, task.number)
-        name = (f" {task.label}", "bold" if state in ("paused", "running") else "muted" if state == "skipped" else "")
-        left = [("●" if stops else " ", "bad"), (" ", ""), MARKS[state], name]
+        name = (
+            f" {task.label}",
+            "bold" if progress in ("paused", "running") else "muted" if progress == "skipped" else "",
+        )
+        left = [("●" if stops else " ", "bad"), (" ", ""), MARKS[progress], name]
         left += [(" ✎", "edit")] if self._edited & {task.place, task.name} else []
         left += [(" !", "warn bold")] if task in self._flagged else []
         return left, [self._remark(task), (self._lane(task), "accent")]
@@ -48,17 +51,17 @@ class TasksPanel(RowList[TaskEntry]):
     def _remark(self, task: TaskEntry) -> Piece:
         view = self.view
         assert view.run and view.tally
-        state = view.state(task.span)
-        if state in ("waiting", "paused"):
+        progress = view.progress(task.span)
+        if progress in ("waiting", "paused"):
             if pin := task_pin(view.run.plan.edits, task):
                 return ("will be skipped", "warn") if pin.what == "skip" else ("supplied", "edit")
             return "conditional" if task.outline.get("conditional") else "", "faint"
-        if task.span and state in ("done", "skipped") and task.span.source != "live":
+        if task.span and progress in ("done", "skipped") and task.span.source != "live":
             return ("supplied", "edit") if task.span.source == "given" else (task.span.source, "muted")
         usage = view.tally.tasks.get(task)
         return (
             ("failed", "bad")
-            if state == "failed"
+            if progress == "failed"
             else (words.tokens(usage.tokens) if usage and usage.tokens else "", "muted")
         )
 

@@ -48,7 +48,7 @@ class TimelinePanel(RowList[Span]):
         self._flags = Counter(span for finding in found for span in (finding.span, *finding.span.ancestors()))
         latest = [
             span
-            for moment in range(view.run.now, view.run.now - 3, -1)
+            for moment in range(view.state.now, view.state.now - 3, -1)
             if (at := view.run.at(moment))
             for span in at[:1]
         ]
@@ -59,7 +59,7 @@ class TimelinePanel(RowList[Span]):
     def moved(self) -> None:
         if self.current:
             self.view.select(self.current)
-            self.crew_app.sync()
+            self.host.sync()
 
     def action_choose(self) -> None:
         if self.current:
@@ -75,11 +75,11 @@ class TimelinePanel(RowList[Span]):
 
     def row(self, span: Span) -> Row:
         view, width = self.view, self.width
-        state = view.state(span)
+        progress = view.progress(span)
         depth = sum(1 for _ in span.ancestors()) - self._hides_root(span.run)
         has_children = bool(span.children) and span.children[0].entered <= view.moment
         fold = ("▾" if self._is_open(span) else "▸") if has_children else " "
-        left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[state], (" ", "")]
+        left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[progress], (" ", "")]
         if span.kind not in ("task", "delegation"):
             left += [(f"{span.kind} ", "muted"), (_short_name(span, width), "")]
         elif span.kind == "delegation":
@@ -89,10 +89,10 @@ class TimelinePanel(RowList[Span]):
             left.append((span.name, "bold"))
         left += [(" ✎", "edit")] if span.edited else []
         left += [(" !", "warn bold")] if self._flags[span] else []
-        timed = state in ("done", "failed") and span.source == "live"
-        remark = words.duration(span.seconds) if timed else span.source if state in ("done", "skipped") else ""
+        timed = progress in ("done", "failed") and span.source == "live"
+        remark = words.duration(span.seconds) if timed else span.source if progress in ("done", "skipped") else ""
         right = [("supplied" if remark == "given" else remark, "muted")]
-        if span.kind == "guardrail" and state == "done" and not span.result["passed"]:
+        if span.kind == "guardrail" and progress == "done" and not span.result["passed"]:
             right = [("rejected", "warn")]
         if width >= _FIGURES_FROM:
             right = [(f"{self._figures(span):>20}", "muted"), (f"{right[0][0]:>9}", right[0][1])]
@@ -128,7 +128,7 @@ class TimelinePanel(RowList[Span]):
         return rows[self.cursor] if self.cursor < len(rows) else None
 
     def _rows(self, run: Run) -> list[Span]:
-        """Copies runs of folded siblings whole, so a task with 100,000 calls costs no loop over them."""
+        """Folded siblings are copied as slices, since a loop over a task with 100,000 calls would be too slow."""
         opened: dict[int | None, list[Span]] = {}
         frames = {frame for crew in run.crews for frame in (crew, *crew.ancestors())}
         for span in sorted(filter(self._is_open, {*frames, *self._around, *self._chosen}), key=attrgetter("id")):

@@ -9,6 +9,7 @@ import jinja2
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, error_text, request_text, result_text
 from . import words
+from .figures import mark
 from .findings import findings
 from .origins import Part, labelled_messages
 from .report import final_result, summary
@@ -22,7 +23,7 @@ def render_page(run: Run) -> str:
         lstrip_blocks=True,
         finalize=lambda value: words.inert(value) if type(value) is str else value,
     )
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    template = environment.from_string(Path(__file__).with_name("html_page.html").read_text("utf-8"))
     found = findings(run)
     shown: dict[int | None, list[object]] = {}
 
@@ -40,7 +41,7 @@ def render_page(run: Run) -> str:
         findings=found,
         flagged={span for finding in found for span in (finding.span, *finding.span.ancestors())},
         words=words,
-        **{function.__name__: function for function in (as_text, error_text, request_text, result_text)},
+        **{function.__name__: function for function in (as_text, error_text, mark, request_text, result_text)},
         usage_of=usage_of,
         new_messages=new_messages,
     )

@@ -10,21 +10,18 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from textual.app import SuspendNotSupported
+from textual.app import App, SuspendNotSupported
 
-from ...runs.errors import DebuggerError
-
-if TYPE_CHECKING:
-    from ..app import CrewApp
+from ..debugger.session import Session
+from ..runs.errors import DebuggerError
 
 # How editors are told a line. The rest take +LINE, as vi does.
 _GOTO: dict[str, tuple[str, ...]] = dict.fromkeys(["code", "codium", "cursor"], ("--goto", "{file}:{line}"))
 _GOTO |= dict.fromkeys(["hx", "subl", "zed"], ("{file}:{line}",))
 
 
-def open_in_editor(app: CrewApp, path: Path, line: int = 1) -> None:
+def open_in_editor(app: App[None], path: Path, line: int = 1) -> None:
     try:
         editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "") or ["vi"]
         place = _GOTO.get(Path(editor[0]).name, ("+{line}", "{file}"))
@@ -34,7 +31,7 @@ def open_in_editor(app: CrewApp, path: Path, line: int = 1) -> None:
         raise DebuggerError(f"can't start your editor ({error}). Set $EDITOR.") from None
 
 
-def edit_text(app: CrewApp, text: str) -> str:
+def edit_text(app: App[None], text: str) -> str:
     with tempfile.TemporaryDirectory(prefix="crewtui-") as folder:
         path = Path(folder, "edit.json" if text.lstrip()[:1] in ("{", "[") else "edit.md")
         path.write_bytes(text.encode(errors="replace"))
@@ -43,18 +40,18 @@ def edit_text(app: CrewApp, text: str) -> str:
     return edited if text.endswith("\n") else edited.removesuffix("\n")  # editors add one
 
 
-def lend_to_pdb(app: CrewApp) -> None:
+def lend_to_pdb(app: App[None], session: Session) -> None:
     tty = None if app.is_headless else os.ttyname(sys.__stdin__.fileno() if sys.__stdin__ else 0)
 
     def lend() -> None:
         if tty:
             print("breakpoint() in the crew's code. `c` goes back to crewtui.", flush=True)
-        app.session.runner.lend_terminal(tty)
+        session.lend_terminal(tty)
 
     _away_from_screen(app, lend)
 
 
-def _away_from_screen(app: CrewApp, work: Callable[[], object]) -> None:
+def _away_from_screen(app: App[None], work: Callable[[], object]) -> None:
     """Textual doesn't restore the screen after an exception, so none may pass through `suspend`."""
     if app.is_headless:
         work()

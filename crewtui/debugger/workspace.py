@@ -1,0 +1,83 @@
+"""A project's recorded runs: finding them, and opening sessions on them.
+
+What starts a process is imported only when it is used, so that commands which only read start quickly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..runs.plan import Engine, Policy, Target
+from ..runs.run import Run
+from ..store.journal import Journal, RunSummary
+from ..store.run_lookup import RunReference, find_run, project_journal, unfinished_run
+from ..wire.home import state_folder
+
+if TYPE_CHECKING:
+    from .session import Session
+
+
+class Workspace:
+    def __init__(self, folder: Path | None = None) -> None:
+        """With a folder, the journal is kept there, and the project's own is left alone."""
+        self._journal = Journal(folder) if folder else None
+
+    def close(self) -> None:
+        if self._journal:
+            self._journal.close()
+
+    def runs(self) -> list[RunSummary]:
+        """Newest first."""
+        return self._for_reading().runs()
+
+    def find_run(self, reference: RunReference) -> Run:
+        """By its id, as `last`, or by the path of an exported file."""
+        return find_run(reference, self._for_reading())
+
+    def is_recording(self, run: Run) -> bool:
+        """Whether the run comes from an exported file."""
+        return run.store is not self._journal
+
+    def unfinished_run(self, target: Target) -> Run | None:
+        """The target's newest run, if a crash or a kill cut it short."""
+        return unfinished_run(self._for_reading(), target)
+
+    def find_target(
+        self, given: str | None, engine: Engine | None = None, python: str | None = None, argv: Sequence[str] = ()
+    ) -> Target:
+        from ..launch.targets import find_target
+
+        return find_target(given, engine, python, argv)
+
+    def session(self, target: Target, policy: Policy) -> Session:
+        from .session import Session
+
+        if self._journal is None or self._journal.folder is None:
+            self._journal = project_journal()
+        return Session(self._journal, target, policy)
+
+    def export_recording(self, run: Run, path: Path) -> None:
+        from ..store.recording_writer import write_recording
+        from .recordings import scrubber
+
+        write_recording(run, path, scrubber(run))
+
+    def export_text(self, run: Run, path: Path, text: str) -> None:
+        """Write a document about a run, with every known secret taken out."""
+        from ..store.recording_writer import write_whole
+        from .recordings import scrubber
+
+        write_whole(path, scrubber(run).scrub_for_good(text))
+
+    def prune(self, keep: int) -> tuple[list[int], int]:
+        """Returns the ids of the deleted runs, and how many are left."""
+        from ..store.pruning import prune
+
+        return prune(state_folder(), keep)
+
+    def _for_reading(self) -> Journal:
+        """Reading creates no journal in a project that has none."""
+        self._journal = self._journal or project_journal(create=False)
+        return self._journal
