@@ -148,9 +148,8 @@ def explain(question: Question, way_on: str) -> None:
     tell_divergence(stopped_at(question))
     remark(way_on)
     if question.about == "tool":
-        remark(
-            f"To keep an answer for good, put it in crewtui.toml: {_entry('answers', subject_of(question.span), 'reuse')}."
-        )
+        entry = _entry("answers", subject_of(question.span), "reuse")
+        remark(f"To keep an answer for good, put it in crewtui.toml: {entry}.")
     if question.undeclared:
         remark(f"If it only reads, say so in crewtui.toml: {_entry(question.table, question.subject, 'reads')}.")
 

@@ -30,5 +30,7 @@ def next_step(view: View, key: KeyFor) -> str:
     delegation = view.chosen_delegation
     if delegation and delegation.task and delegation.task.name == "total":
         return f"3/5  The Copywriter got a tax question. Press {key('redirect')} and choose the Tax Expert."
-    return (f"2/5  Finance says that {WRONG_TOTAL} EUR is wrong. "
- f"Press {key('why')}, then enter, to trace where it came from.")
+    return (
+        f"2/5  Finance says that {WRONG_TOTAL} EUR is wrong. "
+        f"Press {key('why')}, then enter, to trace where it came from."
+    )

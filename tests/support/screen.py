@@ -69,17 +69,17 @@ class Driver:
 
 @asynccontextmanager
 async def opened(size=WIDE, *, breakpoints=(), run=None, changes=None, guided=False, **policy):
-    journal, ticks = project_journal(), []
+    journal, runs = project_journal(), set()
     base = find_run(run, journal) if run else None
     target = base.plan.target if base else find_target(None)
 
     def clock():
         """Time goes by the calls that have begun, so it is the same however threads interleave."""
-        spans = ticks[0].run.spans if ticks and ticks[0].run else []
+        spans = [span for run in runs for span in run.spans]
         return sum({"model": 0.8, "tool": 0.3}.get(span.kind, 0) for span in spans if span.started is not None)
 
     with Session(journal, target, Policy(watched=True, **policy), clock) as session:
-        ticks.append(session)
+        session.subscribe(lambda state: state.run and runs.add(state.run))
         for text in breakpoints:
             session.breakpoints.add(text, saved=False)
         session.view(base) if base else session.start(changes or Changes(), Step()).wait(60)
