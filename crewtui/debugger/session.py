@@ -110,6 +110,10 @@ class Session:
         return self.state.status
 
     @property
+    def target(self) -> Target:
+        return self.state.target
+
+    @property
     def run(self) -> Run | None:
         return self.state.run
 
@@ -181,7 +185,7 @@ class Session:
 
     def entry_file(self) -> Path | None:
         """The file in which the target is defined, if it is on this machine."""
-        return entry_file(self.state.target)
+        return entry_file(self.target)
 
     def changed_sources(self) -> list[Path]:
         """The program's files that have been saved since it was started."""
@@ -215,7 +219,7 @@ class Session:
 
     def start(self, changes: Changes, pace: Pace) -> Self:
         with self._runner.lock:
-            self._runner.launch(changes.applied_to(Plan(self.state.target)), None, pace)
+            self._runner.launch(changes.applied_to(Plan(self.target)), None, pace)
         return self
 
     def start_replay(

@@ -157,7 +157,7 @@ def test_a_pause_streams_retries_and_uses_up_no_time_limit_under_akickoff(projec
         assert session.resume().wait().call_failed
         server.answer = lambda request: Reply(obedient(request).text, chunk_seconds=0.03)
         session.resume()
-        assert "slow" in eventually(lambda: "".join(next(iter(session.controller.streams.values()), [])))
+        assert "slow" in eventually(lambda: "".join(session.state.streams.values()))
         assert session.wait().question.span.request["shown"].startswith("slow words")
         assert session.answer("").wait().status == "finished"
 
