@@ -13,7 +13,7 @@ from ..runs.errors import DebuggerError
 from ..runs.run import Span
 from ..store.journal import Journal
 from ..store.writer import RunWriter
-from ..wire.stamps import path_stamp
+from ..wire.stamps import appended_text, path_stamp
 from . import format_1
 
 FileState = Literal["missing", "same", "ours", "hand-edited"]  # `ours` is what some other run left there
@@ -102,7 +102,7 @@ class Files:
         try:
             with path.open("rb") as file:
                 file.seek(offset)
-                held = file.read(size).decode(errors="surrogateescape")
+                held = appended_text(file.read(size))
         except (OSError, ValueError, OverflowError):
             return False
         return bool(text == held or text == self._journal.values.scrub(held))

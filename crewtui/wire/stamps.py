@@ -18,6 +18,7 @@ The debugger takes today's stamp of a path by itself. For the other sorts it rel
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Iterable
@@ -26,6 +27,7 @@ from pathlib import Path
 PATH_SORTS = ("file", "folder", "exists")
 _UNLISTED = {".crewtui", "__pycache__", ".git", ".DS_Store"}  # these come and go between runs
 _LARGEST_HASHED = 64 * 1024 * 1024
+_LARGEST_SHOWN = 256 * 1024
 
 
 def stamp(data: str | bytes, salt: str = "") -> str:
@@ -33,11 +35,15 @@ def stamp(data: str | bytes, salt: str = "") -> str:
     return hashlib.blake2b(content, digest_size=8, key=salt.encode()).hexdigest()
 
 
+def stamp_of_names(names: Iterable[str]) -> str:
+    return stamp("/".join(sorted(set(names) - _UNLISTED)))
+
+
 def path_stamp(sort: str, path: Path, without: Iterable[str] = ()) -> str | None:
     """`without` has names to leave out of a folder's listing."""
     try:
         if sort == "folder":
-            return stamp("/".join(sorted(set(os.listdir(path)) - _UNLISTED - set(without))))  # noqa: PTH208
+            return stamp_of_names(set(os.listdir(path)) - set(without))  # noqa: PTH208
         if sort == "exists" or not path.is_file():
             return ("folder" if path.is_dir() else "file") if path.exists() else None
         if (status := path.stat()).st_size > _LARGEST_HASHED:
@@ -45,3 +51,11 @@ def path_stamp(sort: str, path: Path, without: Iterable[str] = ()) -> str | None
         return stamp(path.read_bytes().replace(b"\r\n", b"\n"))  # a checkout may have either line end
     except (OSError, ValueError):
         return None
+
+
+def appended_text(data: bytes) -> str:
+    """The `content` of an append. Large or binary data is described by its size and its stamp."""
+    if len(data) <= _LARGEST_SHOWN and b"\0" not in data:
+        with contextlib.suppress(UnicodeDecodeError):
+            return data.decode()
+    return f"({len(data)} bytes, {stamp(data)})"

@@ -1,0 +1,127 @@
+"""Appending to a file: one `disk` span for each batch of bytes that reaches the system."""
+
+# ruff: noqa: PTH
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import threading
+from collections.abc import Callable
+from typing import IO, Any
+
+from ...wire.payloads import DiskResult
+from ...wire.stamps import appended_text
+from .. import boundary
+from ..overrides import overrides
+from . import changes, overlay, places, record
+
+_BUFFER_BYTES = 1024 * 1024  # large, so that a span ends where the program flushes, and not in the middle of a line
+
+_appending: dict[int, tuple[str, os.stat_result]] = {}  # by descriptor
+_collecting: set[int] = set()  # the thread that the garbage collector is running on
+_put_off: list[tuple[str, bytes]] = []
+
+
+class _AppendedFile(io.FileIO):
+    def write(self, data: Any) -> int:
+        return write(self.fileno(), data, super().write)
+
+
+def watch(descriptor: int, path: str) -> None:
+    if not _appending:
+        gc.callbacks.append(_note_collection)
+    _appending[descriptor] = path, os.fstat(descriptor)
+
+
+def path_of(descriptor: int) -> str | None:
+    """The file that this descriptor appends to. Its number may since have been given to another."""
+    path, status = _appending.get(descriptor, (None, None))
+    return path if status and os.path.samestat(status, os.fstat(descriptor)) else None
+
+
+def forget(descriptor: int) -> None:
+    if descriptor in _appending:
+        _appending[descriptor] = "", _appending[descriptor][1]
+
+
+def open_file(
+    file: Any,
+    mode: str,
+    buffering: int = -1,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+    closefd: bool = True,
+    opener: Callable[[Any, int], int] | None = None,
+) -> IO[Any]:
+    """What `open` would build, over a raw file whose writes we see."""
+    name = file if isinstance(file, int) else os.fspath(file)
+    raw = _AppendedFile(name, mode.replace("t", ""), closefd, opener)
+    if buffering == 0:
+        return raw
+    size = buffering if buffering > 1 else _BUFFER_BYTES
+    buffered = io.BufferedRandom(raw, size) if "+" in mode else io.BufferedWriter(raw, size)
+    if "b" in mode:
+        return buffered
+    text = io.TextIOWrapper(buffered, encoding, errors, newline, line_buffering=buffering == 1)
+    text.mode = mode  # type: ignore[misc]
+    return text
+
+
+def write(descriptor: int, data: Any, really: Callable[[Any], int]) -> int:
+    path = path_of(descriptor)
+    if not path or places.is_direct.get() or not boundary.watching() or not (content := bytes(memoryview(data))):
+        return really(data)
+    if threading.get_ident() in _collecting:
+        # The collector closes a forgotten file at any moment, even while this thread is talking to the debugger.
+        _put_off.append((path, content))
+    else:
+        catch_up()
+        _append(path, content, descriptor, really)
+    return len(content)
+
+
+def catch_up() -> None:
+    while _put_off:
+        path, content = _put_off.pop(0)
+        with io.FileIO(path, "a", opener=lambda name, flags: os.open(name, flags, 0o666)) as file:
+            _append(path, content, file.fileno(), file.write)
+
+
+def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], int]) -> None:
+    name = places.name_of(path)
+    span = changes.open_span(
+        {"how": "append", "path": name, "content": appended_text(content)}, path, bytes=len(content)
+    )
+
+    def append() -> DiskResult:
+        offset, rest = os.fstat(descriptor).st_size, memoryview(content)
+        while rest:
+            rest = rest[really(rest) :]
+        with places.directly():
+            if overrides.sandboxed:
+                changes.note_copies(span, path)
+            elif overlay.locate(path) != path:  # an earlier change was left out, so the descriptor is the copy's
+                with open(path, "ab") as file:
+                    offset = file.tell()
+                    file.write(content)
+        return {"offset": offset}
+
+    def leave_out(recorded: DiskResult | None) -> DiskResult | None:
+        """The real file holds the bytes, unless they are a stand-in's. A file rewritten in the overlay lacks them."""
+        with places.directly():
+            if not recorded or (path in record.made and overlay.locate(path) != path):
+                with open(overlay.take_over(path), "ab") as copy:
+                    copy.write(content)
+                changes.note_copies(span, path)
+        return recorded
+
+    if result := span.run(lambda _: append(), leave_out):
+        for tool in record.of_running_tools():
+            tool.appended.append((path, result["offset"], content))
+
+
+def _note_collection(phase: str, _info: dict[str, int]) -> None:
+    (_collecting.add if phase == "start" else _collecting.discard)(threading.get_ident())

@@ -1,0 +1,153 @@
+"""Each change to a file is a `disk` span. Its verdict says whether the change is made, or only seems to be."""
+
+# ruff: noqa: PTH
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+from ...wire.payloads import DiskRequest, DiskResult
+from .. import boundary, spans
+from ..overrides import overrides
+from . import overlay, places, reads, record
+
+T = TypeVar("T")
+
+
+def is_diverted(path: str) -> bool:
+    """Whether a change to this path goes to the overlay whatever the verdict."""
+    if not overrides.sandboxed or (places.is_housekeeping(path) and not places.is_in_project(path)):
+        return False
+    with places.directly():
+        return _is_ordinary(path)
+
+
+def write(path: str, really: Callable[[], T], in_overlay: Callable[[], T], truncates: bool) -> T:
+    """The program opens a file in order to replace or update it."""
+    with places.directly():
+        shown = overlay.locate(path)
+        is_new = not os.path.exists(shown)
+        can_work = _is_ordinary(shown) and not os.path.isdir(shown)
+        can_work = can_work and os.path.isdir(overlay.locate(os.path.dirname(path)))
+
+    def for_real() -> T:
+        overlay.give_up(path, keep_content=not truncates)
+        return really()
+
+    if not can_work or places.is_housekeeping(path):
+        return unreported(path, really, in_overlay)
+    if not (truncates or is_new):
+        reads.note("file", path)
+    is_whole = truncates or is_new
+    outcome = _report("write", path, "", for_real, in_overlay, {"offset": 0} if is_whole else None)
+    record.note_replaced(path, is_new)
+    if is_whole:
+        record.made.add(path)
+    return outcome
+
+
+def delete(path: str, really: Callable[[], None]) -> None:
+    with places.directly():
+        shown = overlay.locate(path, follow_link=False)
+        can_work = os.path.islink(shown) or os.path.isfile(shown)
+
+    def for_real() -> None:
+        overlay.give_up(path, keep_content=False)
+        if shown == path or os.path.lexists(path):
+            really()
+
+    if not can_work or places.is_housekeeping(path):
+        reads.note("exists", path)
+        return unreported(path, really, lambda: overlay.remove(path))
+    _report("delete", path, "", for_real, lambda: overlay.remove(path))
+    return record.note_replaced(path, is_new=False)
+
+
+def move(source: str, destination: str, really: Callable[[], None]) -> None:
+    with places.directly():
+        can_work = os.path.lexists(overlay.locate(source, follow_link=False))
+        is_new = not os.path.lexists(overlay.locate(destination, follow_link=False))
+    is_scratch = places.is_housekeeping(source)
+
+    def for_real() -> None:
+        overlay.give_up(source, keep_content=True)
+        overlay.give_up(destination, keep_content=False)
+        really()
+
+    def in_overlay() -> None:
+        was_real = overlay.locate(source) == source
+        overlay.move(source, destination)
+        if was_real and places.is_temporary(source) and os.path.isfile(source):
+            os.unlink(source)
+
+    if not can_work or (is_scratch and places.is_housekeeping(destination)):
+        is_inside = is_diverted(source) or (overlay.covered and _is_held(source))
+        return unreported(source if is_inside else destination, really, in_overlay)
+    if is_scratch:  # a finished temporary file takes its place, under a name that differs in each run
+        _report("write", destination, "", for_real, in_overlay)
+    else:
+        _report("move", source, places.name_of(destination), for_real, in_overlay, also=destination)
+        record.note_replaced(source, is_new=False)
+    if is_scratch or source in record.made:
+        record.made.add(destination)
+    return record.note_replaced(destination, is_new)
+
+
+def unreported(path: str, really: Callable[[], T], in_overlay: Callable[[], T]) -> T:
+    """A change that makes no span, such as a new folder or a library's log."""
+    work = in_overlay if is_diverted(path) or _is_held(path) else really
+    with places.directly():
+        return work()
+
+
+def open_span(request: DiskRequest, path: str, **facts: Any) -> spans.OpenSpan:
+    return spans.OpenSpan("disk", request["path"], request, path=path, target=request["path"], facts=facts)
+
+
+def note_copies(span: spans.OpenSpan, *paths: str) -> None:
+    """The debugger stamps files by itself, so it must know which of them the program now sees elsewhere."""
+    with places.directly():
+        span.facts["copies"] = {places.name_of(path): overlay.locate(path, follow_link=False) for path in paths}
+
+
+def _report(
+    how: Literal["write", "delete", "move"],
+    path: str,
+    content: str,
+    really: Callable[[], T],
+    in_overlay: Callable[[], T],
+    result: DiskResult | None = None,
+    also: str = "",
+) -> T:
+    if not boundary.watching():
+        return unreported(path, really, in_overlay)
+    span = open_span({"how": how, "path": places.name_of(path), "content": content}, path)
+    outcomes: list[T | OSError] = []
+
+    def carry_out(work: Callable[[], T]) -> DiskResult | None:
+        try:
+            with places.directly():
+                outcomes.append(work())
+        except OSError as error:  # it is the program's to handle, so the debugger shouldn't stop at it
+            outcomes.append(error)
+            return None
+        if work is in_overlay:
+            note_copies(span, *filter(None, [path, also]))
+        return result
+
+    span.run(lambda _: carry_out(in_overlay if overrides.sandboxed else really), lambda _: carry_out(in_overlay))
+    if isinstance(outcome := outcomes[-1], OSError):
+        raise outcome
+    return outcome
+
+
+def _is_held(path: str) -> bool:
+    with places.directly():
+        return overlay.holds(path) or overlay.holds(path, follow_link=False)
+
+
+def _is_ordinary(path: str) -> bool:
+    """Not a pipe, a socket or a device."""
+    return os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)

@@ -1,0 +1,163 @@
+"""A private layer over the disk, for changes that the program must see and nobody else.
+
+A sandboxed run makes all its changes here. Any other run makes here only those that it was told to leave out.
+Each path in `covered` is answered by its copy in the overlay's folder, and is absent if there is no such copy.
+Call these functions inside `places.directly()`.
+"""
+
+# ruff: noqa: PTH
+
+from __future__ import annotations
+
+import errno
+import functools
+import os
+import shutil
+import subprocess
+import sys
+
+from .. import boundary
+from ..overrides import overrides
+from . import places
+
+# The debugger ends a sample by killing it. So another process removes the folder, once its input is closed.
+# That process shares the log's pipe, whose end the debugger waits for.
+_CLEANER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
+_TOKEN = os.urandom(4).hex()
+
+covered: set[str] = set()
+_links: dict[str, str] = {}  # the targets of the symbolic links that were made here
+_cleaners: list[subprocess.Popen[bytes]] = []
+
+
+def locate(path: str, follow_link: bool = True) -> str:
+    """Where to look for what the program believes to be at this path."""
+    if covered and (key := _resolve(path, follow_link)) in covered:
+        return _copy_of(key)
+    return path
+
+
+def holds(path: str, follow_link: bool = True) -> bool:
+    """Whether the path, or the folder that it lies in, differs from the real one."""
+    return bool(covered) and not covered.isdisjoint((key := _resolve(path, follow_link), os.path.dirname(key)))
+
+
+def as_seen(path: str) -> str:
+    """The path that a copy stands for. The program gets such a one from `os.getcwd`, inside a folder made here."""
+    return (path.removeprefix(_folder()) or os.sep) if covered else path
+
+
+def names_in(folder: str) -> list[str]:
+    key = _resolve(folder)
+    os.scandir(locate(key)).close()  # raises if the program should find no folder there
+    real, copies = (os.listdir(each) if os.path.isdir(each) else [] for each in (key, _copy_of(key)))
+    kept = [name for name in real if os.path.join(key, name) not in covered]
+    return kept + [name for name in copies if os.path.join(key, name) in covered]
+
+
+def take_over(path: str, follow_link: bool = True) -> str:
+    """Cover a path with a copy of what it holds, and return the copy for the caller to change."""
+    key = _resolve(path, follow_link)
+    if not os.path.isdir(locate(os.path.dirname(key))):
+        raise _error(errno.ENOENT, path)
+    copy = _copy_of(key)
+    os.makedirs(os.path.dirname(copy), exist_ok=True)
+    if key not in covered:
+        if os.path.islink(key):
+            _links[key] = os.path.realpath(key)
+            os.symlink(_links[key], copy)
+        elif os.path.isdir(key):
+            os.makedirs(copy, exist_ok=True)
+        elif os.path.isfile(key):
+            shutil.copy2(key, copy)
+        covered.add(key)
+    return copy
+
+
+def remove(path: str) -> None:
+    key = _resolve(path, follow_link=False)
+    os.lstat(shown := locate(key, follow_link=False))
+    if key in covered:
+        os.unlink(shown)
+    elif os.path.isdir(key) and not os.path.islink(key):
+        raise _error(errno.EISDIR, path)
+    _links.pop(key, None)
+    covered.add(key)
+
+
+def remove_folder(path: str) -> None:
+    if names_in(path):
+        raise _error(errno.ENOTEMPTY, path)
+    os.rmdir(take_over(path, follow_link=False))
+
+
+def move(source: str, destination: str) -> None:
+    source, destination = _resolve(source, follow_link=False), _resolve(destination, follow_link=False)
+    os.lstat(locate(source, follow_link=False))
+    if source != destination and os.path.isdir(locate(destination)) and names_in(destination):
+        raise _error(errno.ENOTEMPTY, destination)
+    moved = _take_over_tree(source)
+    os.replace(_copy_of(source), take_over(destination, follow_link=False))
+    _links.pop(destination, None)
+    for old in moved:
+        covered.add(new := destination + old.removeprefix(source))
+        if old in _links:
+            _links[new] = _links.pop(old)
+
+
+def link(target: str, path: str) -> None:
+    os.symlink(target, take_over(path, follow_link=False))
+    _links[_resolve(path, follow_link=False)] = os.path.join(os.path.dirname(path), target)
+
+
+def give_up(path: str, keep_content: bool) -> None:
+    """The path is about to be changed for real. Make the disk agree with what the program has seen of it."""
+    if not holds(path):
+        return
+    key = _resolve(path)
+    if os.path.isdir(locate(os.path.dirname(key))):
+        os.makedirs(os.path.dirname(key), exist_ok=True)
+    if key in covered and os.path.isfile(copy := _copy_of(key)):
+        if keep_content:
+            shutil.copy2(copy, key)
+        os.unlink(copy)
+    covered.discard(key)
+
+
+def _take_over_tree(key: str) -> list[str]:
+    copy = take_over(key, follow_link=False)
+    inside = names_in(key) if os.path.isdir(copy) and not os.path.islink(copy) else []
+    return [key, *(each for name in inside for each in _take_over_tree(os.path.join(key, name)))]
+
+
+def _resolve(path: str, follow_link: bool = True) -> str:
+    """One name for each file, however the program reaches it."""
+    folder, name = os.path.split(path)
+    if not name:
+        return path
+    key = os.path.join(_resolve(folder), name)
+    for _ in range(40 if follow_link else 0):  # the system's own limit on a chain of links
+        target = _links.get(key) if key in covered else os.readlink(key) if os.path.islink(key) else None
+        if target is None:
+            break
+        key = _resolve(os.path.normpath(os.path.join(os.path.dirname(key), target)), follow_link=False)
+    return key
+
+
+def _copy_of(key: str) -> str:
+    return _folder() + os.path.splitdrive(key)[1]
+
+
+@functools.cache
+def _folder() -> str:
+    assert overrides.memory_folder
+    with boundary.unwatched(), places.directly():
+        folder = os.path.join(os.path.realpath(overrides.memory_folder), f"overlay-{os.getpid()}-{_TOKEN}")
+        command = [sys.executable, "-I", "-S", "-c", _CLEANER, folder]
+        _cleaners.append(subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))
+        os.makedirs(folder, 0o700, exist_ok=True)
+    return folder
+
+
+def _error(number: int, path: str) -> OSError:
+    return OSError(number, os.strerror(number), path)

@@ -1,0 +1,134 @@
+"""Where a path lies, and whether it is the program's business or only a library's housekeeping."""
+
+# ruff: noqa: PTH  (pathlib would be slow here, and calls the functions that this package wraps)
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any
+
+from .. import boundary
+from ..context import setting
+from ..overrides import overrides
+
+# Whatever these modules do to files is housekeeping: imports, logs, locks, caches, settings and vector stores.
+_HOUSEKEEPERS = frozenset(
+    """
+    importlib zipimport pkgutil pkg_resources importlib_metadata py_compile linecache inspect traceback sysconfig
+    tempfile ssl certifi truststore netrc mimetypes platform distro zoneinfo gettext ctypes multiprocessing subprocess
+    logging loguru structlog coverage filelock portalocker fasteners
+    diskcache requests_cache hishel joblib.memory tiktoken huggingface_hub matplotlib.font_manager
+    chromadb lancedb lance qdrant_client mem0 embedchain posthog opentelemetry
+    crewai.utilities.file_handler crewai.utilities.paths crewai.events.listeners.tracing crewai.telemetry
+    """.split()  # noqa: SIM905
+)
+_HOUSEKEEPING_FUNCTIONS = {("dotenv.main", "load_dotenv"), ("shutil", "which")}
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__", ".crewtui"}
+_DEVICES = ("/dev/", "/proc/", "/sys/")
+
+project = ""  # the working directory at the start, with a separator at its end
+descriptors: dict[int, str] = {}  # the path of each that `os.open` made, since calls can be relative to one
+temporary: set[str] = set()  # the files and folders that `tempfile` made
+is_direct = ContextVar("crewtui direct", default=False)
+_never_watched: tuple[str, ...] = ()
+_left_to_libraries: tuple[str, ...] = ()
+
+
+def settle() -> None:
+    global project, _never_watched, _left_to_libraries
+    project, home = os.path.join(os.getcwd(), ""), os.path.expanduser("~")
+    ours = [os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(os.path.dirname(__file__)))]
+    folders = (os.path.join(folder, "") for folder in [*ours, overrides.memory_folder] if folder)
+    _never_watched = (*_DEVICES, *(folder for folder in folders if not project.startswith(folder)))
+    settings = [value for name, value in os.environ.items() if name.startswith("XDG_") and name.endswith("_HOME")]
+    settings += ["/etc", "/usr", f"{home}/Library", os.path.join(home, "AppData"), sys.prefix, sys.base_prefix]
+    _left_to_libraries = (os.path.join(home, "."), *(os.path.join(each, "") for each in settings if each))
+
+
+def directly() -> AbstractContextManager[None]:
+    """Inside this, the wrapped functions are the real ones."""
+    return setting(is_direct, True)
+
+
+def absolute(path: Any, folder_descriptor: int | None = None) -> str | None:
+    """None for what names no file that we know. The real function then deals with it."""
+    if isinstance(path, int):
+        return None
+    try:
+        name = os.fsdecode(path)
+        base = "" if folder_descriptor is None or os.path.isabs(name) else descriptors[folder_descriptor]
+        return os.path.abspath(os.path.join(base, name)) if name and "\0" not in name else None
+    except (TypeError, KeyError, OSError):
+        return None
+
+
+def is_in_project(path: str) -> bool:
+    return f"{path}{os.sep}".startswith(project) and not _is_never_watched(path)
+
+
+def name_of(path: str) -> str:
+    """Relative to the project where it lies inside it, so that recordings travel."""
+    return (path[len(project) :].replace(os.sep, "/") or ".") if f"{path}{os.sep}".startswith(project) else path
+
+
+def naming(given: Any, work: Callable[[], Any]) -> Any:
+    """An error names the path that the program gave, and not its copy."""
+    try:
+        return work()
+    except OSError as error:
+        error.filename = given if isinstance(given, int) else os.fspath(given)
+        raise
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path, and each folder above it."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def is_temporary(path: str) -> bool:
+    return bool(temporary) and not temporary.isdisjoint(lineage(path))
+
+
+def is_housekeeping(path: str) -> bool:
+    """Judged by the path, and by the libraries between this call and the project's code."""
+    if _is_never_watched(path) or is_temporary(path):
+        return True
+    by_library = False
+    for frame in boundary.callers():
+        if boundary.is_project_code(frame):
+            break
+        module = module_of(frame)
+        if _is_housekeeper(module) or (module, frame.f_code.co_name) in _HOUSEKEEPING_FUNCTIONS:
+            return True
+        by_library = by_library or module.partition(".")[0] not in sys.stdlib_module_names
+    return by_library and path.startswith(_left_to_libraries) and not is_in_project(path)
+
+
+def note_if_temporary(path: str) -> None:
+    """Call this before a file or a folder is created."""
+    caller = next(boundary.callers(), None)
+    if caller and module_of(caller) == "tempfile" and not os.path.isdir(path):
+        temporary.add(path)
+
+
+def module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _is_never_watched(path: str) -> bool:
+    if f"{path}{os.sep}".startswith(_never_watched) and not (path.startswith(project) and project.startswith(_DEVICES)):
+        return True
+    return not _LIBRARY_FOLDERS.isdisjoint(path.removeprefix(project).split(os.sep))
+
+
+@functools.cache
+def _is_housekeeper(module: str) -> bool:
+    return module in _HOUSEKEEPERS or ("." in module and _is_housekeeper(module.rpartition(".")[0]))

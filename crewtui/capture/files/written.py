@@ -1,0 +1,130 @@
+"""What a tool did to the project's files, so that serving the tool can leave them as running it would.
+
+`observed["wrote"]` has base64 content under these names:
+
+    file:PATH             a file that it wrote whole
+    append:OFFSET:PATH    bytes that it added to a file
+    folder:PATH           a folder that it made
+    gone:PATH             a file that it deleted or moved away
+"""
+
+# ruff: noqa: PTH
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+from .. import boundary, spans
+from ..environment import holds_secret
+from . import appends, places, record
+
+_LARGEST_FILE = 10 * 1024 * 1024
+_MOST_BYTES = 20 * 1024 * 1024  # for one call
+
+
+@contextmanager
+def collecting(tool: spans.OpenSpan) -> Iterator[None]:
+    """Around a tool's real work. A tool can also write through a file that the program had opened before."""
+    if tool.redoing:  # its own changes will only seem to be made
+        _put_all_back(tool, through_open_files=False)
+    being_written = (each for each in flush_open_files().items() if each[1] in record.made and "a" not in each[0].mode)
+    positions = {file: _size(path) for file, path in being_written}
+    try:
+        yield
+    finally:
+        still_open = flush_open_files()
+        changes = record.changes_of(tool)
+        with boundary.unwatched():
+            for file, start in positions.items():
+                if (path := still_open.get(file)) and (added := _content(path, start)):
+                    changes.appended.append((path, start, added))
+            if wrote := _within_bounds(_entries(changes)):
+                tool.observed["wrote"] = wrote
+
+
+def put_back(tool: spans.OpenSpan) -> None:
+    """For a served tool. It touches only what is missing, and files whose whole content this process wrote."""
+    if not tool.redoing:
+        _put_all_back(tool)
+
+
+def _put_all_back(tool: spans.OpenSpan, through_open_files: bool = True) -> None:
+    still_open = {path: file for file, path in flush_open_files().items()}
+    with boundary.unwatched():
+        for name, encoded in tool.recorded.get("wrote", {}).items():
+            sort, _, subject = name.partition(":")
+            offset, _, subject = subject.partition(":") if sort == "append" else ("0", "", subject)
+            path = os.path.normpath(os.path.join(places.project, subject))
+            with suppress(OSError, ValueError):
+                is_ours = path in record.made and (through_open_files or path not in still_open)
+                if _may_be_put_back(path) and (is_ours or not os.path.lexists(path)):
+                    _put_back(sort, path, int(offset), base64.b64decode(encoded), still_open.get(path))
+
+
+def flush_open_files() -> dict[IO[Any], str]:
+    """Returns those that are still open for writing, with their paths."""
+    appends.catch_up()
+    flushed = {}
+    for file, path in list(record.open_files.copy().items()):
+        with suppress(OSError, ValueError):  # it is closed, or the program will meet the same error
+            file.flush()
+            flushed[file] = path
+    return flushed
+
+
+def _put_back(sort: str, path: str, offset: int, content: bytes, open_file: IO[Any] | None) -> None:
+    if sort == "gone":
+        return os.unlink(path)
+    os.makedirs(path if sort == "folder" else os.path.dirname(path), exist_ok=True)
+    if sort == "file" or (sort == "append" and not (_content(path, offset) or b"").startswith(content)):
+        with open(path, "wb" if sort == "file" else "ab") as file:
+            file.write(content)
+        record.made.add(path)
+        if open_file:
+            open_file.seek(0, os.SEEK_END)
+    return None
+
+
+def _entries(changes: record.ToolChanges) -> Iterator[tuple[str, bytes | None]]:
+    for path in filter(_may_be_put_back, sorted(changes.replaced)):
+        if os.path.isdir(path):
+            yield f"folder:{places.name_of(path)}", b""
+        elif os.path.lexists(path):
+            yield f"file:{places.name_of(path)}", _content(path)
+        elif path not in changes.created:
+            yield f"gone:{places.name_of(path)}", b""
+    for path, offset, content in changes.appended:
+        if path not in changes.replaced and _may_be_put_back(path):
+            yield f"append:{offset}:{places.name_of(path)}", content
+
+
+def _within_bounds(entries: Iterator[tuple[str, bytes | None]]) -> dict[str, str]:
+    wrote, room = {}, _MOST_BYTES
+    for name, content in entries:
+        if content is not None and len(content) <= room and not holds_secret(content):
+            wrote[name] = base64.b64encode(content).decode()
+            room -= len(content)
+    return wrote
+
+
+def _may_be_put_back(path: str) -> bool:
+    """No link may lead it out of the project."""
+    return places.is_in_project(path) and places.is_in_project(os.path.realpath(path))
+
+
+def _size(path: str) -> int:
+    with boundary.unwatched():
+        return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
+def _content(path: str, start: int = 0) -> bytes | None:
+    if not os.path.isfile(path) or _size(path) - start > _LARGEST_FILE:
+        return None
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(start)
+        return file.read()
+    return None

@@ -1,0 +1,26 @@
+"""Wrapping functions that are written in C, such as `open` and `time.time`, so that the program can't tell."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from .patching import Wrapper
+
+
+class Replacement(functools.partial[Any]):
+    """Calls `wrapper(original, ...)` and adds no frame. Like the original, it pickles by name and never binds."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Replacement:
+        return self
+
+    def __reduce__(self) -> Any:
+        return vars(self)["__name__"]
+
+
+def replace(module: Any, name: str, wrapper: Wrapper) -> None:
+    """Does nothing on a system that lacks the function."""
+    if original := getattr(module, name, None):
+        replacement = functools.update_wrapper(Replacement(wrapper, original), original, updated=())
+        vars(replacement).update(__module__=module.__name__, __name__=name, __qualname__=name)
+        setattr(module, name, replacement)

@@ -1,0 +1,104 @@
+"""Files: what a tool reads, what a replay leaves on the disk, and the overlay of a sample."""
+
+import itertools
+import shutil
+import textwrap
+
+from ..support.crews import call
+from ..support.project import agent, code, eventually, task
+
+IMPORTS = """
+import csv, glob, gzip, json, logging, os, shutil, sqlite3, tarfile, tempfile
+from pathlib import Path
+"""
+
+# Each way to change a file, with what the program then sees of it.
+MANY_CHANGES = """
+def before(inputs):
+    seen = []
+    shutil.rmtree("old")
+    os.makedirs("out/deep")
+    Path("out/deep/a.txt").write_text("a")
+    shutil.copy2("keep.txt", "out/copy.txt")
+    shutil.copytree("data", "out/data")
+    with open("keep.txt", "a") as file:
+        file.write(" more")
+    with open("data/one.txt", "r+") as file:
+        file.write("O")
+    os.truncate("data/two.txt", 1)
+    os.chmod("data/two.txt", 0o600)
+    with tempfile.NamedTemporaryFile("w", dir=".", delete=False) as file:
+        file.write("settled")
+    os.replace(file.name, "state.json")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "t").write_text("from afar")
+        shutil.move(Path(folder, "t"), "out/afar.txt")
+    os.rename("data", "moved")
+    os.symlink("keep.txt", "latest")
+    with open("latest", "a") as file:
+        file.write(" linked")
+    with gzip.open("out/z.gz", "wt") as file:
+        file.write("zipped")
+    with tarfile.open("out/all.tar", "w") as archive:
+        archive.add("moved")
+    logging.FileHandler("out/app.log").close()
+    with sqlite3.connect("out/new.db") as database:
+        seen.append(database.execute("select 1").fetchall())
+    os.chdir("out/deep")
+    seen += [open("a.txt").read(), open("../../keep.txt").read(), Path.cwd().parts[-3:]]
+    os.chdir("../..")
+    for failing in (lambda: open("old/x.txt"), lambda: open("old/new", "w"), lambda: os.remove("data/one.txt"),
+                    lambda: os.mkdir("out"), lambda: os.rmdir("out"), lambda: open("state.json", "x")):
+        try:
+            failing()
+        except OSError as error:
+            seen.append(str(error))
+    seen += [sorted(glob.glob("**/*.txt", recursive=True)), gzip.open("out/z.gz").read(), os.path.exists("old")]
+    seen += [sorted(tarfile.open("out/all.tar").getnames()), os.stat("moved/two.txt").st_mode & 0o777]
+    seen += sorted((str(path), path.read_text()) for path in Path().rglob("*") if path.suffix in (".txt", ".json"))
+    return {"seen": repr(seen)}
+"""
+
+
+def write_program(project, source, tools=(), calls=(), description="Go."):
+    """One task, which makes the `calls` in order. A function named `before` or `after` is a kickoff hook."""
+    project.write("program.py", IMPORTS + textwrap.dedent(source))
+    rules = [{"when": f"did {name}", "tool_calls": [call(then)]} for name, then in itertools.pairwise(calls)]
+    first = [{"tool_calls": [call(calls[0])]}] if calls else []
+    last = {"when": f"did {calls[-1]}"} if calls else {}
+    project.write("replies.yaml", [{**last, "text": "Done."}, *reversed(rules), *first])
+    hooks = {f"{n}_kickoff_callbacks": [code(f"program.{n}")] for n in ("before", "after") if f"def {n}(" in source}
+    worker = agent("Worker", tools=[code(f"program.{name}") for name in tools or calls])
+    project.write("crew.yaml", {**hooks, "agents": {"w": worker}, "tasks": [task("t", "w", description=description)]})
+
+
+def contents(project):
+    files = (path for path in project.folder.rglob("*") if ".crewtui" not in path.parts)
+    return {str(path.relative_to(project.folder)): path.is_file() and path.read_bytes() for path in files}
+
+
+def lay_out(project):
+    for name in ("keep.txt", "old/x.txt", "old/sub/y.txt", "data/one.txt", "data/two.txt"):
+        project.write(name, name)
+
+
+def test_a_sample_sees_its_own_changes_and_leaves_none(project):
+    write_program(project, MANY_CHANGES, description="{seen}")
+    lay_out(project)
+    untouched = contents(project)
+    project.cli("run")
+    seen = project.cli("show", "1", "--json").json
+    assert project.read("keep.txt") == "keep.txt more linked"
+    for name in ("out", "moved"):
+        shutil.rmtree(project.folder / name)
+    for name in ("latest", "state.json"):
+        (project.folder / name).unlink()
+    lay_out(project)
+    project.cli("sample", "t", "-n", "2")
+    assert contents(project) == untouched
+    prompts = [
+        [s["request"]["description"] for s in run["spans"] if s["kind"] == "task"]
+        for run in (seen, project.json("show", "2"))
+    ]
+    assert prompts[0] == prompts[1]
+    eventually(lambda: not list(project.folder.glob(".crewtui/overlay-*")))
