@@ -6,13 +6,14 @@ There are up to three: the current run's, one that is loading and will replace i
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from ..launch.child import Child
 from ..replay.declarations import Declarations
-from ..runs.errors import DebuggerError
+from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import Plan, Policy, Target
 from ..runs.run import Run, Span, Status
 from ..store.journal import Journal
@@ -37,9 +38,8 @@ class Runner:
         self.state = State(target)
         self.current: Execution | None = None
         self.next: Execution | None = None  # still loading, or refused
-        self.looking_back: tuple[Run, int] | None = None
-        self.state_listeners: list[Callable[[State], object]] = []
-        self.log_listeners: list[Callable[[str], object]] = []
+        self._looking_back: tuple[Run, int] | None = None
+        self.listeners: list[tuple[Callable[[State], object], Callable[[str], object]]] = []  # to states, to the log
         self._journal, self._policy, self._breakpoints, self._clock = journal, policy, breakpoints, clock
         self._target, self._launches = target, 0
         self._viewed: Run | None = None
@@ -52,8 +52,83 @@ class Runner:
         return self.current.controller if self.current and not self.current.ended else None
 
     def launch(self, plan: Plan, base: Run | None, pace: Pace) -> None:
-        """Start a run. The current one stays as it is until the new one has loaded."""
+        """Start a run. The current one is paused, and stays until the new one has loaded."""
+        with self.lock:
+            try:
+                self._launch(plan, base, pace)
+            finally:
+                self.changed()
+
+    @contextmanager
+    def controlling(self) -> Iterator[Controller]:
+        """Hold the lock, to give the live run a command."""
+        with self.lock:
+            if (controller := self.controller) is None:
+                raise DebuggerError("the run has ended.")
+            self._looking_back = None
+            if self.next and self.next.ended:
+                self.next = None  # the user goes on with the open run
+            try:
+                yield controller
+            except JournalError as error:
+                assert self.current
+                self.current.fail(error)
+            finally:
+                self.changed()
+
+    def look(self, run: Run | None, direction: int) -> None:
+        """Move one step through the run's history: back for -1, forward for 1, or to the present for 0."""
+        with self.lock:
+            state = self.state
+            present = state.stop.moment if state.stop else state.now + 1
+            moment = (
+                run.neighbour(present if state.past is None else state.past, direction) if run and direction else None
+            )
+            if moment is not None or direction >= 0:
+                self._looking_back = (run, moment) if run and moment is not None and moment != present else None
+                self.changed()
+
+    def view(self, run: Run) -> None:
+        """Stop what is running, and put a past run in its place."""
+        with self.lock:
+            self._end_all("stopped")
+            self.current, self.next, self._viewed = None, None, run
+            self.changed()
+
+    def changed(self) -> None:
+        self._keep_a_spare()
+        before, self.state = self.state, self._snapshot()
+        if self.state.settled or self.state.wants_terminal or self.state.has_loaded != before.has_loaded:
+            self.lock.notify_all()  # nobody waits for anything else, and waking them for each span is slow
+        for on_state, _ in list(self.listeners):
+            on_state(self.state)
+
+    def wait_for(self, condition: Callable[[State], bool], timeout: float | None) -> bool:
+        with self.lock:
+            return self.lock.wait_for(lambda: condition(self.state), timeout)
+
+    def lend_terminal(self, tty: str | None) -> None:
+        """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
+        with self.lock:
+            asking = self._asking_for_terminal()
+        for execution in asking:
+            execution.connection.lend_terminal(tty)
+        with self.lock:
+            self.changed()
+
+    def close(self, interrupted: bool = False) -> None:
+        with self.lock:
+            self._closed = True
+            self._end_all("interrupted" if interrupted else "stopped")
+            if self._spare:
+                self._spare.discard()
+                self._spare = None
+            self.changed()
+
+    def _launch(self, plan: Plan, base: Run | None, pace: Pace) -> None:
         declarations = Declarations(plan.target.folder)
+        if self.controller:
+            self.controller.pause()
         if self.next:
             self.next.end("stopped")
 
@@ -80,45 +155,12 @@ class Runner:
         child = self._child_for(plan)
         self._target, self._launches = plan.target, self._launches + 1
         self.next = Execution(self._journal, plan, base, pace, child, self.lock, begin, self.changed, self._logged)
-        self.next.start(self._policy)
-        self.changed()
-
-    def view(self, run: Run) -> None:
-        """Stop what is running, and put a past run in its place."""
-        with self.lock:
-            self._end_all("stopped")
-            self.current, self.next, self._viewed = None, None, run
-            self.changed()
-
-    def changed(self) -> None:
-        self._keep_a_spare()
-        before, self.state = self.state, self._snapshot()
-        if self.state.settled or self.state.wants_terminal or self.state.has_loaded != before.has_loaded:
-            self.lock.notify_all()  # nobody waits for anything else, and waking them for each span is slow
-        for listener in list(self.state_listeners):
-            listener(self.state)
-
-    def wait_for(self, condition: Callable[[State], bool], timeout: float | None) -> bool:
-        with self.lock:
-            return self.lock.wait_for(lambda: condition(self.state), timeout)
-
-    def lend_terminal(self, tty: str | None) -> None:
-        """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
-        with self.lock:
-            asking = self._asking_for_terminal()
-        for execution in asking:
-            execution.connection.lend_terminal(tty)
-        with self.lock:
-            self.changed()
-
-    def close(self, interrupted: bool = False) -> None:
-        with self.lock:
-            self._closed = True
-            self._end_all("interrupted" if interrupted else "stopped")
-            if self._spare:
-                self._spare.discard()
-                self._spare = None
-            self.changed()
+        try:
+            self.next.start(self._policy)
+        except DebuggerError:  # the journal can't be read
+            child.discard()
+            self.next = None
+            raise
 
     def _snapshot(self) -> State:
         current, latest, controller = self.current, self.next or self.current, self.controller
@@ -133,7 +175,7 @@ class Runner:
             run=run,
             run_status=run.status if run else "",
             now=run.now if run else -1,
-            past=self.looking_back[1] if self.looking_back and self.looking_back[0] is run else None,
+            past=self._looking_back[1] if self._looking_back and self._looking_back[0] is run else None,
             is_kept=bool(run and run.store is self._journal and self._journal.is_kept(run)),
             is_recording=bool(run and run.store is not self._journal),
             loading=bool(self.next and not self.next.ended),
@@ -159,8 +201,8 @@ class Runner:
             execution.end(status)
 
     def _logged(self, text: str) -> None:
-        for listener in list(self.log_listeners):
-            listener(text)
+        for _, on_log in list(self.listeners):
+            on_log(text)
 
     def _child_for(self, plan: Plan) -> Child:
         spare, self._spare = self._spare, None

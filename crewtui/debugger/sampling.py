@@ -100,8 +100,7 @@ class Sampling:
             plan = replace(plan, base=attempt.run.id, cut=None)
         policy = Policy(tools=self._tools, unattended=True)
         runner = Runner(self._journal, plan.target, policy, Breakpoints(None), time.monotonic)
-        with runner.lock:
-            runner.launch(plan, attempt.run or self._base, UntilTaskEnds(self.task.place))
+        runner.launch(plan, attempt.run or self._base, UntilTaskEnds(self.task.place))
         self._running[attempt] = runner
 
     def _collect(self, attempt: Attempt, state: State) -> None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from ..launch.targets import configured, entry_file, find_target
 from ..replay.questions import WRITE_CHOICES, Question
 from ..runs.edits import shaped_span, task_pin
-from ..runs.errors import DebuggerError, JournalError
+from ..runs.errors import DebuggerError
 from ..runs.plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import error_text
@@ -21,13 +20,13 @@ from ..store.journal import Journal, RunSummary
 from ..store.run_lookup import RunReference, find_run, project_journal
 from ..wire.protocol import Json
 from ..wire.secrets import Secrets
-from . import edits, forks
+from . import edits, replays
 from .breakpoints import Breakpoints
-from .controller import Controller
 from .forks import Changes
+from .replays import Replay, carried_edits
 from .runner import Runner
 from .state import State, Stop
-from .stepping import Pace, Retrace, Step, Waiting
+from .stepping import Pace, Step, Waiting
 
 if TYPE_CHECKING:
     from .sampling import Sampling
@@ -147,14 +146,8 @@ class Session:
 
         Both are called on the session's threads, and the run waits for them. They must not call the session.
         """
-        self._runner.state_listeners.append(on_state)
-        self._runner.log_listeners.append(on_log)
-
-        def unsubscribe() -> None:
-            self._runner.state_listeners.remove(on_state)
-            self._runner.log_listeners.remove(on_log)
-
-        return unsubscribe
+        self._runner.listeners.append(listener := (on_state, on_log))
+        return lambda: self._runner.listeners.remove(listener)
 
     def wait(self, timeout: float | None = None, tty: str | None = None) -> Self:
         """Until the run is paused with no call in flight, or has ended. A `breakpoint()` on the way gets `tty`."""
@@ -200,26 +193,17 @@ class Session:
 
     def look(self, direction: int) -> Self:
         """Move one step through the run's history, back for -1. Nothing is run."""
-        with self._runner.lock:
-            run, state = self._the_run(), self.state
-            present = state.stop.moment if state.stop else state.now + 1
-            moment = run.neighbour(present if state.past is None else state.past, direction)
-            if moment is not None or direction > 0:
-                self._runner.looking_back = None if moment is None or moment == present else (run, moment)
-                self._runner.changed()
+        self._runner.look(self._the_run(), direction)
         return self
 
     def look_at_present(self) -> Self:
-        with self._runner.lock:
-            self._runner.looking_back = None
-            self._runner.changed()
+        self._runner.look(self.run, 0)
         return self
 
     # Starting runs
 
     def start(self, changes: Changes, pace: Pace) -> Self:
-        with self._runner.lock:
-            self._runner.launch(changes.applied_to(Plan(self.target)), None, pace)
+        self._runner.launch(changes.applied_to(Plan(self.target)), None, pace)
         return self
 
     def start_replay(
@@ -234,17 +218,8 @@ class Session:
         start_from: str | int | None = None,
         drop_edits: Iterable[str] = (),
     ) -> Self:
-        # Names are checked first, so that a mistake leaves the journal as it was.
-        dropped = [task for reference in drop_edits for task in base.find_tasks(reference)]
-        try:
-            fresh = None if start_from is None else base.find_task(start_from)
-        except DebuggerError as error:
-            raise DebuggerError(f"{error}. A task that is new or renamed runs afresh in any replay.") from None
-        plan = forks.replay_plan(base)
-        for task in dropped:
-            plan = forks.without_edits_on(plan, base, task)
-        plan = forks.afresh_from(plan, base, fresh) if fresh else plan
-        return self._fork(base, changes.applied_to(plan), pace, target, engine, python)
+        replay = replays.whole(base, pace, start_from, drop_edits).changed_by(changes)
+        return self._fork(replay, target, engine, python)
 
     def view(self, run: Run) -> Self:
         """Look at a past run, in place of the current one."""
@@ -258,23 +233,16 @@ class Session:
             if refused := self._runner.next:  # try it again, so that the edit or the fresh try in it isn't lost
                 self._runner.launch(changes.applied_to(refused.plan), refused.base, refused.pace)
                 return self
-            run = self._the_run()
-            plan, pace = changes.applied_to(forks.replay_plan(run)), _back_to(self.state, run)
-        return self._fork(run, plan, pace)
+            return self._fork(replays.back_to(self.state, self._the_run()).changed_by(changes))
 
     def take_up(self, run: Run) -> Self:
         """Resume a run that was cut short, pausing before the first call that it had not finished."""
-        return self._fork(run, forks.replay_plan(run), Retrace(run, stops_at_live_call=True))
+        return self._fork(replays.resumed(run))
 
     def retry_from(self, selection: TaskReference | Span) -> Self:
         """Replay afresh from a task or span, and pause there."""
-        run = self._the_run()
         chosen = selection if isinstance(selection, Span) else self._task(selection)
-        span = chosen if isinstance(chosen, Span) else chosen.span
-        if span is None or span.started is None:
-            raise DebuggerError(f"{chosen.label} has not run yet.")
-        plan = forks.afresh_from(forks.replay_plan(run), run, chosen)
-        return self._fork(run, plan, Retrace(run, Waiting(span, after=False)))
+        return self._fork(replays.afresh_from(self._the_run(), chosen))
 
     def sample(
         self, run: Run, task: TaskEntry, count: int, models: Sequence[str] = (), expect: str | None = None
@@ -297,12 +265,12 @@ class Session:
 
     def resume(self) -> Self:
         """Continue, to a breakpoint or the end."""
-        with self._controlling() as controller:
+        with self._runner.controlling() as controller:
             controller.resume(Pace())
         return self
 
     def pause(self) -> Self:
-        with self._controlling() as controller:
+        with self._runner.controlling() as controller:
             controller.pause()
         return self
 
@@ -311,13 +279,13 @@ class Session:
 
         For a write, `always` gives the same answer until the run ends, and `for_good` keeps it in crewtui.toml.
         """
-        with self._controlling() as controller:
+        with self._runner.controlling() as controller:
             controller.answer(choice, always, for_good)
         return self
 
     def carry_on(self, accept_failure: bool = False) -> Self:
         """Go on as before a failed model call: by trying it again, or by letting it fail."""
-        with self._controlling() as controller:
+        with self._runner.controlling() as controller:
             if accept_failure:
                 controller.accept_failure()
             controller.resume(controller.pace or Step.into(Waiting(self._paused_at().span, after=False)))
@@ -371,14 +339,11 @@ class Session:
     def drop_edit(self, edit: Edit) -> Self:
         """If the edit has already been applied in this run, dropping it starts a new one."""
         run = self._the_run()
-        remaining = tuple(each for each in run.plan.edits if each != edit)
-        span = shaped_span(edit, run)
-        if span is None and self.state.live:
-            with self._controlling() as controller:
-                controller.set_edits(remaining)
-            return self
-        pace = Retrace(run, Waiting(span, after=False)) if span else Retrace(run, stops_at_live_call=True)
-        return self._fork(run, replace(forks.replay_plan(run), edits=remaining), pace)
+        if shaped_span(edit, run) or not self.state.live:
+            return self._fork(replays.without_edit(run, edit))
+        with self._runner.controlling() as controller:
+            controller.set_edits(tuple(each for each in run.plan.edits if each != edit))
+        return self
 
     def forks_to_edit(self, span: Span | None, what: str) -> bool:
         """Whether such an edit lies in the past, and so makes a new run."""
@@ -391,24 +356,8 @@ class Session:
             raise DebuggerError(error_text(refusal, frames=True))
         return self
 
-    @contextmanager
-    def _controlling(self) -> Iterator[Controller]:
-        with self._runner.lock:
-            if (controller := self._runner.controller) is None:
-                raise DebuggerError("the run has ended.")
-            self._runner.looking_back = None
-            if self._runner.next and self._runner.next.ended:
-                self._runner.next = None  # the user goes on with the open run
-            try:
-                yield controller
-            except JournalError as error:
-                assert self._runner.current
-                self._runner.current.fail(error)
-            finally:
-                self._runner.changed()
-
     def _step(self, pace_from: Callable[[Waiting], Pace]) -> Self:
-        with self._controlling() as controller:
+        with self._runner.controlling() as controller:
             stop = self._paused_at()
             controller.resume(pace_from(Waiting(stop.span, stop.after)))
         return self
@@ -422,12 +371,10 @@ class Session:
             if span and span.run is not run:
                 raise DebuggerError("that span belongs to another run.")
             if not self.forks_to_edit(span, edit.what):
-                with self._controlling() as controller:
+                with self._runner.controlling() as controller:
                     controller.edit(span, edit)
                 return self
-        plan = forks.edited(forks.replay_plan(run), span, edit)
-        pace = Retrace(run, Waiting(span, after)) if span else Retrace(run, stops_at_live_call=True)
-        return self._fork(run, plan, pace)
+        return self._fork(replays.with_edit(run, span, edit, after))
 
     def _the_run(self) -> Run:
         if (run := self.run) is None:
@@ -443,46 +390,11 @@ class Session:
         return stop
 
     def _fork(
-        self,
-        base: Run,
-        plan: Plan,
-        pace: Pace,
-        target: Target | None = None,
-        engine: Engine | None = None,
-        python: str | None = None,
+        self, replay: Replay, target: Target | None = None, engine: Engine | None = None, python: str | None = None
     ) -> Self:
-        if base.status == "running" and not (self.state.live and base is self.run):
-            raise DebuggerError(f"run {base.id} is still running.")
-        if base.store is not self._journal:
-            from .recordings import bring_in
-
-            base = bring_in(base, self._journal, target, apart=self._policy.offline)
-            plan = replace(
-                plan,
-                base=base.id,
-                edits=tuple(replace(each, run=base.id if each.run > 0 else each.run) for each in plan.edits),
-            )
-        plan = replace(plan, target=configured(target or base.plan.target, engine, python))
-        with self._runner.lock:
-            if controller := self._runner.controller:
-                controller.pause()
-            try:
-                self._runner.launch(plan, base, pace)
-            except DebuggerError:
-                self._runner.changed()
-                raise
+        if replay.base.status == "running" and not (self.state.live and replay.base is self.run):
+            raise DebuggerError(f"run {replay.base.id} is still running.")
+        replay = replay.within(self._journal, target, self._policy.offline)
+        target = configured(target or replay.base.plan.target, engine, python)
+        self._runner.launch(replace(replay.plan, target=target), replay.base, replay.pace)
         return self
-
-
-def carried_edits(run: Run) -> tuple[Edit, ...]:
-    """The edits that a replay of this run would apply."""
-    return forks.replay_plan(run).edits
-
-
-def _back_to(state: State, run: Run) -> Pace:
-    """How far a reload goes: to where the session stands now."""
-    if not state.has_loaded or (state.stop and not state.is_kept):
-        return Step()  # the user has let nothing run yet, so a task that is new at the top must wait too
-    if state.stop:
-        return Retrace(run, Waiting(state.stop.span, state.stop.after and not state.call_failed))
-    return Retrace(run, stops_at_live_call=state.run_status not in ("finished", "failed"))
