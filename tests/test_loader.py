@@ -1,3 +1,8 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
@@ -5,6 +10,7 @@ from hypothesis import strategies as st
 
 from crewtui import Crew, CrewError
 from crewtui.definition.crewai_keys import LACKING
+from crewtui.definition.inputs import read_inputs
 
 from .support.project import ROOT, agent, code, task
 
@@ -54,7 +60,14 @@ REFUSED = {
     "unknown process": (crew(process="random"), "process:", "'sequential' or 'hierarchical'"),
     "unknown key": (crew(task("one", "w", markdwon=True)), "markdwon:", "Did you mean 'markdown'?"),
     "no agent": (crew(task("one")), "name: one", "has no `agent`"),
-    "agent by role": (crew(task("one", "Worker")), "agent: Worker", "Did you mean 'w'?"),
+    "misspelt agent": (crew(task("one", "ww")), "agent: ww", "Did you mean 'w'?"),
+    "shared role": (
+        crew(task("one", "Worker"), agents=WORKER | {"v": agent("worker")} | {"u": agent("Worker")}),
+        "agent: Worker",
+        "Name one of: w, u",
+    ),
+    "two spellings of a key": (CLEAN + "    Agent: w\n", "Agent: w", "given twice"),
+    "two documents": (f"{CLEAN}---\nname: more\n", "name: more", "second YAML document"),
     "two trailing async": (crew(task("a", "w", **ASYNC), task("b", "w", **ASYNC)), "async_execution", "At most one"),
     "first conditional": (crew(task("a", "w", **CONDITIONAL)), "name: a", "first task"),
     "async conditional": (crew(task("a", "w"), task("b", "w", **CONDITIONAL, **ASYNC)), "async_exec", "can't be async"),
@@ -81,7 +94,7 @@ REFUSED = {
     "planning": (crew(planning=True), "planning:", "--engine crewai"),
     "mcps": (crew(agents={"w": agent("Worker", mcps=["x"])}), "mcps:", "--engine crewai"),
     "no tasks": ({"agents": WORKER, "tasks": []}, "tasks:", "at least one task"),
-    "bare placeholder": (CLEAN.replace("First.", "{topic}"), "description:", "Put quotes around it"),
+    "braces": (CLEAN.replace("First.", "{a: 1}"), "description:", "Put quotes around it"),
     "colon in text": (CLEAN.replace("First.", "Note: this"), "description:", "has a colon in it"),
     "tab": (CLEAN.replace("    goal", "\tgoal"), "goal:", "spaces, not tabs"),
     "no-break space": (CLEAN.replace("goal: ", "goal:\xa0"), "o", "no-break space"),
@@ -140,13 +153,67 @@ def test_unreasonable_files_are_refused(project, content, cause):
         CLEAN.replace("  w:\n", "- w:\n").encode(),
         CLEAN.replace("  - name: one", "  one:").encode(),
         CLEAN.replace("    backstory: Careful.", "    settings: {backstory: Careful.}").encode(),
+        f"{CLEAN}---\n".encode(),
+        f"process: Sequential\n{CLEAN}".encode(),
+        f"process: Process.sequential\n{CLEAN}".encode(),
+        CLEAN.replace("agent: w", "agent: worker").encode(),
+        CLEAN.replace("agent: w", "agent: W").encode(),
+        CLEAN.replace("  w:\n    role", "  - role").replace("agent: w", "agent: Worker").encode(),
+        CLEAN.replace("  w:", "  no:").replace("agent: w", "agent: no").encode(),
+        CLEAN.replace("expected_output", "Expected output").replace("tasks", "Tasks").encode(),
+        CLEAN.replace("expected_output", "expectedOutput").encode(),
     ],
-    ids=["crlf", "bom", "utf-16", "defaults", "list", "one-key list", "task mapping", "settings"],
+    ids=range(17),
 )
 def test_files_as_people_save_them_give_the_same_crew(project, content):
     clean = Crew.from_file(project.write("clean.yaml", CLEAN)).model_dump()
     (project.folder / "crew.yaml").write_bytes(content)
     assert Crew.from_file("crew.yaml").model_dump() == clean
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [("no", "no"), ("True", "True"), ("2.10", "2.10"), ("{topic}", "{topic}"), ("\n    - a\n    - no", "- a\n- no")],
+)
+def test_text_is_what_was_typed_even_where_yaml_reads_something_else(project, typed, text):
+    loaded = Crew.from_file(project.write("crew.yaml", CLEAN.replace("Careful.", f"{typed}\n    verbose: no")))
+    assert (loaded.agents[0].backstory, loaded.agents[0].verbose) == (text, False)
+
+
+def test_a_context_may_be_typed_loosely(project):
+    tasks = [task("first  step", "w"), task("two", "w"), task("three", "w", context="Two, first step")]
+    loaded = Crew.from_file(project.write("crew.yaml", crew(*tasks)))
+    assert loaded.tasks[2].context == [loaded.tasks[1], loaded.tasks[0]]
+
+
+def test_agents_and_tasks_alone_make_a_crew_and_each_guess_is_told(project, capsys):
+    agents = {"writer": agent("Writer", reasoning=True, tools=["search"]), "researcher": agent("R", temperature=0)}
+    project.write("config/agents.yaml", agents)
+    writing = {"description": "Write.", "expected_output": "Text.", "context": ["research"], "output_pydantic": "Post"}
+    project.write("config/tasks.yml", {"tasks": {"writing": writing, "research": {"description": "Look."}}})
+    loaded = Crew.from_file("config/agents.yaml")
+    assert [(each.name, each.agent.role) for each in loaded.tasks] == [("research", "R"), ("writing", "Writer")]
+    assert loaded.folder == project.folder and loaded.tasks[0].where == (str(project.folder / "config/tasks.yml"), 8)
+    told = re.findall(r"^config/\w+\.ya?ml:\d+: warning: .*?`(\w+)`", capsys.readouterr().err, re.MULTILINE)
+    assert sorted(told) == ["agent", "agent", "expected_output", "output_pydantic", "reasoning", "temperature", "tools"]
+
+
+def test_the_reader_that_crewai_shares_needs_only_pyyaml():
+    script = "import sys, crewtui.definition.crew_source, crewtui.definition.json_file; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "yaml" in imported and not {"pydantic", "crewtui.definition.models"} & {*imported}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.yaml", b"a: [NO, 2.10]\nno: true\nc:\n"),
+        ("in.json", '{"a": ["NO", 2.10], // why\n "no": true,}'.encode("utf-16")),
+    ],
+)
+def test_an_inputs_file_is_read_as_it_was_typed(project, name, content):
+    (project.folder / name).write_bytes(content)
+    assert read_inputs(Path(name)) == {"a": ["NO", "2.10"], "no": True}
 
 
 def test_inputs_stay_as_they_were_typed(project):

@@ -159,6 +159,9 @@ class ConditionalTask(Task):
     condition: Hook
 
 
+ENGINE_KEYS = {"agent": list(Agent.model_fields), "task": list(Task.model_fields)}
+
+
 class Crew(_Definition):
     """A crew as data. The public class, in engine/crew.py, also checks the rules and runs it."""
 
@@ -183,11 +186,17 @@ class Crew(_Definition):
     after_kickoff_callbacks: list[Hook] = []
 
     _folder: Path | None = PrivateAttr(default=None)
+    _files: list[Path] = PrivateAttr(default=[])
 
     @property
     def folder(self) -> Path:
         """The folder of the crew's file, or else the working directory."""
         return self._folder or Path.cwd()
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that define the crew."""
+        return self._files or ([Path(self._where[0])] if self._where else [])
 
     @model_validator(mode="before")
     @classmethod

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 KeyPath = tuple[str | int, ...]
 
@@ -29,8 +31,18 @@ class CrewError(ValueError):
         self.missing_inputs = list(missing_inputs)
 
 
+def shown_path(path: Path) -> str:
+    """Relative to the working directory, if it is inside it."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def in_file_order(problems: Iterable[Problem]) -> list[Problem]:
+    """Without repeats."""
+    return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file or "", problem.line or 0))
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
-    """A sentence to follow "there is no such thing": the near miss, or else the choices if they are few."""
+    """A hint to add to the message about an unknown name: the closest choice, or all of them if they are few."""
     import difflib
 
     choices = list(choices)

@@ -54,6 +54,9 @@ def load_script(path: Path) -> list[Rule]:
         raise CrewError(file.problem((), "a scripted model is a list of rules."))
     rules, problems = [], []
     for index, entry in enumerate(file.data):
+        for key in ("agent", "when", "unless", "text") if isinstance(entry, dict) else ():
+            if isinstance(entry.get(key), bool):
+                entry[key] = file.text((index, key))  # `text: no` is the word
         try:
             rules.append(Rule.model_validate(entry))
         except ValidationError as error:

@@ -2,41 +2,55 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
+import functools
+import operator
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from .problems import CrewError, KeyPath, Problem
+from .problems import CrewError, KeyPath, Problem, shown_path
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_VALUES = 500_000  # counting what aliases expand to
 MAX_DEPTH = 50
+_TAG = "tag:yaml.org,2002:"
+_BOOLEANS = {"true": True, "false": False}
+
+
+def number_as_typed(text: str) -> Any:
+    """A number, unless that would change how it is written: 2.10, 012 and 12:30 stay text, since they go in prompts."""
+    for read in (int, float):
+        with contextlib.suppress(ValueError):
+            if str(number := read(text)) == text:
+                return number
+    return text
 
 
 class _Loader(yaml.CSafeLoader):
-    """Leaves dates, times such as 12:30 and zero-padded numbers as they were typed, since they end up in prompts."""
+    """Leaves dates and most numbers as they were typed."""
 
-    def as_typed(self, node: yaml.ScalarNode) -> Any:
-        for read in (int, float):
-            try:
-                if str(number := read(node.value)) == node.value:
-                    return number
-            except ValueError:
-                continue
-        return node.value
+
+class _InputsLoader(_Loader):
+    """Also leaves yes, no, on and off as words, so that `country: NO` is Norway."""
 
 
 for _tag in ("timestamp", "int", "float", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.as_typed)
+    _Loader.add_constructor(f"{_TAG}{_tag}", lambda _loader, node: number_as_typed(node.value))
+_InputsLoader.add_constructor(f"{_TAG}bool", lambda _loader, node: _BOOLEANS.get(node.value.lower(), node.value))
 
 
 class YamlFile:
-    def __init__(self, path: Path) -> None:
+    """A repeated key is refused, unless `last_key_wins`, as it does when CrewAI reads the file."""
+
+    def __init__(self, path: Path, last_key_wins: bool = False) -> None:
         self.path = path
-        self.name = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+        self.name = shown_path(path)
+        self.warnings: list[Problem] = []
+        self._last_key_wins = last_key_wins
         self._root: yaml.Node | None = None
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
@@ -44,6 +58,22 @@ class YamlFile:
             self.data = self._parse(path.read_bytes())
         except OSError as error:
             raise self._refusal(f"can't be read: {error.strerror}.") from None
+
+    def value(self, path: KeyPath) -> Any:
+        return functools.reduce(operator.getitem, path, self.data)
+
+    def text(self, path: KeyPath) -> str | None:
+        """What was typed at `path`, where text was meant but YAML reads something else. None if that isn't clear."""
+        node = self._find(path)[1]
+        if isinstance(node, yaml.ScalarNode):  # no, 42
+            return str(node.value)
+        if isinstance(node, yaml.MappingNode) and node.flow_style and len(node.value) == 1:  # {topic}
+            [(name, value)] = node.value
+            return f"{{{name.value}}}" if value.value == "" and value.tag == f"{_TAG}null" else None
+        if isinstance(node, yaml.SequenceNode) and not node.flow_style:  # a bulleted list
+            is_flat = all(isinstance(item, yaml.ScalarNode) for item in node.value)
+            return "\n".join(f"- {item.value}" for item in node.value) if is_flat else None
+        return None
 
     def line(self, path: KeyPath) -> int:
         """The line of the key at `path`, or of the nearest one above it."""
@@ -54,19 +84,11 @@ class YamlFile:
         return Problem(message, self.name, self.line(path), warning)
 
     def inputs(self, path: KeyPath) -> Any:
-        """The mapping of inputs at `path`, in which `country: NO` is Norway and `answer: yes` is yes.
-
-        A name with nothing after it has no value, rather than the value "None".
-        """
-        inputs = self.data
-        for key in path:
-            inputs = inputs[key]
-        if not isinstance(inputs, dict):
+        """The mapping of inputs at `path`. A name with nothing after it has no value, rather than the value "None"."""
+        if not isinstance(inputs := self.value(path), dict):
             return inputs
-        typed = {name: self._find((*path, name))[1] for name, value in inputs.items() if isinstance(value, bool)}
-        words = {name: node.value for name, node in typed.items() if isinstance(node, yaml.ScalarNode)}
-        words = {name: word for name, word in words.items() if word.lower() not in ("true", "false")}
-        return {str(name): value for name, value in (inputs | words).items() if value is not None}
+        inputs = _InputsLoader(b"").construct_document(self._find(path)[1])
+        return {name: value for name, value in inputs.items() if value is not None}
 
     def _find(self, path: KeyPath) -> tuple[yaml.Node | None, yaml.Node | None]:
         """The nodes of the key at `path` and of its value; or of the nearest above it."""
@@ -82,14 +104,14 @@ class YamlFile:
 
     def _parse(self, content: bytes) -> Any:
         try:
-            self._check_depth(content)
-            loader = _Loader(content)
-            self._root = loader.get_single_node()
+            self._root = self._compose(content)
             if self._root is None:
                 return None
-            if repeats := list(self._repeated_keys(self._root)):
+            repeats = list(self._read_keys(self._root))
+            if repeats and not self._last_key_wins:
                 raise CrewError(*repeats)
-            return loader.construct_document(self._root)
+            self.warnings = [replace(repeat, warning=True) for repeat in repeats]
+            return _Loader(b"").construct_document(self._root)
         except yaml.reader.ReaderError as error:
             line = content.count(b"\n", 0, error.position) + 1
             raise self._refusal(f"{error.reason}. Save the file as UTF-8 text.", line) from None
@@ -103,8 +125,18 @@ class YamlFile:
         except (ValueError, KeyError) as error:  # a tag such as !!bool on something else
             raise self._refusal(f"not valid YAML: can't read {error}.") from None
 
+    def _compose(self, content: bytes) -> yaml.Node | None:
+        """The one document in the file. A `---` at the end begins an empty one, which doesn't count."""
+        self._check_depth(content)
+        documents: list[yaml.Node] = [node for node in yaml.compose_all(content, _Loader) if node.value != ""]
+        if len(documents) > 1:
+            raise self._refusal(
+                "a second YAML document begins here. Remove the `---`.", documents[1].start_mark.line + 1
+            )
+        return documents[0] if documents else None
+
     def _check_depth(self, content: bytes) -> None:
-        """The composer recurses in C, so depth is measured first."""
+        """Deep nesting would overflow the stack in PyYAML's C code, so depth is measured first."""
         depth = 0
         for event in yaml.parse(content, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -112,7 +144,8 @@ class YamlFile:
                 line = event.start_mark.line + 1 if event.start_mark else None
                 raise self._refusal(f"values are nested past the limit of {MAX_DEPTH} levels.", line)
 
-    def _repeated_keys(self, root: yaml.Node) -> Iterator[Problem]:
+    def _read_keys(self, root: yaml.Node) -> Iterator[Problem]:
+        """Mark every key as text, even `no` or `1`, and report those that are repeated."""
         pending, visited = [(root, 0)], 0
         while pending:
             node, depth = pending.pop()
@@ -125,7 +158,7 @@ class YamlFile:
                 for key, value in node.value:
                     pending.append((value, depth + 1))
                     if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                        line = key.start_mark.line + 1
+                        key.tag, line = f"{_TAG}str", key.start_mark.line + 1
                         if key.value in first_lines:
                             message = f"`{key.value}` is given twice; the first is on line {first_lines[key.value]}."
                             yield Problem(message, self.name, line)

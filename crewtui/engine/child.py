@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..capture.child import run_program, serve
-from ..definition.problems import CrewError
+from ..definition.problems import CrewError, in_file_order
 from ..definition.script_names import is_scripted
 from ..wire.errors import Refusal
 from ..wire.protocol import Start, Warm
@@ -22,14 +22,25 @@ def _warm(order: Warm) -> None:
         provider.warm_in_background()
 
 
+def _run_file(path: str) -> None:
+    from ..definition.loader import unusable_parts
+    from .crew import Crew
+
+    crew = Crew.from_file(path)
+    try:
+        crew.kickoff()
+    except CrewError:  # a kickoff stops at its first problem, so look for the others
+        if problems := in_file_order(unusable_parts(crew)):
+            raise CrewError(*problems) from None
+        raise
+
+
 def _run(start: Start) -> None:
     from pydantic import ValidationError
 
-    from .crew import Crew
-
     try:
         if start["target"]["kind"] == "crew_file":
-            Crew.from_file(start["target"]["path"]).kickoff()
+            _run_file(start["target"]["path"])
         else:
             run_program(start["target"], start["argv"])
     except CrewError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,9 +13,11 @@ from typing import Any, Self
 from pydantic import ValidationInfo, model_validator
 
 from ..definition import models
+from ..definition.crew_paths import crew_folder
+from ..definition.crew_source import CrewSource
 from ..definition.loader import load_crew
 from ..definition.outputs import CrewOutput
-from ..definition.problems import CrewError, Problem
+from ..definition.problems import CrewError, Problem, in_file_order, shown_path
 from ..definition.rules import broken_rules
 from .kickoff import Kickoff, copy_of
 
@@ -22,14 +25,21 @@ from .kickoff import Kickoff, copy_of
 class Crew(models.Crew):
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a crew.yaml, and the .env beside it. Raises CrewError."""
+        """Read a crew.yaml, or an agents.yaml and tasks.yaml, and the .env in the crew's folder. Raises CrewError."""
         path = Path(path).absolute()
-        if (env_file := path.with_name(".env")).is_file():
+        folder = crew_folder(path)
+        if (env_file := folder / ".env").is_file():
             from dotenv import load_dotenv
 
-            load_dotenv(env_file, encoding="utf-8-sig")
-        with _working_in(path.parent):
-            return load_crew(path, cls)
+            try:
+                load_dotenv(env_file, encoding="utf-8-sig")
+            except (OSError, ValueError) as error:
+                raise CrewError(Problem(f"can't be read as UTF-8 text: {error}", shown_path(env_file))) from None
+        with _working_in(folder):
+            source = CrewSource(path, models.ENGINE_KEYS)
+            for warning in in_file_order(source.warnings):
+                print(warning, file=sys.stderr)
+            return load_crew(source, cls)
 
     def kickoff(self, inputs: Mapping[str, Any] | None = None) -> CrewOutput:
         """Run the crew. The crew itself is left as it is, so it can run again, or in several threads."""

@@ -19,7 +19,7 @@ from ..definition.rules import task_names
 from ..wire.names import PLACEHOLDER
 from ..wire.payloads import AgentOutline, CrewRequest, Passage, TaskOutline
 from ..wire.project_files import project_path
-from ..wire.protocol import Json
+from ..wire.protocol import Json, SpanInfo
 from .hooks import call
 from .task import TaskRun, output_path
 from .team import Team
@@ -49,7 +49,10 @@ class Kickoff:
             return {"raw": getattr(output, "raw", str(output)), "json_dict": getattr(output, "json_dict", None)}
 
         sources = [*map(project_path, self.team.files), *project_sources()] if spans.attached() else []
-        spans.OpenSpan("crew", self.crew.name, self._outline(), sources=sources).run(work)
+        info: SpanInfo = {"sources": sources}
+        if overrides.checking:
+            info["facts"] = {"endpoints": self.team.endpoints()}
+        spans.OpenSpan("crew", self.crew.name, self._outline(), **info).run(work)
         output: CrewOutput = final[-1]
         return output
 

@@ -6,8 +6,10 @@ import sys
 from typing import TYPE_CHECKING
 
 from ..capture import spans
+from ..capture.endpoints import EndpointUse, endpoint_use, without_endpoint
 from ..definition.models import Agent, Crew, Task
 from ..definition.prompts import Prompts
+from ..definition.script_names import is_scripted
 from ..definition.signatures import parameters_schema
 from .hooks import code_info
 from .models import Models
@@ -26,8 +28,7 @@ class Team:
         listed = [self.manager, *crew.agents, *(task.agent for task in crew.tasks)]
         self.members = list(dict.fromkeys(agent for agent in listed if agent))
         self.models = Models(crew, self.members)
-        definition = crew.where and crew.where[0]
-        self.files = [str(file) for file in [definition, prompt_file, *self.models.scripts] if file]
+        self.files = [str(file) for file in [*crew.files, prompt_file, *self.models.scripts] if file]
         self.memory: Memory | None = None
         if crew.memory:
             from . import memory
@@ -46,6 +47,14 @@ class Team:
         if spans.attached():
             for function in filter(None, [*tools, *hooks, *(task.callback for task in crew.tasks)]):
                 code_info(function)
+
+    def endpoints(self) -> list[EndpointUse]:
+        users = [(agent.role, self.models.llm_of(agent)) for agent in self.members]
+        users += [("the embedder for memory", self.crew.embedder)] if self.crew.memory and self.crew.embedder else []
+        return [
+            without_endpoint(user, llm.model) if is_scripted(llm.model) else endpoint_use(user, llm.model, dict(llm))
+            for user, llm in users
+        ]
 
     def executor(self, task: Task) -> Agent:
         agent = self.manager or task.agent

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from ..definition.crew_paths import crew_folder, pair_of, pairs_in
 from ..runs.errors import DebuggerError
 from ..runs.plan import Engine, Target
 from ..store.toml_file import read_toml
+from .program_files import entry_file as entry_file
+from .program_files import imported_modules, program_files, text_of
 
 _FUNCTION = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
-_IMPORT = re.compile(rb"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
-_KICKOFF = re.compile(rb"\.a?kickoff\w*\(")
+_KICKOFF = re.compile(r"\.a?kickoff\w*\(")
+_CREW_SECTION = re.compile(r"""(?:^|[{,])\s*["']?(?:agents|tasks)["']?\s*:""", re.IGNORECASE | re.MULTILINE)
 _CREW_FILES = ("crew.yaml", "crew.yml")
+_JSON_CREW_FILES = ("crew.jsonc", "crew.json")
 _SCRIPTS = ("main.py", "app.py", "crew.py")
+_PROJECT_MARKS = (*_CREW_FILES, *_JSON_CREW_FILES, "pyproject.toml", "requirements.txt", "src")
+_NOT_PROJECTS = ("tests", "test", "venv", "node_modules", "src")
 _MOST_LISTED = 8
 
 
@@ -25,11 +32,11 @@ def find_target(
 ) -> Target:
     path = Path(os.path.normpath(Path(given or ".").absolute()))
     if path.is_dir():
-        target = _in_folder(path)
+        target = _named_folder(path)
     elif path.is_file():
         target = _file(path)
     elif given and _FUNCTION.fullmatch(given):
-        target = _function(given, Path.cwd())
+        target = _with_engine(Target("function", given, str(Path.cwd()), "crewai"))
     else:
         raise DebuggerError(f"{given}: there is no such file or folder.")
     return configured(replace(target, argv=tuple(argv)), engine, python)
@@ -48,107 +55,161 @@ def configured(target: Target, engine: Engine | None, python: str | None) -> Tar
     return replace(target, engine=engine or target.engine, python=python or target.python)
 
 
-def entry_file(target: Target) -> Path | None:
-    """The file in which the target is defined, if it is there."""
-    folder = Path(target.folder)
-    if target.kind == "function":
-        return _module_file(target.path.partition(":")[0], [folder / "src", folder])
-    return folder / target.path if (folder / target.path).is_file() else None
-
-
 def _file(path: Path) -> Target:
-    if path.suffix == ".py":
-        return _script(path)
-    if path.suffix == ".jsonc" or path.name == "crew.json":
-        return Target("jsonc", path.name, str(path.parent), "crewai")
     if path.suffix == ".crewrun":
         raise DebuggerError(f"{path.name} is a recording. Use `crewtui open --run {path.name}`, or `crewtui replay`.")
-    if path.name == "pyproject.toml":
+    if path.suffix == ".py":
+        return _script(path)
+    settings = _crewai_settings(read_toml(path.with_name("pyproject.toml"))) if path.name not in _CREW_FILES else {}
+    if path.name in ("pyproject.toml", settings.get("definition")):
         return _in_folder(path.parent)
-    return Target("crew_file", path.name, str(path.parent), "builtin")
+    if path.suffix == ".jsonc" or path.name in _JSON_CREW_FILES:
+        return Target("jsonc", path.name, str(path.parent), "crewai")
+    return _crew_file(pair.tasks if (pair := pair_of(path)) else path)
+
+
+def _crew_file(path: Path) -> Target:
+    folder = crew_folder(path)
+    return Target("crew_file", str(path.relative_to(folder)), str(folder), "builtin")
 
 
 def _script(path: Path) -> Target:
     """A file in a project's src/ runs from that project's root, where its imports and .env are found."""
-    source = next((each for each in path.parents if each.name == "src"), None)
-    root = source.parent if source and (source.parent / "pyproject.toml").is_file() else None
-    if root and b"@CrewBase" in (text := path.read_bytes()) and not _KICKOFF.search(text):
+    root = _project_above(path)
+    if root and "@CrewBase" in (text := text_of(path)) and not _KICKOFF.search(text):
         return _in_folder(root)  # it only defines the crew
-    folder = root or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent)
-    return _script_in(folder, path)
+    return _script_in(root or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent), path)
+
+
+def _project_above(path: Path) -> Path | None:
+    source = next((each for each in path.parents if each.name == "src"), None)
+    return source.parent if source and (source.parent / "pyproject.toml").is_file() else None
 
 
 def _script_in(folder: Path, path: Path) -> Target:
-    return Target("script", str(path.relative_to(folder)), str(folder), _engine_of(path, folder))
+    return _with_engine(Target("script", str(path.relative_to(folder)), str(folder), "crewai"))
 
 
-def _function(name: str, folder: Path) -> Target:
-    target = Target("function", name, str(folder), "crewai")
-    return replace(target, engine=_engine_of(file, folder)) if (file := entry_file(target)) else target
+def _with_engine(program: Target) -> Target:
+    """Ours if the program's files import crewtui, and none of them imports CrewAI."""
+    return replace(program, engine="builtin") if _frameworks(program) == {"crewtui"} else program
+
+
+def _frameworks(program: Target) -> set[str]:
+    modules = (module for text in program_files(program).values() for module in imported_modules(text))
+    return {"crewai", "crewtui"} & {module.partition(".")[0] for module in modules}
+
+
+def _named_folder(folder: Path) -> Target:
+    """The package of a project, or a config folder in it, stands for that project."""
+    root = _project_above(folder) if pairs_in(folder) and not any(folder.glob("crew.y*ml")) else None
+    if root is None:
+        return _in_folder(folder)
+    project, main = _in_folder(root), folder / "main.py"
+    return _script_in(root, main) if main.is_file() and main != entry_file(project) else project
 
 
 def _in_folder(folder: Path) -> Target:
-    for name in _CREW_FILES:
-        if (folder / name).is_file():
-            return _file(folder / name)
-    project = read_toml(folder / "pyproject.toml")
-    settings = project.get("tool", {}).get("crewai", {})
-    for definition in filter(None, [settings.get("definition"), "crew.jsonc", "crew.json"]):
-        if (folder / definition).is_file():
-            return Target("jsonc", definition, str(folder), "crewai")
-    poetry = project.get("tool", {}).get("poetry", {})
-    scripts = project.get("project", {}).get("scripts") or poetry.get("scripts") or {}
-    package = str(project.get("project", {}).get("name") or poetry.get("name")).replace("-", "_")
-    names = ["kickoff", "run_crew"] if settings.get("type") == "flow" else ["run_crew", "kickoff"]
-    for name in [*names, *(name for name in scripts if name.replace("-", "_") == package and name != "crewtui")]:
-        if isinstance(scripts.get(name), str):
-            return _function(scripts[name], folder)
-    candidates = [folder / name for name in _SCRIPTS] + sorted(folder.glob("src/*/main.py"))
-    here = sorted(path for path in folder.glob("*.py") if path.is_file())
-    programs = [path for path in here if _KICKOFF.search(path.read_bytes())] or (here if len(here) == 1 else [])
-    for script in [*candidates, *(programs if len(programs) == 1 else [])]:
-        if script.is_file():
-            return _script_in(folder, script)
-    if (
-        not programs
-        and len(scripts) == 1
-        and "crewtui" not in scripts
-        and isinstance(only := next(iter(scripts.values())), str)
-    ):
-        return _function(only, folder)
-    if len(programs := programs or _programs_below(folder)) == 1:
-        return _script_in(folder, programs[0])
-    if programs:
-        listed = ", ".join(str(each.relative_to(folder)) for each in programs[:_MOST_LISTED])
-        more = ", ..." if len(programs) > _MOST_LISTED else ""
-        raise DebuggerError(f"several programs here run a crew. Name one: {listed}{more}")
+    own = list(_candidates(folder))
+    if target := next(filter(_has_a_crew, own), None):
+        return target
+    if own:
+        below = _one_folder_down(folder)
+        return _the_only_one(below, folder) if below and not _may_start(own[0], below) else own[0]
+    found = [_script_in(folder, script) for script in _programs_in(folder, "*.py")] or _one_folder_down(folder)
+    if found := found or [_crew_file(pair.tasks) for pair in pairs_in(folder)]:
+        return _the_only_one(found, folder)
     raise DebuggerError(
-        f"found no crew in {folder}: no crew.yaml, crew.jsonc, CrewAI pyproject.toml or main.py. "
-        "Name a file, or start with `crewtui init` or `crewtui demo`."
+        f"found no crew in {folder}: no crew.yaml, crew.jsonc, agents.yaml and tasks.yaml, CrewAI pyproject.toml or "
+        "main.py. Name a file, or start with `crewtui init` or `crewtui demo`."
     )
 
 
-def _programs_below(folder: Path) -> list[Path]:
-    """The files in its subfolders that run a crew. A main.py beside one is taken to be what starts it."""
-    files = (path for pattern in ("[!.]*/*.py", "src/*/*.py") for path in folder.glob(pattern))
-    readable = (path for path in files if path.is_file() and os.access(path, os.R_OK))
-    found = (path for path in readable if path.parent.name != "tests" and _KICKOFF.search(path.read_bytes()))
-    return sorted({main if (main := path.with_name("main.py")).is_file() else path for path in found})
+def _candidates(folder: Path) -> Iterator[Target]:
+    """What may start the crew of the project in this folder, the likeliest first."""
+    yield from (_crew_file(folder / name) for name in _CREW_FILES if (folder / name).is_file())
+    project = read_toml(folder / "pyproject.toml")
+    settings = _crewai_settings(project)
+    if settings.get("type") == "agent":  # made by `crewai create agent`; CrewAI finds its definition from this file
+        yield Target("jsonc", "pyproject.toml", str(folder), "crewai")
+    for definition in filter(None, [settings.get("definition"), *_JSON_CREW_FILES]):
+        if (folder / str(definition)).is_file():
+            yield Target("jsonc", str(definition), str(folder), "crewai")
+    package, commands = _commands(project)
+    names = ["kickoff", "run_crew"] if settings.get("type") == "flow" else ["run_crew", "kickoff"]
+    names += [name for name in commands if name.replace("-", "_") == package]
+    yield from (_function_in(folder, commands[name]) for name in names if name in commands)
+    scripts = [folder / name for name in _SCRIPTS] + sorted(folder.glob("src/*/main.py"))
+    programs = _programs_in(folder, "*.py")
+    if len(alone := programs or list(folder.glob("*.py"))) == 1:
+        scripts += alone
+    yield from (_script_in(folder, script) for script in scripts if script.is_file())
+    if not programs and len(commands) == 1:
+        yield _function_in(folder, *commands.values())
 
 
-def _engine_of(entry: Path, folder: Path) -> Engine:
-    """Ours if the program, or a module of its own that it imports, uses crewtui and none of them uses CrewAI."""
-    files, packages = [entry], set()
-    for file in files:
-        for module in map(bytes.decode, _IMPORT.findall(file.read_bytes())):
-            packages.add(module.partition(".")[0])
-            found = _module_file(module.lstrip("."), [file.parent, folder / "src", folder])
-            if found and found not in files and module.partition(".")[0] != "crewtui":
-                files.append(found)
-    return "builtin" if "crewtui" in packages and "crewai" not in packages else "crewai"
+def _has_a_crew(candidate: Target) -> bool:
+    """Some files named crew.yaml are a program's own settings, and `uv init` leaves a main.py that only says hello."""
+    if candidate.kind == "crew_file":
+        return bool(_CREW_SECTION.search(text_of(Path(candidate.folder, candidate.path)).replace("\0", "")))
+    return candidate.kind == "jsonc" or bool(_frameworks(candidate))
 
 
-def _module_file(module: str, roots: list[Path]) -> Path | None:
-    stems = [root.joinpath(*module.split(".")) for root in roots]
-    files = (file for stem in stems for file in (stem.parent / f"{stem.name}.py", stem / "__init__.py"))
-    return next((file for file in files if file.is_file()), None)
+def _may_start(program: Target, below: list[Target]) -> bool:
+    """Whether a program that shows no sign of a crew may still start one of those in its subfolders."""
+    texts = "\n".join(program_files(program).values())
+    names = (Path(each.folder, each.path).relative_to(program.folder).parts[0] for each in below)
+    return program.kind != "script" or any(name in texts for name in names)
+
+
+def _one_folder_down(folder: Path) -> list[Target]:
+    """A subfolder that is a project runs in its own folder. A script in any other runs from here."""
+    found: list[Target] = []
+    for below in sorted(folder.glob("[!.]*")):
+        if below.name in _NOT_PROJECTS or not (below.is_dir() and os.access(below, os.R_OK | os.X_OK)):
+            continue
+        is_project = any((below / mark).exists() for mark in _PROJECT_MARKS)
+        own = next(filter(_has_a_crew, _candidates(below)), None) if is_project else None
+        found += [own] if own else [_script_in(folder, script) for script in _starters(below, "*.py")]
+    return found + [_script_in(folder, script) for script in _starters(folder, "src/*.py", "src/*/*.py")]
+
+
+def _starters(folder: Path, *patterns: str) -> list[Path]:
+    """The files that run a crew. A main.py beside one is taken to be what starts it."""
+    programs = (path for pattern in patterns for path in _programs_in(folder, pattern) if path.parent.name != "tests")
+    return sorted({main if (main := path.with_name("main.py")).is_file() else path for path in programs})
+
+
+def _programs_in(folder: Path, pattern: str) -> list[Path]:
+    return sorted(path for path in folder.glob(pattern) if path.is_file() and _KICKOFF.search(text_of(path)))
+
+
+def _the_only_one(found: list[Target], folder: Path) -> Target:
+    if len(found) == 1:
+        return found[0]
+    names = [os.path.relpath(each.folder, folder) for each in found]
+    names = [each.path if name == "." else name for name, each in zip(names, found, strict=True)]
+    listed = ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
+    raise DebuggerError(f"several programs here run a crew. Name one: {listed}")
+
+
+def _function_in(folder: Path, name: str) -> Target:
+    return _with_engine(Target("function", name.replace(" ", ""), str(folder), "crewai"))
+
+
+def _crewai_settings(project: dict[str, Any]) -> dict[str, Any]:
+    return _table(project, "tool", "crewai")
+
+
+def _commands(project: dict[str, Any]) -> tuple[str, dict[str, str]]:
+    """The package's name, and the commands that it installs, each with its module:function."""
+    standard, poetry = _table(project, "project"), _table(project, "tool", "poetry")
+    listed = _table(standard, "scripts") or _table(poetry, "scripts")
+    commands = {name: value for name, value in listed.items() if isinstance(value, str) and name != "crewtui"}
+    return str(standard.get("name") or poetry.get("name")).replace("-", "_"), commands
+
+
+def _table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
+    for key in keys:
+        document = value if isinstance(value := document.get(key), dict) else {}
+    return document

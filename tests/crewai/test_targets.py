@@ -21,6 +21,10 @@ def pyproject(scripts, settings=""):
     return {"pyproject.toml": f'[project]\nname = "shop"\n[project.scripts]\n{lines}\n[tool.crewai]\n{settings}\n'}
 
 
+PAIR = {"config/agents.yaml": "", "config/tasks.yaml": ""}
+AGENT_PROJECT = {"agent.json": "{}"} | pyproject({}, 'type = "agent"\ndefinition = "agent.json"')
+
+
 def add_environment(project, folder):
     return project.write(f"{folder}/bin/python", "")
 
@@ -51,7 +55,28 @@ def add_environment(project, folder):
         ({"crew.jsonc": "{}"}, None, "jsonc", "crew.jsonc", "crewai"),
         ({"crew.json": "{}"}, "crew.json", "jsonc", "crew.json", "crewai"),
         ({"f.yaml": ""} | pyproject({}, 'type = "flow"\ndefinition = "f.yaml"'), None, "jsonc", "f.yaml", "crewai"),
-        ({"crew.yaml": "", "main.py": CREWAI}, None, "crew_file", "crew.yaml", "builtin"),
+        ({"crew.yaml": "agents:", "main.py": CREWAI}, None, "crew_file", "crew.yaml", "builtin"),
+        ({"crew.yaml": "retries: 3", "main.py": CREWAI}, None, "script", "main.py", "crewai"),
+        ({"agents.yaml": "", "tasks.yaml": ""}, None, "crew_file", "tasks.yaml", "builtin"),
+        (PAIR, None, "crew_file", "config/tasks.yaml", "builtin"),
+        (PAIR, "config/agents.yaml", "crew_file", "config/tasks.yaml", "builtin"),
+        (PAIR | {"main.py": CREWAI}, None, "script", "main.py", "crewai"),
+        (
+            PACKAGE | pyproject({"run_crew": "run"}) | {f"src/shop/{name}": "" for name in PAIR},
+            "src/shop/config",
+            "function",
+            "shop.main:run",
+            "crewai",
+        ),
+        (AGENT_PROJECT, None, "jsonc", "pyproject.toml", "crewai"),
+        (AGENT_PROJECT, "agent.json", "jsonc", "pyproject.toml", "crewai"),
+        (
+            {"main.py": "import os\nos.system('python trip/a.py')", "trip/a.py": "crew.kickoff()"},
+            None,
+            "script",
+            "main.py",
+            "crewai",
+        ),
     ],
 )
 def test_the_target_and_its_engine_come_from_the_project(project, files, given, kind, path, engine):
@@ -67,6 +92,20 @@ def test_a_script_elsewhere_runs_from_the_root_of_its_own_project(project, monke
     monkeypatch.chdir(tmp_path)
     target = find_target("project/src/shop/main.py")
     assert (target.path, target.folder) == ("src/shop/main.py", str(project.folder))
+
+
+@pytest.mark.parametrize("above", [{}, {"main.py": "print('Hello')", "pyproject.toml": "[project]\nname = 'top'"}])
+def test_a_project_one_folder_down_runs_there_with_the_env_above_it(project, above):
+    for name, text in (PACKAGE | pyproject({"run_crew": "run"})).items():
+        project.write(f"app/{name}", text)
+    for name, text in (above | {".env": "CITY=York"}).items():
+        project.write(name, text)
+    target = find_target(None)
+    assert (target.path, target.folder) == ("shop.main:run", str(project.folder / "app"))
+    assert environment(target)["CITY"] == "York"
+    project.write("other/crew.jsonc", "{}")
+    with pytest.raises(DebuggerError, match="Name one: app, other"):
+        find_target(None)
 
 
 def test_several_programs_are_listed_rather_than_guessed_between(project):
@@ -95,3 +134,21 @@ def test_the_shell_beats_dot_env_except_for_a_json_crew(project, monkeypatch):
         project.write(name, "")
         variables = environment(find_target(name))
         assert (variables["CITY"], variables["SHOP"]) == (city, "Bettys")
+
+
+def test_dot_env_means_what_it_means_to_python_dotenv(project, monkeypatch):
+    for name, text in (PACKAGE | pyproject({"run_crew": "run"})).items():
+        project.write(name, text)
+    project.write(".env", "DB=farther")
+    project.write("src/shop/.env", "STAGE=prod\nexport DB=db.${STAGE} # where\nBARE\nCITY=York\n")
+    monkeypatch.setenv("STAGE", "test")
+    variables = environment(find_target(None))
+    assert (variables["DB"], variables["CITY"], "BARE" in variables) == ("db.test", "York", False)
+
+    project.write("src/shop/.env.local", "CITY=Leeds")
+    assert environment(find_target(None))["CITY"] == "York"
+    project.replace("src/shop/main.py", "\n", "\nload_dotenv('src/shop/.env.local')\nload_dotenv()\n")
+    assert "CITY" not in environment(find_target(None))
+
+    monkeypatch.setenv("PYTHON_DOTENV_DISABLED", "1")
+    assert "DB" not in environment(find_target(None))

@@ -1,18 +1,22 @@
-"""Crews that are files, not programs: crew.yaml and crew.jsonc, read by CrewAI's own loaders."""
+"""Crews that are files, not programs: crew.yaml and crew.jsonc, built by CrewAI's own loaders."""
 
 from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...capture.overrides import overrides
 from ...capture.patching import find
+from ...definition.crew_source import CrewSource
+from ...definition.json_file import JsonFile
+from ...definition.problems import CrewError, in_file_order
 from ...wire.errors import Refusal
 from ...wire.protocol import Json
 from . import source_lines
@@ -26,10 +30,13 @@ _TASK_AT_FAULT = {"async_task_count": -1, "invalid_first_task": 0, "only_conditi
 
 
 def run_jsonc(path: Path) -> None:
+    if path.name == "pyproject.toml":
+        _run_agent(path)
+        return
     load = _loader(f"{_LOADERS}:load_crew", path)
     for file in (path.parent / "agents").glob("*.json*"):
         source_lines.note_file(file)
-    with _refusing(path, []):
+    with _refusing(path, lambda: _places_in_json(path)):
         crew, defaults = load(path.absolute())
     if missing := missing_inputs(crew, {**defaults, **overrides.inputs}):
         raise without_inputs(missing)
@@ -38,30 +45,52 @@ def run_jsonc(path: Path) -> None:
 
 def run_flow(path: Path) -> None:
     load = _loader("crewai.flow.flow:Flow.from_declaration", path)
-    with _refusing(path, []):
+    with _refusing(path):
         flow = load(path=path.absolute())
     flow.kickoff()
 
 
 def run_yaml(path: Path) -> None:
-    import yaml
-
     load = _loader(f"{_LOADERS}:load_crew_from_definition", path)
     installed = importlib.util.find_spec("crewtui")  # a bare folder of that name has no origin
     if not (installed and installed.origin):  # for `from crewtui import tool`, which needs no library
         sys.modules["crewtui"] = sys.modules[__name__.partition(".")[0]]
-    with _refusing(path, []):
-        definition = yaml.safe_load(path.read_text("utf-8-sig"))
-        if not isinstance(definition, dict):
-            raise ValueError("a crew file is a mapping with `agents` and `tasks`.")
-    tasks = definition.get("tasks")
-    with _refusing(path, [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []):
-        _wrap_functions([definition.get("agents"), tasks])
-        crew, defaults = load(definition, source=path.name, project_root=path.absolute().parent)
-        manager = crew.manager_agent if crew.process == "hierarchical" else None
-        if manager and not all(map(is_delegation, manager.tools or [])):
-            raise ValueError(f"the manager {manager.role.strip()!r} may not have `tools` of its own.")
+    source = _read(path)
+    definition = source.as_definition()
+    with _refusing(path, lambda: _places_in_source(source)):
+        _wrap_functions([definition["agents"], definition["tasks"]])
+        crew, defaults = load(definition, source=path.name, project_root=source.folder)
+    manager = crew.manager_agent if crew.process == "hierarchical" else None
+    if manager and not all(map(is_delegation, manager.tools or [])):
+        message = f"the manager {manager.role.strip()!r} may not have `tools` of its own."
+        raise Refusal(str(source.crew.problem(("manager_agent",), message)))
     crew.kickoff(inputs=defaults)
+
+
+def _run_agent(pyproject: Path) -> None:
+    """A project made by `crewai create agent`. As under `crewai run`, its one input is `messages`."""
+    load = _loader("crewai.project.agent_project:load_agent_project", pyproject)
+    with _refusing(pyproject):
+        agent = load(pyproject.absolute().parent)
+    if not (messages := overrides.inputs.get("messages")):
+        raise Refusal('this project is one agent, not a crew. Ask it something with -i messages="TEXT".', ["messages"])
+    agent.kickoff(messages)
+
+
+def _read(path: Path) -> CrewSource:
+    from crewai import Agent, Task
+
+    try:
+        source = CrewSource(path, {"agent": Agent.model_fields, "task": Task.model_fields})
+    except CrewError as error:
+        raise Refusal(str(error)) from None
+    for file in source.files:
+        source_lines.note_file(file.path)
+    if source.errors:
+        raise Refusal(str(CrewError(*in_file_order(source.errors))))
+    for warning in in_file_order(source.warnings):
+        print(warning, file=sys.stderr)
+    return source
 
 
 def without_inputs(names: list[str]) -> Refusal:
@@ -78,22 +107,59 @@ def _loader(name: str, path: Path) -> Any:
     return loader
 
 
+class _Place(NamedTuple):
+    """A task or an agent, and the texts by which CrewAI's messages refer to it."""
+
+    signs: list[str]
+    file: str
+    line: int
+    hint: str = ""
+
+
+def _task_places(tasks: list[Json], file: str, lines: list[int]) -> list[_Place]:
+    places = []
+    for index, (task, line) in enumerate(zip(tasks, lines, strict=True)):
+        codes = [code for code, at in _TASK_AT_FAULT.items() if at in (index, index - len(tasks))]
+        signs = [f"tasks[{index}]", str(task.get("description")).strip(), *codes]
+        places.append(_Place(signs, file, line, f"See task {task['name']!r}." if task.get("name") else ""))
+    return places
+
+
+def _places_in_source(source: CrewSource) -> list[_Place]:
+    agents = [_Place([f"agents.{each.name}:"], each.file.name, each.file.line(each.path)) for each in source.agents]
+    lines = [each.file.line(each.path) for each in source.tasks]
+    return [*agents, *_task_places(source.as_definition()["tasks"], source.crew.file.name, lines)]
+
+
+def _places_in_json(path: Path) -> list[_Place]:
+    with suppress(CrewError, LookupError, TypeError, AttributeError):  # a file that is broken in itself has no tasks
+        file = JsonFile(path.absolute())
+        tasks = file.data["tasks"]
+        return _task_places(tasks, file.name, [file.line(("tasks", index)) for index in range(len(tasks))])
+    return []
+
+
 @contextmanager
-def _refusing(path: Path, tasks: list[Json]) -> Iterator[None]:
+def _refusing(path: Path, places: Callable[[], list[_Place]] = list) -> Iterator[None]:
+    """Turn an error of CrewAI's loader into a refusal that says where the fault is."""
     try:
         yield
     except Exception as error:
         said = str(error)
         message = re.sub(r"\s*\[type=.*?input_type=\w+\]|\n *For further information.*", "", said)
-        at_fault = [tasks[index] for code, index in _TASK_AT_FAULT.items() if code in said and tasks]
-        for index, task in enumerate(tasks):
-            if f"tasks[{index}]" in message or str(task.get("description")).strip() in message:
-                at_fault.append(task)
+        message = message.replace(f"{Path.cwd()}{os.sep}", "").removeprefix(f"{path.name}: ")
         if error.__cause__ and "failed to import" in message:
             message += f": {error.__cause__!r}"
-        lines = [message if path.name in message else f"{path}: {message}"]
-        lines += dict.fromkeys(f"See task {task['name']!r}." for task in at_fault if "name" in task)
-        raise Refusal("\n".join(lines)) from error
+        at_fault = [
+            place
+            for place in places()
+            if any(sign in (said if sign in _TASK_AT_FAULT else message) for sign in place.signs)
+        ]
+        if at_fault:
+            message = f"{at_fault[0].file}:{at_fault[0].line}: {message}"
+        elif not re.match(r"\S+\.\w+: ", message):
+            message = f"{path}: {message}"
+        raise Refusal("\n".join([message, *(place.hint for place in at_fault if place.hint)])) from error
 
 
 def _wrap_functions(part: Any) -> None:
@@ -121,6 +187,6 @@ def _as_class(reference: Json) -> str:
     if effect:
         declared_effects[getattr(made, "func", type(made))] = effect
     class_name = f"_tool_{id(made)}"
-    # It only has to pass for a tool's class, and hand over the tool when it is called.
+    # CrewAI checks that it is a subclass of BaseTool and then calls it, which returns the finished tool.
     globals()[class_name] = type(class_name, (BaseTool,), {"__module__": __name__, "__new__": lambda _cls: made})
     return f"{__name__}:{class_name}"

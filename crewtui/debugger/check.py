@@ -1,0 +1,42 @@
+"""`crewtui check`: read a project's files, then load its crew with nothing sent or written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..definition.problems import Problem, in_file_order
+from ..launch.targets import find_target
+from ..runs.plan import Engine
+from ..wire.protocol import Json
+from .diagnosis import is_config_of_a_program, problems_in_config, problems_in_files
+from .trial_load import TrialLoad
+
+
+@dataclass(frozen=True)
+class Checked:
+    problems: list[Problem]
+    endpoints: list[Json] = field(default_factory=list)  # each is a capture.endpoints.EndpointUse
+    loaded: bool = False  # the program got as far as its first crew
+
+    @property
+    def ok(self) -> bool:
+        return all(problem.warning for problem in self.problems)
+
+
+def check(
+    given: str | None,
+    engine: Engine | None = None,
+    python: str | None = None,
+    argv: Sequence[str] = (),
+    inputs: Json | None = None,
+) -> Checked:
+    target = find_target(given, engine, python, argv)
+    if is_config_of_a_program(target):
+        return Checked(in_file_order(problems_in_config(target)))
+    problems = problems_in_files(target)
+    if not all(problem.warning for problem in problems):
+        return Checked(in_file_order(problems))  # loading would only report the first of them again
+    trial = TrialLoad(target, inputs or {})
+    trial.run()
+    return Checked(in_file_order([*problems, *trial.problems]), trial.endpoints, trial.loaded)
