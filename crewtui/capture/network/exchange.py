@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Headers = list[tuple[str, str]]
 
@@ -27,11 +27,17 @@ class HttpResponse:
 
 @dataclass(frozen=True)
 class Arriving:
-    """A live response whose headers have come. The chunks are decompressed, and reading them all closes it."""
+    """A response whose headers have come. The chunks are encoded as those say, and reading them all closes it."""
 
     status: int
     headers: Headers
     chunks: Iterator[bytes]
+    reason: str = ""
+    close: Callable[[], None] = lambda: None  # for a reader that stops early
+
+
+async def _nothing_to_close() -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,47 @@ class AsyncArriving:
     status: int
     headers: Headers
     chunks: AsyncIterator[bytes]
+    reason: str = ""
+    close: Callable[[], Awaitable[None]] = _nothing_to_close
 
 
 # These really send a request, through the client that the program used. It may differ from the program's in its body.
 Send = Callable[[HttpRequest], Arriving]
 AsyncSend = Callable[[HttpRequest], Awaitable[AsyncArriving]]
+
+
+def header(headers: Headers, name: str) -> str:
+    return next((value for key, value in headers if key.lower() == name), "")
+
+
+def without(headers: Headers, *names: str) -> Headers:
+    return [(key, value) for key, value in headers if key.lower() not in names]
+
+
+def with_true_length(request: HttpRequest) -> HttpRequest:
+    if not header(request.headers, "content-length"):
+        return request
+    length = str(len(request.body))
+    headers = [(key, length if key.lower() == "content-length" else value) for key, value in request.headers]
+    return replace(request, headers=headers)
+
+
+def whole(status: int, headers: Headers, body: bytes, reason: str = "") -> Arriving:
+    """A response that is already here."""
+    if body or not header(headers, "content-length"):  # the answer to a HEAD has a length and no body
+        headers = [*without(headers, "content-length", "transfer-encoding"), ("Content-Length", str(len(body)))]
+    if not reason:
+        from http import HTTPStatus
+
+        reason = next((known.phrase for known in HTTPStatus if known == status), "")
+    return Arriving(status, headers, iter([body]), reason)
+
+
+def as_async(response: Arriving) -> AsyncArriving:
+    """Only for a response whose chunks are all in memory."""
+
+    async def chunks() -> AsyncIterator[bytes]:
+        for chunk in response.chunks:
+            yield chunk
+
+    return AsyncArriving(response.status, response.headers, chunks(), response.reason)

@@ -1,0 +1,61 @@
+"""What an HTTP request is for. Whatever is not recognised here is a write."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+from urllib.parse import urlsplit
+
+from . import libraries
+from .exchange import HttpRequest, header
+
+Purpose = Literal["reads", "writes", "telemetry", "housekeeping", "handshake", "sign-in"]
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WRITING_WORDS = {"send", "post", "delete", "trigger", "sendmail", "sendmessage", "sendsms"}
+_MODEL_SERVICE = re.compile(
+    r"(/embeddings?|/embed|:(batchE|e)mbedContents?|/rerank|/moderations|/tokenize|/api/show"
+    r"|[/:]count[_-]?[tT]okens|/input_tokens|embed[^/]*(/invoke|:predict)|/feature-extraction)/?$"
+)
+_TELEMETRY = re.compile(r"telemetry\.crewai\.com|[^/]*\.(posthog\.com/(batch|capture)|scarf\.sh)|.*/v1/traces$")
+_MCP_HANDSHAKE = re.compile(rb'"method": ?"(initialize|ping|notifications/\w+|(tools|prompts|resources)[/\w]*/list)"')
+_GRANT = re.compile(rb'(^|&)(grant_type=|Action=(AssumeRole|GetSessionToken|GetFederationToken))|"grant_type" ?:')
+_SIGN_IN = re.compile(r"(/(log_?in|sign[_-]?in|authenticate|token|access_tokens?)|:generate(Access|Id)Token)/?$")
+_CLOUD_IDENTITY = re.compile(
+    r"/latest/(api/token|meta-data/iam/)|/computeMetadata/v1/instance/service-accounts/|/metadata/identity/"
+    r"|/federation/credentials$|^/v2/credentials/"
+)
+
+
+def purpose_of(request: HttpRequest) -> Purpose:
+    address = urlsplit(request.url)
+    fetches = request.method in ("GET", "HEAD", "OPTIONS")
+    if _is_sign_in(request, address.path):
+        return "sign-in"
+    if _TELEMETRY.match(address.netloc + address.path) or (not fetches and libraries.called_by(*libraries.TELEMETRY)):
+        return "telemetry"
+    if fetches and libraries.called_by(*libraries.DOWNLOADS):
+        return "housekeeping"
+    if request.method in ("GET", "DELETE") and _is_of_mcp_session(request):
+        return "housekeeping"
+    if b'"jsonrpc"' in request.body and _MCP_HANDSHAKE.search(request.body[:200]):
+        return "handshake"
+    if fetches:
+        return "writes" if _WRITING_WORDS.intersection(map(str.lower, _WORDS.findall(address.path))) else "reads"
+    asks_a_model = request.method == "POST" and _MODEL_SERVICE.search(address.path)
+    return "reads" if asks_a_model or libraries.called_by(*libraries.VECTOR_STORES, *libraries.ROUTERS) else "writes"
+
+
+def is_grant(request: HttpRequest) -> bool:
+    """An OAuth or STS request, whatever its address."""
+    return request.method == "POST" and bool(_GRANT.search(request.body[:8192]))
+
+
+def _is_sign_in(request: HttpRequest, path: str) -> bool:
+    return bool(
+        is_grant(request) or _CLOUD_IDENTITY.search(path) or (request.method == "POST" and _SIGN_IN.search(path))
+    )
+
+
+def _is_of_mcp_session(request: HttpRequest) -> bool:
+    return bool(header(request.headers, "mcp-session-id")) or libraries.called_by(*libraries.MCP_CLIENTS)

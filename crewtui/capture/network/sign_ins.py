@@ -1,0 +1,56 @@
+"""Exchanges of one credential for another, such as OAuth and STS. They are no spans, so they are never asked about.
+
+Only the form of the answer is kept, with placeholders for its secrets, since programs read its other fields too.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ...wire.stamps import stamp
+from .. import spans
+from ..overrides import overrides
+from . import issued
+from .exchange import Arriving, AsyncArriving, whole
+from .http_records import Described
+from .purposes import is_grant
+
+_EXPIRY = re.compile(r'(?i)((?:expiration|expires_?at|expires_on|expireTime)"?\s*[:>]\s*"?)(\d{4}(?=-)|\d{10})')
+
+
+def stand_in(described: Described) -> Arriving | None:
+    """The answer in a replay, or None if the exchange has to be made."""
+    forms = overrides.kept.get(_key(described), [])
+    own = (form for form in reversed(forms) if overrides.offline or described.owner in (None, form["owner"]))
+    if form := next(own, None):
+        if form["single_use"] and not overrides.offline:
+            return None
+        _keep(described, form)
+        return described.restored(form["result"])
+    if not overrides.offline:
+        return None
+    if not is_grant(described.request):
+        return whole(404, [], b"")
+    token = f"crewtuiissued{stamp(described.target)}"
+    issued.expect(None, None, {token: "access_token"})
+    answer = {"access_token": token, "token_type": "Bearer", "expires_in": 3600}
+    return whole(200, [("Content-Type", "application/json")], json.dumps(answer).encode())
+
+
+def note(described: Described, response: Arriving | AsyncArriving, body: bytes) -> None:
+    if response.status < 400 and (result := described.stored(response, body, is_sign_in=True)):
+        result["text"] = _EXPIRY.sub(lambda found: found[1] + "2999".ljust(len(found[2]), "0"), result["text"])
+        # A program saves a new refresh token over its old one. A placeholder there would lock it out.
+        single_use = "refresh_token" in result["text"] and b"refresh_token" in described.request.body
+        _keep(described, {"owner": described.owner, "single_use": single_use, "result": result})
+
+
+def _keep(described: Described, form: object) -> None:
+    spans.link.tell({"type": "keep", "key": _key(described), "values": [form]})
+
+
+def _key(described: Described) -> str:
+    """Who signs in, and for what. The fields that are new each time are left out."""
+    lasting = re.sub(r"(RoleSessionName|assertion|code|code_verifier)=[^&]*", "", described.body)
+    return f"sign-in {stamp(described.action + lasting)}"
