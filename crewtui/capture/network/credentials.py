@@ -12,6 +12,7 @@ from urllib.parse import unquote, unquote_plus, urlsplit
 from ...wire.secrets import is_credential
 from .. import spans
 from .exchange import HttpRequest, header
+from .issued import PLACEHOLDER
 
 LEFT_OUT = "[credential]"
 # The parts of a signature that differ each time, although the same key signs the same request.
@@ -38,10 +39,10 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
     def take(name: str, value: str) -> bool:
         if _OF_A_SIGNATURE.match(name):
             if name.lower().endswith(("token", "sig")):
-                spans.hide(value)
+                _hide(value)
             return True
         if is_one := bool(value) and is_credential(name, value):
-            spans.hide(value)
+            _hide(value)
             found.append(_lasting_part(value))
         return is_one
 
@@ -64,6 +65,11 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
     elif in_body and "x-www-form-urlencoded" in form and re.fullmatch(rb"[!-~]*", body):
         body = _PARAMETER.sub(parameter, body.decode()).encode()
     return Separated(url, body, sorted(found))
+
+
+def _hide(value: str) -> None:
+    if not PLACEHOLDER.search(value):  # a recording must keep those as they are
+        spans.hide(value)
 
 
 def _lasting_part(credential: str) -> str:

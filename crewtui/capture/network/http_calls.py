@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import functools
+from typing import Protocol
 
-from .. import boundary, model_calls
+from .. import boundary
 from ..overrides import overrides
 from . import bodies, credentials, issued, sign_ins
 from .compression import decoded
-from .exchange import Arriving, AsyncArriving, AsyncSend, Headers, HttpRequest, Send, as_async, header, whole
+from .exchange import Arriving, AsyncArriving, AsyncSend, Headers, HttpRequest, HttpResponse, Send, as_async, header, whole
 from .http_records import Described, has_failed, success
 from .outside import Call, not_made, off_loop
 from .purposes import purpose_of
 
 _LARGEST_UPLOAD = 64 * 1024 * 1024  # a larger one is not held in memory
+
+
+class ModelCalls(Protocol):
+    def is_model_call(self, request: HttpRequest) -> bool: ...
+    def exchange(self, request: HttpRequest, send: Send) -> HttpResponse: ...
+    async def aexchange(self, request: HttpRequest, send: AsyncSend) -> HttpResponse: ...
+
+
+model_calls: ModelCalls  # given at `install`, since that package is built on this one
 
 
 def respond(request: HttpRequest, send: Send) -> Arriving:
@@ -63,7 +73,9 @@ async def arespond(request: HttpRequest, send: AsyncSend) -> AsyncArriving:
     else:
         return as_async(route.described.restored(await off_loop(route.call.served)))
     with boundary.unwatched():
-        return await bodies.arecorded(response, functools.partial(route.end, response)) if route.is_recorded else response
+        return (
+            await bodies.arecorded(response, functools.partial(route.end, response)) if route.is_recorded else response
+        )
 
 
 def is_recordable(headers: Headers) -> bool:
@@ -92,7 +104,10 @@ class _Route:
         self.call: Call | None = None
         purpose = purpose_of(request)
         self._is_sign_in = purpose == "sign-in"
-        self.described = Described(request, repeatable=purpose != "writes")
+        if not (self._is_sign_in or boundary.watching()):
+            credentials.separate(request, in_body=False)
+        else:
+            self.described = Described(request, repeatable=purpose != "writes")
         if purpose == "sign-in":
             self.answer = sign_ins.stand_in(self.described)
         elif purpose == "telemetry":

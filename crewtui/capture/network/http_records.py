@@ -30,6 +30,8 @@ class Described:
         self.request = request
         self.again = request if repeatable else None  # how to get its cookies and tokens anew
         recorded = issued.as_recorded(request)
+        if recorded != request:
+            credentials.separate(request, in_body=False)  # to hide the real values
         bare = credentials.separate(recorded)
         url = issued.without_placeholders(_DEFAULT_PORT.sub(r"\1\2", bare.url))
         address = urlsplit(url)

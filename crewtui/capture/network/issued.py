@@ -150,8 +150,8 @@ def _signed_again(request: HttpRequest, key: _Issued) -> HttpRequest:
 
 def _handed_out(headers: Headers, text: str) -> Iterator[tuple[str, str, bool]]:
     """The name and value of each, and whether it is a cookie."""
-    found = [(*filter(None, groups), False) for groups in _FIELD.findall(text)]
-    found = [each for each in found if _TOKEN_NAME.search(each[0]) or is_credential_name(each[0])]
+    fields = (filter(None, groups) for groups in _FIELD.findall(text))
+    found = [(name, value, False) for name, value in fields if _TOKEN_NAME.search(name) or is_credential_name(name)]
     if re.fullmatch(r"[\w.=+/-]{20,}", text):
         found.append(("token", text, False))
     for key, value in headers:

@@ -9,7 +9,8 @@ TELEMETRY = (
     "agentops", "chromadb.telemetry", "crewai.events.listeners.tracing", "crewai.telemetry",
     "crewai.utilities.events.listeners.tracing", "crewai_core.telemetry", "ddtrace", "langfuse", "langsmith",
     "langtrace_python_sdk", "mem0.memory.telemetry", "openlit", "opentelemetry.exporter", "opentelemetry.sdk._logs",
-    "opentelemetry.sdk.metrics", "opentelemetry.sdk.trace.export", "opik.message_processing", "posthog", "sentry_sdk.transport",
+    "opentelemetry.sdk.metrics", "opentelemetry.sdk.trace.export", "opik.message_processing", "posthog",
+    "sentry_sdk.transport",
 )  # fmt: skip
 DOWNLOADS = (
     "chromadb.utils.embedding_functions.onnx_mini_lm_l6_v2", "crewai.cli.version", "crewai.utilities.version",

@@ -67,7 +67,9 @@ def patch(httpx: Any) -> None:
 
     def rebuilt(request: Any, outgoing: HttpRequest) -> Any:
         headers, stream = _raw(outgoing.headers), httpx.ByteStream(outgoing.body)
-        return httpx.Request(outgoing.method, outgoing.url, headers=headers, stream=stream, extensions=request.extensions)
+        return httpx.Request(
+            outgoing.method, outgoing.url, headers=headers, stream=stream, extensions=request.extensions
+        )
 
     def answer(response: Arriving | AsyncArriving, body: Any, extensions: dict[str, Any]) -> Any:
         extensions = {"http_version": b"HTTP/1.1", **extensions, "reason_phrase": response.reason.encode()}
