@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 import functools
-from typing import Protocol
+from typing import Protocol, cast
 
 from .. import boundary
 from ..overrides import overrides
 from . import bodies, credentials, issued, sign_ins
 from .compression import decoded
-from .exchange import Arriving, AsyncArriving, AsyncSend, Headers, HttpRequest, HttpResponse, Send, as_async, header, whole
+from .exchange import (
+    Arriving,
+    AsyncArriving,
+    AsyncSend,
+    Headers,
+    HttpRequest,
+    HttpResponse,
+    Send,
+    as_async,
+    header,
+    whole,
+)
 from .http_records import Described, has_failed, success
 from .outside import Call, not_made, off_loop
 from .purposes import purpose_of
@@ -23,7 +34,7 @@ class ModelCalls(Protocol):
     async def aexchange(self, request: HttpRequest, send: AsyncSend) -> HttpResponse: ...
 
 
-model_calls: ModelCalls  # given at `install`, since that package is built on this one
+model_calls = cast(ModelCalls, None)  # given at `install`, since that package is built on this one
 
 
 def respond(request: HttpRequest, send: Send) -> Arriving:
