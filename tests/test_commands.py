@@ -83,19 +83,6 @@ def test_inputs_come_from_the_crew_a_file_and_the_command_line(project):
     assert project.json("show")["spans"][1]["request"]["description"] == "1 NO a=b"
 
 
-def test_check_reads_a_crewbase_pair(project):
-    project.write("src/app/config/agents.yaml", "writer:\n  role: Writer\n  goal: g\n  backstory: b\n  temperature: 0")
-    project.write(
-        "src/app/config/tasks.yaml", "draft:\n  description: d\n  expected_output: e\n  agent: wrtier\n  context: draft"
-    )
-    problems = project.json("check", code=2)["problems"]
-    assert [(each["file"][-10:], each["line"], each["warning"]) for each in problems] == [
-        ("gents.yaml", 5, True),
-        ("tasks.yaml", 5, False),
-        ("tasks.yaml", 4, True),
-    ]
-
-
 SCRIPT = """
 import sys
 from crewtui import Agent, Crew, Task

@@ -16,6 +16,7 @@ from .output import REFUSED, SIGNALLED, complain
 
 _RUN = "a run's id, an exported file, or `last` (the default)"
 _TARGET = "a crew file, a project folder, a script or module:function (default: this directory)"
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
@@ -24,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
 
 
 def run_command(argv: list[str]) -> int:
-    split = argv.index("--") if "--" in argv and argv[0] in ("open", "run") else len(argv)
+    split = argv.index("--") if "--" in argv and argv[0] in ("open", "run", "check") else len(argv)
     parser = build_parser()
     arguments = parser.parse_args(argv[:split])
     arguments.argv = argv[split + 1 :]
@@ -109,8 +110,11 @@ def build_parser() -> argparse.ArgumentParser:
     option("--expect", metavar="EXPR", help="what a good `result` satisfies, such as '\"4,380\" in result'")
     _tools_option(option)
 
-    option = command("check", "project.check_command", "list every problem in a crew's files, with no model call")
-    option("target", nargs="?", metavar="TARGET", help="a crew file, or a folder with agents.yaml and tasks.yaml")
+    option = command(
+        "check", "check.check_command", "list a crew's problems and endpoints, with nothing sent or written"
+    )
+    option("target", nargs="?", metavar="TARGET", help=f"{_TARGET}; arguments after -- go to the program")
+    _loading_options(option)
 
     option = command("export", "project.export_command", "write a run to a file")
     option("run", nargs="?", default="last", metavar="RUN", help=_RUN)
@@ -124,15 +128,18 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _running_options(option: Callable[..., Any]) -> None:
-    repeated = {"action": "append", "default": []}
-    option("-i", "--input", **repeated, type=_pair, metavar="KEY=VALUE", help="fill a {placeholder}; may be repeated")
+def _loading_options(option: Callable[..., Any]) -> None:
+    option("-i", "--input", **_REPEATED, type=_pair, metavar="KEY=VALUE", help="fill a {placeholder}; may be repeated")
     option("--inputs", metavar="FILE", help="a JSON or YAML mapping of inputs")
-    option("--model", metavar="NAME", help="use this model for every agent")
-    option("--skip", **repeated, metavar="TASK", help="skip a task, by name or number")
-    option("--set", **repeated, type=_pair, metavar="TASK=TEXT", help="supply a task's output")
     option("--engine", choices=["builtin", "crewai"], help="default: chosen from the target")
     option("--python", metavar="PATH", help="the interpreter that runs the crew")
+
+
+def _running_options(option: Callable[..., Any]) -> None:
+    _loading_options(option)
+    option("--model", metavar="NAME", help="use this model for every agent")
+    option("--skip", **_REPEATED, metavar="TASK", help="skip a task, by name or number")
+    option("--set", **_REPEATED, type=_pair, metavar="TASK=TEXT", help="supply a task's output")
     option("--max-cost", type=_at_least(0, float), metavar="USD", help="start no model call once this is spent")
     option("--max-tokens", type=_at_least(0, int), metavar="N", help="the same, in tokens")
 

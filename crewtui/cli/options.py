@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import json
 from argparse import Namespace
 from pathlib import Path
 
 from ..debugger.session import Changes
+from ..definition.problems import CrewError
 from ..runs.errors import DebuggerError
 from ..runs.plan import Policy
 from ..wire.protocol import Json
 
 
 def changes_from(arguments: Namespace) -> Changes:
-    inputs = _read_inputs(Path(arguments.inputs)) if arguments.inputs else {}
-    return Changes(inputs | dict(arguments.input), arguments.model, tuple(arguments.skip), dict(arguments.set))
+    return Changes(inputs_from(arguments), arguments.model, tuple(arguments.skip), dict(arguments.set))
+
+
+def inputs_from(arguments: Namespace) -> Json:
+    return (_read_inputs(Path(arguments.inputs)) if arguments.inputs else {}) | dict(arguments.input)
 
 
 def policy_from(arguments: Namespace, watched: bool = False) -> Policy:
@@ -30,23 +33,9 @@ def policy_from(arguments: Namespace, watched: bool = False) -> Policy:
 
 
 def _read_inputs(path: Path) -> Json:
-    from ..definition.problems import CrewError
-    from ..definition.yaml_file import YamlFile
+    from ..definition.inputs import read_inputs
 
     try:
-        if path.suffix.lower() == ".json":
-            inputs = json.loads(path.read_bytes())
-        else:
-            inputs = YamlFile(path.absolute()).inputs(())
+        return read_inputs(path)
     except CrewError as error:
         raise DebuggerError(str(error)) from None
-    except OSError as error:
-        raise DebuggerError(f"{path}: can't be read: {error.strerror}.") from None
-    except json.JSONDecodeError as error:
-        raise DebuggerError(f"{path}:{error.lineno}: not valid JSON: {error.msg}.") from None
-    except (UnicodeDecodeError, RecursionError) as error:
-        raise DebuggerError(f"{path}: not valid JSON: {error}.") from None
-    if not isinstance(inputs, dict):
-        raise DebuggerError(f"{path}:1: inputs are a mapping from names to values.")
-    plain: Json = json.loads(json.dumps(inputs, default=str))
-    return plain

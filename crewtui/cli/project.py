@@ -1,60 +1,14 @@
-"""`check`, `export`, `init` and `prune`: commands about a project's files."""
+"""`export`, `init` and `prune`: commands about a project's files."""
 
 from __future__ import annotations
 
-import contextlib
-import os
-import sys
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from ..analysis import words
 from ..debugger.workspace import Workspace
-from ..definition.problems import Problem
-from ..launch.environments import environment
-from ..launch.targets import find_target
 from ..runs.errors import DebuggerError
-from .output import FINISHED, REFUSED, print_json, remark, say
-
-_PAIR = ("agents.yaml", "tasks.yaml")
-
-
-def check_command(arguments: Namespace) -> int:
-    problems = _problems(Path(arguments.target or "."))
-    errors = sum(not problem.warning for problem in problems)
-    if arguments.json:
-        print_json({"ok": not errors, "problems": [vars(problem) for problem in problems]})
-    else:
-        for problem in problems:
-            say((str(problem), "yellow" if problem.warning else "red"))
-        counts = f"{words.count(errors, 'error')}, {words.count(len(problems) - errors, 'warning')}"
-        remark((counts, "dim") if problems else ("No problems found.", "green"))
-    return REFUSED if errors else FINISHED
-
-
-def _problems(path: Path) -> list[Problem]:
-    from ..definition.check import check_config_pair, check_crew_file
-
-    if path.name in _PAIR and path.is_file():
-        return check_config_pair(path.parent)
-    if path.is_dir() and not any(path.glob("crew.y*ml")):
-        found = [
-            file for name in _PAIR for at in ("", "config/", "*/config/", "src/**/") for file in path.glob(at + name)
-        ]
-        if folders := sorted({file.parent for file in found}):
-            return [problem for folder in folders for problem in check_config_pair(folder)]
-    target = find_target(str(path))
-    if target.kind != "crew_file":
-        raise DebuggerError(
-            f"{target.path} builds its crew in code. `crewtui open` loads it, and calls no model until told."
-        )
-    os.environ.update(environment(target))
-    sys.dont_write_bytecode = True
-    # The file's code is imported, and may print or look for files beside itself.
-    with contextlib.redirect_stdout(sys.stderr), contextlib.chdir(target.folder):
-        problems = check_crew_file(Path(target.path))
-    return [replace(each, file=each.file and os.path.relpath(Path(target.folder, each.file))) for each in problems]
+from .output import FINISHED, print_json, remark, say
 
 
 def export_command(arguments: Namespace) -> int:

@@ -19,6 +19,7 @@ from ..store.journal import Journal
 from ..wire.protocol import Done, Json, Start
 from ..wire.providers import price_list
 from .controller import Controller
+from .diagnosis import diagnosed
 from .stepping import Pace
 from .task_options import TaskOptions
 
@@ -51,6 +52,7 @@ class Execution:
         self._options = TaskOptions(plan, base, self.sources, self.connection.add_to_log)
         self._early: list[RunMessage] = []  # values kept before the run began
         self._log_timer: threading.Timer | None = None
+        self._explains_errors = True
 
     @property
     def run(self) -> Run | None:
@@ -58,6 +60,7 @@ class Execution:
 
     def start(self, policy: Policy) -> None:
         self.sources.add([self.plan.target.path, str(env_file(self.plan.target) or ".env")])
+        self._explains_errors = not policy.checking  # `check` lists the same problems by itself
         self.connection.start(self._order(policy))
 
     def end(self, status: Status, error: Json | None = None) -> None:
@@ -132,6 +135,8 @@ class Execution:
 
     def _finish(self, done: Done) -> None:
         error = cast(Json | None, done["error"])
+        if error and self._explains_errors and not (self.run and any(crew.failed for crew in self.run.crews)):
+            error = diagnosed(self.plan.target, error)
         if not (error or self._has_steps()):
             error = _own_error(f"{self.plan.target.path} ended without running a crew. Does it call kickoff()?")
         if self.run and not error:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..launch.environments import environment
-from ..launch.targets import entry_file
+from ..launch.program_files import entry_file
 from ..runs.errors import DebuggerError
 from ..runs.hashing import FOLDER_MARK, with_folder_moved
 from ..runs.plan import Target

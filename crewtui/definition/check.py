@@ -45,18 +45,3 @@ def _repeated_roles(source: CrewSource) -> Iterator[Problem]:
             message = f"two agents have the role {role!r}, so a delegation reaches only the first."
             yield agent.problem((), message, warning=True)
         seen.add(role.lower())
-
-
-def check_crew_file(path: Path) -> list[Problem]:
-    from .loader import load_crew, unusable_parts
-    from .models import Crew
-
-    try:
-        errors = list(unusable_parts(load_crew(CrewSource(path, ENGINE_KEYS), Crew)))
-    except CrewError as error:
-        errors = list(error.problems)
-    return [*errors, *crew_file_warnings(path, on_crewai=False)]
-
-
-def check_config_pair(folder: Path) -> list[Problem]:
-    return crew_file_warnings(folder / "tasks.yaml", on_crewai=True)

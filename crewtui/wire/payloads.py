@@ -46,16 +46,6 @@ class CrewRequest(TypedDict):
     tasks: list[TaskOutline]
 
 
-class Endpoint(TypedDict):
-    """Where an agent's or an embedder's calls will go."""
-
-    user: str  # an agent's role, or "embedder"
-    model: str
-    address: str | None
-    key_variable: str | None
-    has_key: bool | None  # None where no key is needed, or that is unknown
-
-
 class CrewResult(TypedDict):
     raw: str
     json_dict: dict[str, Any] | None
