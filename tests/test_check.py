@@ -49,6 +49,7 @@ def read():
         (POEM, "poem/config/agents.yaml", "Brief.", "Brief.\n  model: x", "agents.yaml:5: warning: agent 'poet': Crew"),
         (POEM, "poem/config/agents.yaml", "Brief.", "Brief.\n  goal: x", "agents.yaml:5: warning: `goal` is given twi"),
         (POEM, "poem/config/agents.yaml", "Brief.", "Brief.\n  tools: [web]", "5: agent 'poet': `tools` names 'web'"),
+        (POEM, "poem/config/tasks.yaml", "  ", "\t", "poem/config/tasks.yaml:2: not valid YAML"),
         (POEM, "poem/config/tasks.yaml", "agent: poet", "agent: Senior Poet", "@agent method. Did you mean 'poet'?"),
         (POEM, "poem/config/tasks.yaml", "poet", "poet\n  context: line", "tasks.yaml:5: task 'line': `context` must"),
         (POEM, "poem/crew.py", '["line"]', '["lien"]', "poem/crew.py:7: poem/config/tasks.yaml has no entry 'lien'"),

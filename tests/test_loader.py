@@ -1,7 +1,9 @@
+import itertools
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from crewtui import Crew, CrewError
 from crewtui.definition.crewai_keys import LACKING
 from crewtui.definition.inputs import read_inputs
+from crewtui.replay.declarations import Declarations
 
 from .support.project import ROOT, agent, code, task
 
@@ -97,8 +100,6 @@ REFUSED = {
     "braces": (CLEAN.replace("First.", "{a: 1}"), "description:", "Put quotes around it"),
     "colon in text": (CLEAN.replace("First.", "Note: this"), "description:", "has a colon in it"),
     "tab": (CLEAN.replace("    goal", "\tgoal"), "goal:", "spaces, not tabs"),
-    "no-break space": (CLEAN.replace("goal: ", "goal:\xa0"), "o", "no-break space"),
-    "fence": (f"```yaml\n{CLEAN}```", "```", "Markdown fence"),
     "repeated key": (CLEAN + "    agent: w\n", "agent: w", "given twice"),
     "not a crew": ("- just\n- a list\n", "just", "not a crew"),
 }
@@ -154,6 +155,10 @@ def test_unreasonable_files_are_refused(project, content, cause):
         CLEAN.replace("  - name: one", "  one:").encode(),
         CLEAN.replace("    backstory: Careful.", "    settings: {backstory: Careful.}").encode(),
         f"{CLEAN}---\n".encode(),
+        f"```yaml\n{CLEAN}```\n".encode(),
+        CLEAN.replace("goal: ", "goal:\xa0").encode(),
+        CLEAN.replace("  ", "\xa0\xa0").encode(),
+        CLEAN.replace("  ", "\t").encode(),
         f"process: Sequential\n{CLEAN}".encode(),
         f"process: Process.sequential\n{CLEAN}".encode(),
         CLEAN.replace("agent: w", "agent: worker").encode(),
@@ -163,7 +168,7 @@ def test_unreasonable_files_are_refused(project, content, cause):
         CLEAN.replace("expected_output", "Expected output").replace("tasks", "Tasks").encode(),
         CLEAN.replace("expected_output", "expectedOutput").encode(),
     ],
-    ids=range(17),
+    ids=itertools.count(),
 )
 def test_files_as_people_save_them_give_the_same_crew(project, content):
     clean = Crew.from_file(project.write("clean.yaml", CLEAN)).model_dump()
@@ -208,12 +213,24 @@ def test_the_reader_that_crewai_shares_needs_only_pyyaml():
     ("name", "content"),
     [
         ("in.yaml", b"a: [NO, 2.10]\nno: true\nc:\n"),
-        ("in.json", '{"a": ["NO", 2.10], // why\n "no": true,}'.encode("utf-16")),
+        ("in.json", '{"a": ["NO", "2.10"], // why\n "no": true,}'.encode("utf-16")),
     ],
 )
 def test_an_inputs_file_is_read_as_it_was_typed(project, name, content):
     (project.folder / name).write_bytes(content)
     assert read_inputs(Path(name)) == {"a": ["NO", "2.10"], "no": True}
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["[tools]\nlook = reads # why\r\n", "[tools]\nlook =\xa0“reads”", '```toml\n[Tools]\nlook = "Reads."\n```'],
+)
+def test_crewtui_toml_is_read_as_it_was_meant_and_can_still_be_added_to(project, content):
+    project.write("crewtui.toml", content)
+    Declarations(".").declare("answers", "mail", "stub")
+    declared = Declarations(".")
+    assert declared.effect_of(SimpleNamespace(kind="tool", name="look")) == "reads"
+    assert declared.answer_for("mail") == "stub"
 
 
 def test_inputs_stay_as_they_were_typed(project):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ..wire.names import one_line
@@ -24,6 +25,9 @@ def crew_file_warnings(path: Path, on_crewai: bool) -> list[Problem]:
     except CrewError:
         return []
     respellings = [respelling for entry in source.entries for respelling in entry.respellings]
+    for repair in (repair for file in source.files for repair in file.repairs):
+        message = f"crewtui reads this, but CrewAI itself would not: {repair.message}"
+        respellings.append(replace(repair, message=message, warning=True))
     return [*source.warnings, *respellings, *_without_effect(source), *_repeated_roles(source)]
 
 

@@ -58,7 +58,7 @@ def _lookup_problems(owner: CrewClass, config: Config, file: YamlFile) -> Iterat
 def _file_problems(files: dict[str, YamlFile], methods: dict[str, list[str]] | None) -> Iterator[Problem]:
     entries = {kind: file.data for kind, file in files.items() if isinstance(file.data, dict)}
     for kind, file in files.items():
-        yield from file.warnings
+        yield from (*file.repairs, *file.warnings)
         if file.data is not None and kind not in entries:
             yield file.problem((), f"this must be a mapping from each {kind}'s name to its keys.", warning=True)
         for name, entry in entries.get(kind, {}).items():

@@ -25,7 +25,7 @@ def check_jsonc(path: Path) -> list[Problem]:
     if isinstance(crew.get("manager_agent"), str):
         agents[("manager_agent",)] = crew["manager_agent"]
     problems = [problem for at, name in agents.items() for problem in _agent_problems(file, at, name)]
-    return [*problems, *_task_problems(file, [str(name) for name in agents.values()])]
+    return [*file.repairs, *problems, *_task_problems(file, [str(name) for name in agents.values()])]
 
 
 def _agent_problems(crew_file: JsonFile, at: KeyPath, name: Any) -> Iterator[Problem]:
@@ -42,6 +42,7 @@ def _agent_problems(crew_file: JsonFile, at: KeyPath, name: Any) -> Iterator[Pro
     except CrewError as error:
         yield from error.problems
         return
+    yield from file.repairs
     if not (isinstance(file.data, dict) and file.data.get("from_repository")):
         yield from _missing_keys("agent", file, ())
 

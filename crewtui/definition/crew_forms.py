@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from .pasted_text import keyword
 from .problems import KeyPath, Problem
 from .yaml_file import YamlFile
 
@@ -78,11 +79,11 @@ class Entry:
             self.respelled(key, "text")
             return text
         if key == "type" and isinstance(value, str) and self.kind == "task":
-            return _TASK_TYPES.get(_bare_word(value, "crewai.").replace("_", ""), value)
+            return _TASK_TYPES.get(keyword(value).removeprefix("crewai.").replace("_", ""), value)
         if key == "tools" and isinstance(value, list):
             return [_usual_tool(each) for each in value]
         if key == "process" and isinstance(value, str):
-            usual = _bare_word(value, "process.")
+            usual = keyword(value).removeprefix("process.")
         elif key == "verbose" and value == 2:  # a level of detail in early CrewAI
             usual = True
         elif key in _LIST_KEYS and not isinstance(value, list):
@@ -120,11 +121,7 @@ def not_a_mapping(kind: str, name: str | None, entry: Any) -> str:
 
 def _usual_tool(tool: Any) -> Any:
     is_declared = isinstance(tool, dict) and isinstance(tool.get("effect"), str)
-    return tool | {"effect": tool["effect"].strip().lower()} if is_declared else tool
-
-
-def _bare_word(text: str, prefix: str) -> str:
-    return text.strip().lower().removeprefix(prefix)
+    return tool | {"effect": keyword(tool["effect"])} if is_declared else tool
 
 
 def _is_one_key_mapping(entry: Any) -> bool:

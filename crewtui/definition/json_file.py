@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from .problems import KeyPath
-from .yaml_file import YamlFile, number_as_typed
+from .yaml_file import YamlFile
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
@@ -23,7 +23,7 @@ class JsonFile(YamlFile):
         try:
             text = content.decode(json.detect_encoding(content))
             text = _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, text))
-            data = json.loads(text, parse_float=number_as_typed, strict=False)
+            data = json.loads(text, strict=False)
         except UnicodeDecodeError as error:
             line = content.count(b"\n", 0, error.start) + 1
             raise self._refusal(f"{error.reason}. Save the file as UTF-8 text.", line) from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +13,18 @@ from typing import Any
 
 import yaml
 
+from .pasted_text import repaired
 from .problems import CrewError, KeyPath, Problem, shown_path
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_VALUES = 500_000  # counting what aliases expand to
 MAX_DEPTH = 50
+_INDENTED_WITH_NO_BREAK_SPACES = re.compile("^\N{NO-BREAK SPACE}".encode(), re.MULTILINE)
 _TAG = "tag:yaml.org,2002:"
 _BOOLEANS = {"true": True, "false": False}
 
 
-def number_as_typed(text: str) -> Any:
+def _number_as_typed(text: str) -> Any:
     """A number, unless that would change how it is written: 2.10, 012 and 12:30 stay text, since they go in prompts."""
     for read in (int, float):
         with contextlib.suppress(ValueError):
@@ -39,7 +42,7 @@ class _InputsLoader(_Loader):
 
 
 for _tag in ("timestamp", "int", "float", "value"):
-    _Loader.add_constructor(f"{_TAG}{_tag}", lambda _loader, node: number_as_typed(node.value))
+    _Loader.add_constructor(f"{_TAG}{_tag}", lambda _loader, node: _number_as_typed(node.value))
 _InputsLoader.add_constructor(f"{_TAG}bool", lambda _loader, node: _BOOLEANS.get(node.value.lower(), node.value))
 
 
@@ -50,12 +53,15 @@ class YamlFile:
         self.path = path
         self.name = shown_path(path)
         self.warnings: list[Problem] = []
+        self.repairs: tuple[
+            Problem, ...
+        ] = ()  # why the file didn't parse until it was repaired; CrewAI would refuse it
         self._last_key_wins = last_key_wins
         self._root: yaml.Node | None = None
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise self._refusal(f"the file is past the limit of {MAX_FILE_BYTES >> 20} MB.")
-            self.data = self._parse(path.read_bytes())
+            self.data = self._read(path.read_bytes())
         except OSError as error:
             raise self._refusal(f"can't be read: {error.strerror}.") from None
 
@@ -102,8 +108,22 @@ class YamlFile:
                 break
         return marked, node
 
+    def _read(self, content: bytes) -> Any:
+        try:
+            return self._parse(content)
+        except CrewError as error:
+            fixed = repaired(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+            with contextlib.suppress(CrewError):
+                if fixed != content:
+                    data, self.repairs = self._parse(fixed), error.problems
+                    return data
+            raise
+
     def _parse(self, content: bytes) -> Any:
         try:
+            if indented := _INDENTED_WITH_NO_BREAK_SPACES.search(content):  # YAML would take them for part of a key
+                line = content.count(b"\n", 0, indented.start()) + 1
+                raise self._refusal("this line is indented with no-break spaces. Type plain ones.", line)
             self._root = self._compose(content)
             if self._root is None:
                 return None

@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import get_args
 
+from ..definition.pasted_text import keyword
 from ..runs.errors import DebuggerError
 from ..runs.run import Span
-from ..store.toml_file import read_toml
+from ..store.toml_file import read_toml, toml_text
 from ..wire.protocol import ToolEffect
 from .questions import WRITE_CHOICES
 
@@ -25,9 +26,9 @@ class Declarations:
                 raise self._mistake(name, 'it holds the tables [tools], [requests] and [answers], of NAME = "VALUE".')
             for subject, value in _flattened(table).items():
                 *others, last = allowed = _TABLES[name.lower()]
-                if str(value).strip().lower() not in allowed:
+                if keyword(value) not in allowed:
                     raise self._mistake(subject, f"{subject} must be {', '.join(others)} or {last}, not {value!r}.")
-                self._tables[name.lower()][subject] = str(value).strip().lower()
+                self._tables[name.lower()][subject] = keyword(value)
 
     def effect_of(self, span: Span) -> str | None:
         """What a tool or a request is declared to do, here or where the tool is defined."""
@@ -45,7 +46,7 @@ class Declarations:
         import tomlkit
 
         try:
-            document = tomlkit.parse(self._path.read_bytes().decode("utf-8-sig") if self._path.is_file() else "")
+            document = tomlkit.parse(toml_text(self._path))
             written = next((name for name in document if name.lower() == table), table)
             document.setdefault(written, tomlkit.table())[subject] = value
             self._path.write_bytes(tomlkit.dumps(document).encode())
@@ -54,7 +55,7 @@ class Declarations:
         self._tables[table][subject] = value
 
     def _closest(self, table: str, subject: str) -> str | None:
-        """An entry covers the paths below it and the longer commands, and may hold a `*`. The longest one wins."""
+        """An entry also covers longer paths and commands that begin with it, and may hold a `*`. The longest wins."""
         entries = self._tables[table]
         for entry in sorted(entries, key=len, reverse=True):
             pattern = entry.rpartition("://")[2].rstrip("/").replace("[", "[[]")

@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 from pathlib import Path
 from typing import Any
 
+from ..definition.pasted_text import repaired
 from ..runs.errors import DebuggerError
+
+_UNQUOTED_WORD = re.compile(r"(?<==)([ \t]*)[“”]?(?!true\b|false\b)([A-Za-z]+)[“”]?(?=[ \t]*(#.*)?\r?$)", re.MULTILINE)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
+    return tomllib.loads(toml_text(path))
+
+
+def toml_text(path: Path) -> str:
+    """The file as valid TOML, with slips such as `look_up = reads` put right. It is empty if there is no file."""
+    import tomllib
+
     try:
-        return tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+        text = path.read_bytes().decode("utf-8-sig") if path.is_file() else ""
+    except (UnicodeDecodeError, OSError) as error:
+        raise DebuggerError(f"{os.path.relpath(path)} can't be read as UTF-8 text: {error}") from None
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            tomllib.loads(text := _UNQUOTED_WORD.sub(r'\1"\2"', repaired(text)))
+            return text
         raise DebuggerError(f"{os.path.relpath(path)} is not valid TOML: {error}") from None
+    return text
