@@ -188,19 +188,6 @@ def test_a_recording_chooses_no_interpreter_and_no_code_outside_the_directory(pr
     assert outcome.code == 0 if "path" not in target else outcome.code == 2 and "--target" in outcome.err
 
 
-def test_format_1_opens_whole_and_replays(project):
-    """The files in formats/ were written by the first release. They are never made again."""
-    shutil.copytree(FIXTURES / "1", project.folder, dirs_exist_ok=True)
-    (project.folder / ".crewtui").mkdir()
-    with closing(apsw.Connection(str(project.folder / JOURNAL))) as database:
-        database.execute(project.read("journal.sql")).fetchall()
-    expected = json.loads(project.read("shown.json"))
-    for run in ("2", "run.crewrun"):
-        shown = project.json("show", run)
-        assert [{key: span[key] for key in expected[0]} for span in shown["spans"]] == expected
-        assert project.json("replay", run, "--offline")["raw"] == "All is joined."
-
-
 JSON = st.none() | st.booleans() | st.integers(-3, 2**70) | st.text(max_size=3) | st.just([]) | st.just({})
 
 

@@ -65,7 +65,8 @@ class Channel(Link):
 
     def post(self, message: Asking) -> Future[Verdict]:
         if self.unattended and message["type"] == "exit":
-            self.tell(message)
+            # The debugger has a served call's result already, so that exit can travel with the next message.
+            self._write(message, flush=not message.get("same"))
             return super().post(message)
         answer: Future[Verdict] = Future()
         answer.set_running_or_notify_cancel()  # a verdict will come, even if its coroutine is cancelled
@@ -81,13 +82,17 @@ class Channel(Link):
         return answer
 
     def tell(self, message: FromChild) -> None:
+        self._write(message, flush=True)
+
+    def _write(self, message: FromChild, flush: bool) -> None:
         line = encode(message)
         if len(line) > MAX_MESSAGE_BYTES:
             raise ValueError(f"{len(line) >> 20} MB is past the limit of {MAX_MESSAGE_BYTES >> 20} MB for one span")
         with self._sending:
             try:
                 self._outgoing.write(line)
-                self._outgoing.flush()
+                if flush:
+                    self._outgoing.flush()
             except BrokenPipeError:
                 _end_process_group()
 

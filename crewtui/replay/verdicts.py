@@ -242,7 +242,7 @@ class Verdicts:
         if state in ("missing", "ours"):
             return Verdict("reused", None, record, note="restored")
         note = "left as it is, since it has been edited by hand" if state == "hand-edited" else ""
-        info = {key: record.info[key] for key in _INHERITED if key in record.info}
+        info = {key: value for key, value in record.info.items() if key in _INHERITED}
         if span.kind == "tool" and record.run.format == 1 and not self._effects.declarations.effect_of(span):
             info["opaque"] = True
         if self._effects.writes(span):

@@ -8,7 +8,8 @@ import gc
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import starmap
 from pathlib import Path
@@ -28,6 +29,7 @@ LISTED_COLUMNS += ["source", "edited", "failed", "prompt_tokens", "completion_to
 DETAIL_COLUMNS = ["place", "key", "digest", "request", "outcome", "original", "origin", "info"]
 COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
 _LONG_RUN = 10_000  # spans
+_MOST_DEFERRED = 200  # spans
 _PAGE = 32  # details are read this many at a time
 _SAVE_SPAN = f"INSERT OR REPLACE INTO spans VALUES (?{', ?' * len(COLUMNS)})"
 
@@ -102,22 +104,20 @@ class Journal:
 
     def save(self, span: Span, keep_run: bool = False) -> None:
         """Commit a span. Unless some span is saved with `keep_run`, the run is dropped when it ends."""
-        with self.database.transaction():
-            self.values.flush()
-            self.notes.flush()
-            for each in self._deferred | {span: None}:
-                listed = [each.parent_id if column == "parent" else getattr(each, column) for column in LISTED_COLUMNS]
-                *detail, info = (getattr(each.detail, column) for column in DETAIL_COLUMNS)
-                self.database.change(_SAVE_SPAN, (each.run.id, *listed, *detail, json.dumps(info)))
-            self._deferred.clear()
-            if keep_run and span.run.id not in self._kept:
-                self.database.change("UPDATE runs SET happened = 1 WHERE id = ?", [span.run.id])
+        with self.database.lock:
+            self._deferred[span] = None
+            with self._committing():
+                if keep_run and span.run.id not in self._kept:
+                    self.database.change("UPDATE runs SET happened = 1 WHERE id = ?", [span.run.id])
+            if keep_run:
                 self._kept.add(span.run.id)
 
     def save_with_next(self, span: Span) -> None:
         """Put off the commit of a span that a crash may lose. It is committed with the next, so no gap is left."""
         with self.database.lock:
             self._deferred[span] = None
+            if len(self._deferred) >= _MOST_DEFERRED:
+                self.save(span)
 
     def save_plan(self, run: Run) -> None:
         self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._plan_text(run.plan), run.id))
@@ -134,9 +134,7 @@ class Journal:
     def end(self, run: Run) -> None:
         """Store how the run ended, or forget it if nothing happened in it."""
         try:
-            with self.database.transaction():
-                self._deferred = {span: None for span in self._deferred if span.run is not run}
-                self.notes.flush()
+            with self._committing():
                 if self.is_kept(run):
                     row = (run.status, json.dumps(run.error), json.dumps(run.log), run.id)
                     self.database.change("UPDATE runs SET status = ?, error = ?, log = ? WHERE id = ?", row)
@@ -145,6 +143,8 @@ class Journal:
                     self.delete(run.id)
                 self._unlock(run.id)
         finally:
+            with self.database.lock:  # if the disk is full, these are lost
+                self._deferred = {span: None for span in self._deferred if span.run is not run}
             if lock := self._locks.pop(run.id, None):
                 lock.close()
 
@@ -157,8 +157,7 @@ class Journal:
             plan = replace(run.plan, base=None, cut=None, edits=edits)
             self._insert(replace(run, id=run_id, root=run_id, plan=plan, imported=True), keep=True)
             self.values.add(values)
-            self.notes.add(run_id, notes)
-            self.notes.flush()
+            self.notes.write(run_id, notes)
             for row in spans:
                 self.database.change(_SAVE_SPAN, (run_id, *row[:origin], run_id, *row[origin + 1 :]))
         return self.load(run_id)
@@ -211,6 +210,21 @@ class Journal:
         query = """SELECT DISTINCT digest FROM spans WHERE kind IN ('tool', 'file') AND name = ? AND kind = 'file'
             AND source = 'live' AND started NOT NULL"""
         return {digest for (digest,) in self.database.rows(query, [name])}
+
+    @contextmanager
+    def _committing(self) -> Iterator[None]:
+        """A transaction that begins with all that is unsaved. If it fails, that is still unsaved."""
+        with self.database.lock:
+            with self.database.transaction():
+                self.values.write_unsaved()
+                self.notes.write_unsaved()
+                for span in self._deferred:
+                    listed = [span.parent_id if name == "parent" else getattr(span, name) for name in LISTED_COLUMNS]
+                    *detail, info = (getattr(span.detail, name) for name in DETAIL_COLUMNS)
+                    self.database.change(_SAVE_SPAN, (span.run.id, *listed, *detail, json.dumps(info)))
+                yield
+            for unsaved in (self.values.unsaved, self.notes.unsaved, self._deferred):
+                unsaved.clear()
 
     def _summaries(self, condition: str, parameters: Any, limit: int = -1) -> list[RunSummary]:
         query = f"""SELECT id, parent, root, status, created, title, is_sample, format, plan FROM runs

@@ -18,16 +18,20 @@ Note = tuple[Section, str, Any]
 class Notes:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._unsaved: list[tuple[int, str, str, str]] = []
+        self.unsaved: list[tuple[int, list[Note]]] = []
 
     def add(self, run_id: int, notes: Iterable[Note]) -> None:
-        """They are stored by the next `flush`. Keys are JSON too, since a path need not be UTF-8."""
+        """They are stored with the next span."""
         with self._database.lock:
-            self._unsaved += [(run_id, section, json.dumps(key), json.dumps(value)) for section, key, value in notes]
+            self.unsaved.append((run_id, list(notes)))
 
-    def flush(self) -> None:
-        unsaved, self._unsaved = self._unsaved, []
-        for row in unsaved:
+    def write_unsaved(self) -> None:
+        for run_id, notes in self.unsaved:
+            self.write(run_id, notes)
+
+    def write(self, run_id: int, notes: Iterable[Note]) -> None:
+        for section, key, value in notes:
+            row = (run_id, section, json.dumps(key), json.dumps(value))  # a key may be a path that is not UTF-8
             self._database.change("INSERT INTO notes VALUES (?, ?, ?, ?)", row)
 
     def of_tree(self, root: int, section: Section) -> dict[int, dict[str, list[Any]]]:

@@ -32,10 +32,10 @@ class Values:
         self._database = database
         self.scrub: Callable[[str], str] = str  # an edit may have a key typed into it
         self._recent: dict[str, Any] = {}
-        self._unsaved: list[list[ValueRow]] = []
+        self.unsaved: dict[str, tuple[list[ValueRow], Any]] = {}  # by reference, its rows and the value
 
     def put(self, value: dict[str, Any]) -> str:
-        """A reference to the value. It is stored by the next `flush`."""
+        """A reference to the value. It is stored with the next span."""
         listed = next((key for key in ("messages", "context") if isinstance(value.get(key), list)), None)
         # Tool schemas repeat on every turn too, so they head the chain.
         items = [value.get("tools"), *value[listed]] if listed else []
@@ -47,19 +47,21 @@ class Values:
             chain.append((row_hash(previous, body), previous, body))
             previous = chain[-1][0]
         with self._database.lock:
-            self._unsaved.append(chain)
+            self.unsaved[chain[-1][0]] = chain, value
             self._remember(chain[-1][0], value)
         return chain[-1][0]
 
-    def flush(self) -> None:
+    def write_unsaved(self) -> None:
         """Call inside the transaction that stores the references, so that pruning can't come between."""
-        while self._unsaved:
-            for row in reversed(self._unsaved.pop()):
+        for chain, _ in self.unsaved.values():
+            for row in reversed(chain):
                 if not self._database.change("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", row):
                     break  # it was stored already, and so was every row before it
 
     def get(self, reference: str) -> Any:
         with self._database.lock:
+            if reference in self.unsaved:
+                return self.unsaved[reference][1]
             value = self._recent[reference] if reference in self._recent else self._assemble(reference)
             self._remember(reference, value)
             return value

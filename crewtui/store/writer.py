@@ -99,7 +99,10 @@ class RunWriter:
         if first and span.source == "live" and span.traits.container and not span.traits.frame:
             sources = {call.source for call in span.descendants() if call.kind in ("model", "tool")}
             span.source = "reused" if "reused" in sources and "live" not in sources else "live"
-        self.save(span, keep_run=span.kind == "task" or (span.failed and _is_worth_a_run(span)))
+        if span.source == "reused" and span.traits.served and not span.failed and message.get("same"):
+            self._journal.save_with_next(span)  # its result is safe in the run that it came from
+        else:
+            self.save(span, keep_run=span.kind == "task" or (span.failed and _is_worth_a_run(span)))
 
     def set_outcome(self, span: Span, outcome: Json) -> None:
         check_outcome(span.kind, outcome)
