@@ -12,7 +12,7 @@ from typing import Any
 from ..definition.crew_paths import crew_folder, pair_of, pairs_in
 from ..runs.errors import DebuggerError
 from ..runs.plan import Engine, Target
-from ..store.toml_file import read_toml
+from ..runs.toml_file import read_toml
 from .program_files import entry_file as entry_file
 from .program_files import imported_modules, program_files, text_of
 

@@ -10,7 +10,7 @@ from typing import get_args
 from ..definition.pasted_text import keyword
 from ..runs.errors import DebuggerError
 from ..runs.run import Span
-from ..store.toml_file import read_toml, toml_text
+from ..runs.toml_file import read_toml, toml_text
 from ..wire.protocol import ToolEffect
 from .questions import WRITE_CHOICES
 

@@ -1,1 +1,1 @@
-"""Runs, spans and plans as plain data. Nothing here reads a file or starts a process."""
+"""Runs, spans and plans as plain data, and the few helpers that every layer above needs."""

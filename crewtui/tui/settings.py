@@ -11,7 +11,7 @@ from platformdirs import user_config_path
 
 from ..definition.problems import suggest
 from ..runs.errors import DebuggerError
-from ..store.toml_file import read_toml
+from ..runs.toml_file import read_toml
 
 DEFAULT_THEME = "crewtui-dark"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..definition.pasted_text import repaired
-from ..runs.errors import DebuggerError
+from .errors import DebuggerError
 
 _UNQUOTED_WORD = re.compile(r"(?<==)([ \t]*)[“”]?(?!true\b|false\b)([A-Za-z]+)[“”]?(?=[ \t]*(#.*)?\r?$)", re.MULTILINE)
 
