@@ -18,7 +18,7 @@ def project_folder() -> Path:
 
 def is_project_file(filename: str) -> bool:
     """Whether this is the user's own code: under the working directory, and not an installed package."""
-    path = Path(filename).absolute()
+    path = project_folder() / filename
     return (
         not filename.startswith("<")
         and path.is_relative_to(project_folder())

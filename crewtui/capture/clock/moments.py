@@ -1,0 +1,146 @@
+"""The date and the time. Libraries, live tools and reads beyond the recording get the real ones."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import gc
+import os
+import sys
+import time
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from types import FrameType
+from typing import Any, NamedTuple
+
+from ..native_functions import replace
+from ..overrides import overrides
+from ..patching import Original
+from . import deadlines, readers
+
+_EPOCH = datetime(1970, 1, 1)
+_real_nanoseconds, _real_local_time, _real_utc_time = time.time_ns, time.localtime, time.gmtime
+
+# A deadline set by the recorded clock would have passed long ago by the real one. So where the recording ends, reads
+# that measure time go on from the last one. This is how far they are from the real clock, for each way to read it.
+_shifts: dict[str, int] = {}
+_announced: list[Moment] = []
+
+
+class Moment(NamedTuple):
+    nanoseconds: int
+    offset: int  # of local time from UTC, in seconds, since a recording may be replayed in another zone
+
+    @property
+    def seconds(self) -> float:
+        return self.nanoseconds / 1e9
+
+    def local(self) -> time.struct_time:
+        here = _real_local_time(self.seconds)
+        return here if here.tm_gmtoff == self.offset else _real_utc_time(self.seconds + self.offset)
+
+    def naive(self, cls: Any, offset: int) -> Any:
+        plain = _EPOCH + timedelta(seconds=offset, microseconds=self.nanoseconds // 1000)
+        return cls(*plain.timetuple()[:6], plain.microsecond)
+
+
+def install() -> None:
+    replace(time, "time", _time)
+    replace(time, "time_ns", _time_ns)
+    replace(time, "perf_counter", _stopwatch)
+    conversions: dict[str, tuple[int, Callable[[Moment], Any]]] = {
+        "localtime": (0, Moment.local),
+        "gmtime": (0, lambda moment: _real_utc_time(moment.seconds)),
+        "ctime": (0, lambda moment: time.asctime(moment.local())),
+        "asctime": (0, lambda moment: time.asctime(moment.local())),
+        "strftime": (1, Moment.local),
+    }
+    for name, (position, convert) in conversions.items():
+        replace(time, name, functools.partial(_unless_given, position, convert))
+    _replace_class_method(datetime, "now", _now)
+    _replace_class_method(datetime, "utcnow", _utcnow)
+    _replace_class_method(date, "today", _today)
+
+
+def _moment(frame: FrameType | None, what: str) -> Moment | None:
+    """What the caller is to be told. None if it is a library."""
+    if (found := readers.find(frame, "clock")) is None:
+        return None
+    reader, frame = found
+    measures = not reader.tool and frame.f_lineno in deadlines.measuring_lines(frame.f_code.co_filename)
+    real = _real_nanoseconds()
+    going_on = real + (_shifts.get(what, 0) if measures else 0)
+    new = [going_on, _real_local_time(going_on / 1e9).tm_gmtoff]
+    # Once time has been measured by the real clock, a recorded moment would be a step back.
+    fresh = overrides.real_clock or (measures and _shifts.get(what) == 0)
+    value = reader.read(f"{what} measured" if measures else what, lambda: new, fresh)
+    moment = Moment(*value)
+    if measures:
+        _shifts[what] = moment.nanoseconds - real
+    if value is not new:
+        _announce(moment)
+    return moment
+
+
+def _announce(moment: Moment) -> None:
+    if not _announced:
+        _announced.append(moment)
+        when = time.strftime("%Y-%m-%d %H:%M:%S", moment.local())
+        os.write(2, f"crewtui: the program sees the clock as recorded, {when}. `--clock now` gives today's.\n".encode())
+
+
+def _time(original: Original) -> Any:
+    return moment.seconds if (moment := _moment(sys._getframe().f_back, "time")) else original()
+
+
+def _time_ns(original: Original) -> Any:
+    return moment.nanoseconds if (moment := _moment(sys._getframe().f_back, "time")) else original()
+
+
+def _stopwatch(original: Original) -> Any:
+    """Only differences of it mean anything, so everywhere in the project it goes on from the last recorded read."""
+    real = original()
+    if (found := readers.find(sys._getframe().f_back, "clock")) is None:
+        return real
+    fresh = overrides.real_clock or _shifts.get("stopwatch") == 0
+    value = found[0].read("stopwatch", lambda: real + _shifts.get("stopwatch", 0) / 1e9, fresh)
+    _shifts["stopwatch"] = round((value - real) * 1e9)
+    return value
+
+
+def _unless_given(position: int, convert: Callable[[Moment], Any], original: Original, *args: Any) -> Any:
+    """These read the clock only where the argument at `position` is left out."""
+    if args[position:] not in ((), (None,)) or not (moment := _moment(sys._getframe().f_back, "local time")):
+        return original(*args)
+    return original(*args[:position], convert(moment)) if position else convert(moment)
+
+
+def _now(original: Original, frame: FrameType | None, cls: Any, tz: Any = None) -> Any:
+    if not (moment := _moment(frame, "datetime")):
+        return original(cls, tz)
+    if tz is None:
+        return moment.naive(cls, moment.offset)
+    return cls.fromtimestamp(moment.nanoseconds // 1000 / 1e6, tz)
+
+
+def _utcnow(original: Original, frame: FrameType | None, cls: Any) -> Any:
+    return moment.naive(cls, 0) if (moment := _moment(frame, "datetime")) else original(cls)
+
+
+def _today(original: Original, frame: FrameType | None, cls: Any) -> Any:
+    if not (moment := _moment(frame, "today")):
+        return original(cls)
+    return moment.naive(cls, moment.offset) if issubclass(cls, datetime) else cls(*moment.local()[:3])
+
+
+def _replace_class_method(owner: type, name: str, wrapper: Original) -> None:
+    """Change the built-in class itself. A subclass in its place would upset `isinstance`, pickle and pydantic."""
+    (members,) = gc.get_referents(vars(owner))
+    original = members[name]
+
+    @functools.wraps(original)
+    def method(cls: Any, *args: Any, **kwargs: Any) -> Any:
+        return wrapper(original, sys._getframe().f_back, cls, *args, **kwargs)
+
+    members[name] = classmethod(method)
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))

@@ -1,0 +1,184 @@
+"""Who is reading the clock or drawing a number, and under which key the value is kept.
+
+A key names the enclosing task or Flow method, the file and the function, but no line, so that it survives edits.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import json
+import sys
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from types import FrameType
+from typing import Any, Literal, NamedTuple
+
+from ...wire.kinds import KINDS
+from ...wire.project_files import is_project_file, project_folder, project_path
+from ...wire.stamps import stamp
+from .. import boundary, spans
+from ..context import carried, setting
+from ..kept import kept
+from ..overrides import overrides
+
+Sort = Literal["clock", "chance"]
+
+_MOST_READS = 1000  # under one key, so that a loop which polls the clock can't flood the journal
+_MOST_READS_IN_A_TOOL = 100
+# These only pass on what their caller asks for.
+_THIN_PACKAGES = {"uuid", "secrets", "random", "pydantic", "pandas", "arrow", "pendulum", "shortuuid", "jinja2"}
+_THIN_FUNCTIONS = {("email.utils", "formatdate"), ("email.utils", "localtime")}
+
+
+class Site(NamedTuple):
+    """A place in a library whose values reach a prompt, and so are kept like the project's."""
+
+    sort: Sort
+    name: str
+    function: str = ""  # any, if empty
+    told_apart_by: str = ""  # a variable there that tells parallel calls apart
+
+
+sites: dict[str, Site] = {}  # by module
+_branch = carried("branch", "")  # which of the project's own threads or pool jobs this is
+_branches: defaultdict[object, itertools.count[int]] = defaultdict(itertools.count)
+_reads: Counter[tuple[spans.OpenSpan | None, str]] = Counter()
+_taken: set[str] = set()
+
+
+class Reader:
+    """One function, at work in one span."""
+
+    def __init__(self, name: str, span: spans.OpenSpan | None, branch: str, variant: str) -> None:
+        while span and span.kind != "tool" and not KINDS[span.kind].container:
+            span = span.parent
+        self.tool = span if span and span.kind == "tool" else None
+        self._key = f"{name}{branch}" + (f" in {span.kind} {span.name}" if span and not self.tool else "")
+        self._variant = variant or _inputs_around(span)
+
+    def read(self, what: str, make: Callable[[], Any], fresh: bool = False) -> Any:
+        """The next value that was recorded, or else a new one. A live tool always gets a new one."""
+        key = f"{what} by {self._key}" if self.tool else self._choose(f"{what} by {self._key}")
+        turn = _reads[self.tool, key]
+        _reads[self.tool, key] += 1
+        if not self.tool:
+            return kept(key, make, fresh) if turn < _MOST_READS else make()
+        recorded = self.tool.recorded.get("kept", {}).get(key, ()) if self.tool.redoing else ()
+        value = recorded[turn] if turn < len(recorded) else make()
+        if turn < _MOST_READS_IN_A_TOOL:
+            self.tool.observed.setdefault("kept", {}).setdefault(key, []).append(value)
+        return value
+
+    @property
+    def identity(self) -> object:
+        """Readers with the same one share their keys."""
+        return self.tool, self._key, self._variant
+
+    def _choose(self, general: str) -> str:
+        """Kickoffs are told apart by their inputs. If there was only one, its values serve new inputs too."""
+        key = f"{general} #{self._variant}"
+        if general not in _taken:
+            _taken.add(general)
+            variants = _recorded_variants().get(general)
+            if variants and all(values[:1] == variants[0][:1] for values in variants):
+                overrides.kept.setdefault(key, variants[0])
+        return key
+
+
+def find(frame: FrameType | None, sort: Sort) -> tuple[Reader, FrameType] | None:
+    """The reader behind a call from this frame, with its own frame. None if a library is reading for itself."""
+    while frame:
+        module, code = frame.f_globals.get("__name__"), frame.f_code
+        role = _role(code.co_filename, module)
+        variant = ""
+        if role == "project":
+            name = f"{_file_name(code.co_filename)}:{code.co_name}"
+        elif role == "model" and (model := _model_name(frame)) is not None:
+            if not (name := model):
+                return None
+        elif role in ("thin", "model") or (module, code.co_name) in _THIN_FUNCTIONS:
+            frame = frame.f_back
+            continue
+        elif (site := sites.get(module or "")) and site.sort == sort and site.function in ("", code.co_name):
+            name = site.name
+            variant = stamp(str(frame.f_locals.get(site.told_apart_by))) if site.told_apart_by else ""
+        else:
+            return None
+        return (_reader(name, spans.current.get(), _branch.get(), variant), frame) if overrides.started else None
+    return None
+
+
+@functools.cache
+def _recorded_variants() -> dict[str, list[list[Any]]]:
+    found: dict[str, list[list[Any]]] = {}
+    for key, values in list(overrides.kept.items()):
+        found.setdefault(key.rpartition(" #")[0], []).append(values)
+    return found
+
+
+def install() -> None:
+    for owner, name in ((threading.Thread, "start"), (ThreadPoolExecutor, "submit")):
+        setattr(owner, name, _branching(getattr(owner, name)))
+
+
+def _branching(start: Callable[..., Any]) -> Callable[..., Any]:
+    """The project's threads read in any order, but they are started in a fixed one."""
+
+    @functools.wraps(start)
+    def numbered(*args: Any, **kwargs: Any) -> Any:
+        frame = next((each for each in boundary.callers() if not _is_pool_plumbing(each)), None)
+        if not (frame and boundary.is_project_code(frame)):
+            return start(*args, **kwargs)
+        starter = _reader(frame.f_code.co_name, spans.current.get(), _branch.get(), "")
+        with setting(_branch, f"{_branch.get()} thread {next(_branches[starter.identity])}"):
+            return start(*args, **kwargs)
+
+    return numbered
+
+
+def _is_pool_plumbing(frame: FrameType) -> bool:
+    is_standard = str(frame.f_globals.get("__name__")).startswith(("concurrent.", "asyncio."))
+    return is_standard and frame.f_code.co_name != "_adjust_thread_count"  # a pool starts workers as it likes
+
+
+_reader = functools.lru_cache(maxsize=1024)(Reader)
+
+
+@functools.cache
+def _file_name(filename: str) -> str:
+    return project_path(str(project_folder() / filename))
+
+
+@functools.cache
+def _role(filename: str, module: str | None) -> Literal["project", "thin", "model", "library"]:
+    if is_project_file(filename) or (filename.startswith("<") and _is_project_module(module)):
+        return "project"  # a dataclass's `__init__` has no file
+    if module == "pydantic.main":
+        return "model"
+    return "thin" if str(module).partition(".")[0] in _THIN_PACKAGES else "library"
+
+
+def _model_name(frame: FrameType) -> str | None:
+    """For a default that pydantic fills in: the project's class, empty for a library's, or None if it isn't shown."""
+    if (held := frame.f_locals.get("self", frame.f_locals.get("cls"))) is None:
+        return None
+    return _project_class(held if isinstance(held, type) else type(held))
+
+
+@functools.lru_cache(maxsize=1024)
+def _project_class(model: type) -> str:
+    return next((f"class {each.__name__}" for each in model.__mro__ if _is_project_module(each.__module__)), "")
+
+
+def _is_project_module(name: str | None) -> bool:
+    file = getattr(sys.modules.get(name or ""), "__file__", None)
+    return isinstance(file, str) and is_project_file(file)
+
+
+def _inputs_around(span: spans.OpenSpan | None) -> str:
+    while span and span.kind != "crew":
+        span = span.parent
+    return stamp(json.dumps(span.request["inputs"], default=str)) if span and span.request["inputs"] else ""
