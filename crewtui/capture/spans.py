@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 link = Link()  # a Channel once the debugger has started this process
 current: contextvars.ContextVar[OpenSpan | None] = carried("span", None)
+hidden: dict[str, None] = {}  # the credentials that the debugger has been told of
 _abandoned: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars.ContextVar("abandoned", default=())
 
 
@@ -165,8 +166,9 @@ def watched() -> bool:
 
 def hide(secret: object) -> None:
     """Keep a credential out of the journal, the log and the screen."""
-    if isinstance(secret, str) and secret:
+    if isinstance(secret, str) and secret and secret not in hidden:
         link.tell({"type": "secret", "value": secret})
+        hidden[secret] = None
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:

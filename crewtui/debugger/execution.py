@@ -20,6 +20,7 @@ from ..wire.protocol import Done, Json, Start
 from ..wire.providers import price_list
 from .controller import Controller
 from .diagnosis import diagnosed
+from .run_secrets import RunSecrets
 from .stepping import Pace
 from .task_options import TaskOptions
 
@@ -50,6 +51,7 @@ class Execution:
         self.refused = False  # it ended with nothing done, and for a reason that the user can mend
         self._journal, self._lock, self._begin, self._logged = journal, lock, begin, logged
         self._options = TaskOptions(plan, base, self.sources, self.connection.add_to_log)
+        self._secrets = RunSecrets(journal, child, plan, base)
         self._early: list[RunMessage] = []  # values kept before the run began
         self._log_timer: threading.Timer | None = None
         self._explains_errors = True
@@ -61,7 +63,11 @@ class Execution:
     def start(self, policy: Policy) -> None:
         self.sources.add([self.plan.target.path, str(env_file(self.plan.target) or ".env")])
         self._explains_errors = not policy.checking  # `check` lists the same problems by itself
-        self.connection.start(self._order(policy))
+        if (order := self._order(policy))["format_1"]:
+            self.connection.format_1_secrets = self._secrets.of_format_1()
+        if refusal := self._secrets.refusal(policy.offline):
+            return self.end("failed", _own_error(refusal) | {"refused": True})
+        return self.connection.start(order)
 
     def end(self, status: Status, error: Json | None = None) -> None:
         """Kill the child and close the run. Call with the lock held."""
@@ -74,6 +80,7 @@ class Execution:
         self.refused = bool(error and idle and (error.get("refused") or not self._has_steps()))
         try:
             if self.controller:
+                self._secrets.settle(self.controller.writer, is_last=True)
                 self.controller.end(status, error, self._log())
         except DebuggerError as failure:
             assert run
@@ -123,11 +130,13 @@ class Execution:
                 return self.end("failed", _own_error(mistake) | {"refused": True})
         if self.controller is None:
             self.controller = self._begin(self)
+            self._journal.secrets = self.connection.child.secrets
             self._on_log("")
             for early in self._early:
                 self._receive(early)
         if crew:
             self._options.pin(crew, self.controller)
+        self._secrets.settle(self.controller.writer)
         self.controller.receive(message)
         if last := self.controller.ended_at:
             self.end("failed" if last.failed else "finished", last.error)
@@ -151,7 +160,7 @@ class Execution:
 
     def _log(self) -> str:
         """Hidden again, since a secret may have been printed before it was known for one."""
-        return self.connection.child.secrets.scrub(self.connection.log)
+        return self.connection.child.secrets.scrub_to_show(self.connection.log)
 
     def _on_log(self, text: str) -> None:
         if self._log_timer is None and self.connection.log:

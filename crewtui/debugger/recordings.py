@@ -1,9 +1,11 @@
-"""Recordings and the project: bringing one in to be replayed, and the secrets that an export must not hold."""
+"""Recordings and the project: exporting a run without its secrets, and bringing one in to be replayed."""
 
 from __future__ import annotations
 
+import html
 import json
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +16,29 @@ from ..runs.hashing import FOLDER_MARK, with_folder_moved
 from ..runs.plan import Target
 from ..runs.run import Run
 from ..store.journal import Journal, journal_of
+from ..store.recording_writer import hosts_of, write_whole
 from ..wire.secrets import Secrets, with_bare_marks
+from .run_secrets import recall_sealed
+
+
+def export_page(run: Run, path: Path, page: str) -> None:
+    """Each piece of text is scanned as a reader sees it, since escaping would disguise a secret."""
+    secrets = scrubber(run)
+
+    def scrubbed(piece: re.Match[str]) -> str:
+        text = html.unescape(piece[0])
+        return piece[0] if (hidden := secrets.scrub_for_good(text)) == text else html.escape(hidden)
+
+    listed = f"<p>It holds replies from: {html.escape(', '.join(hosts))}</p>\n" if (hosts := hosts_of(run)) else ""
+    write_whole(path, re.sub(r"(?<=>)[^<]{6,}", scrubbed, page).replace("</body>", f"{listed}</body>"))
 
 
 def scrubber(run: Run) -> Secrets:
-    """The journal has no key that was known at the time. This also catches those that are known now."""
-    return Secrets(environment(run.plan.target) if Path(run.plan.target.folder).is_dir() else os.environ)
+    """The journal lacks those that were known at the time, but more may be known now."""
+    secrets = Secrets(environment(run.plan.target) if Path(run.plan.target.folder).is_dir() else os.environ)
+    recall_sealed(secrets, journal_of(run), run)
+    secrets.learn([run.plan.inputs, run.plan.target.argv, *(crew.request["inputs"] for crew in run.crews)])
+    return secrets
 
 
 def bring_in(run: Run, journal: Journal, target: Target | None, apart: bool = False) -> Run:

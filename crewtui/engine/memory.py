@@ -16,16 +16,19 @@ import apsw
 from ..capture import spans
 from ..capture.overrides import overrides
 from ..definition.models import Crew
+from ..sealing import Seal
 from ..wire.home import make_private, state_folder
 from ..wire.payloads import MemoryRequest
 from ..wire.protocol import Json
-from ..wire.secrets import Secrets
+from ..wire.secrets import Secrets, with_bare_marks
+from ..wire.secrets.marks import BARE_MARK
 from . import provider
 from .models import split_parameters
 
 RECALLED = 5
 MAX_QUERY_WORDS = 200
 MAX_EMBEDDED_CHARACTERS = 8_000
+_SALT = "memory"
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS memories (
@@ -33,6 +36,7 @@ CREATE TABLE IF NOT EXISTS memories (
 );
 CREATE TABLE IF NOT EXISTS vectors (memory INTEGER, embedder TEXT, vector BLOB, PRIMARY KEY (memory, embedder));
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, content='', tokenize='porter unicode61');
+CREATE TABLE IF NOT EXISTS sealed (secret TEXT PRIMARY KEY);
 """
 _VISIBLE = """crew = :crew AND (saved < :as_of OR digest IN (SELECT value FROM json_each(:own)))
     AND memories.text NOT IN (SELECT value FROM json_each(:known))"""
@@ -44,7 +48,7 @@ _BY_MEANING = f"""SELECT task, text FROM vectors JOIN memories ON id = memory
 
 class Memory:
     def __init__(self, crew: Crew, credentials: list[str]) -> None:
-        self._secrets = Secrets(os.environ)
+        self._secrets, self._seal = Secrets(os.environ, _SALT), Seal(_SALT)
         for credential in credentials:
             self._secrets.add(credential)
         self._embedder = crew.embedder
@@ -84,7 +88,7 @@ class Memory:
                 bindings["query"] = " OR ".join(f'"{word}"' for word in words or [""])
             with self._using:
                 rows = self._db.execute(_BY_MEANING if self._embedder else _BY_WORDS, bindings).fetchall()
-            return [{"task": task, "text": text} for task, text in rows]
+            return [{"task": task, "text": self._restored(str(text))} for task, text in rows]
 
         # What this run has saved shapes the result, so a changed earlier task means a fresh recall.
         request: MemoryRequest = {"query": query, "embedder": self._embedder.model if self._embedder else None}
@@ -96,14 +100,16 @@ class Memory:
     def save(self, task: str, description: str, text: str) -> None:
         def work(request: Json) -> None:
             text = self._storable(request["text"])
-            searched = f"{self._storable(description)}\n{text}"
+            searched = self._secrets.scrub_for_good(f"{description}\n{text}").encode(errors="replace").decode()
             vector = self._embed(searched, span) if self._embedder else None
-            digest = _digest(self._crew, text)
+            digest = self._digest_of(text)
             with self._using, self._db:
                 row = (digest, self._crew, task, text, time.time())
                 self._db.execute("INSERT OR IGNORE INTO memories VALUES (NULL, ?, ?, ?, ?, ?)", row)
                 if self._db.changes():
                     self._db.execute("INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)", [searched])
+                sealed = [[secret] for secret in self._seal.close(self._secrets.take_used())]
+                self._db.executemany("INSERT OR IGNORE INTO sealed VALUES (?)", sealed)
                 if self._embedder:
                     insert = "INSERT OR IGNORE INTO vectors SELECT id, ?, vec_f32(?) FROM memories WHERE digest = ?"
                     self._db.execute(insert, (self._embedder.model, vector, digest))
@@ -116,10 +122,30 @@ class Memory:
             }
             span = spans.OpenSpan("memory", "save", request)
             span.run(work)
-            self._unsettled.append(_digest(self._crew, self._storable(span.request["text"])))
+            self._unsettled.append(self._digest_of(self._storable(span.request["text"])))
 
     def _storable(self, text: str) -> str:
-        return self._secrets.scrub_for_good(text).encode(errors="replace").decode()
+        for credential in list(spans.hidden):
+            self._secrets.add(credential)
+        return self._secrets.scrub(text).encode(errors="replace").decode()
+
+    def _digest_of(self, stored: str) -> str:
+        """It goes into requests, and so into exports, where it must say nothing of a secret."""
+        return _digest(self._crew, with_bare_marks(stored))
+
+    def _restored(self, text: str) -> str:
+        """A secret that is no longer known stays a bare mark. Memory is only a hint, so the task can do without it."""
+        if self._secrets.lost_in(text):
+            with self._using:
+                sealed = [secret for (secret,) in self._db.execute("SELECT secret FROM sealed")]
+            self._secrets.recall(self._seal.open(sealed))
+        for mark in self._secrets.lost_in(text):
+            text = text.replace(mark, BARE_MARK)
+        restored: str = json.loads(self._secrets.restore(json.dumps(text)))
+        for source in self._secrets.sources() if restored != text else ():
+            if source.sort == "value":
+                spans.hide(source.text)
+        return restored
 
     def _embed(self, text: str, span: spans.OpenSpan) -> str:
         assert self._embedder

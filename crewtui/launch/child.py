@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import os
 import signal
@@ -13,14 +14,15 @@ from typing import Any
 
 from ..runs.errors import DebuggerError
 from ..runs.plan import Target
-from ..wire.protocol import MAX_MESSAGE_BYTES, encode
+from ..wire.protocol import encode
 from ..wire.secrets import Secrets
 from .environments import environment, interpreter
+from .incoming import Incoming
 
 _BOOT = Path(__file__).parents[1] / "wire" / "boot.py"
 # The CrewAI adapter goes by a private name, so that it never stands in for a package of the user's.
 _RUNTIMES = {"builtin": ["crewtui", "engine.child"], "crewai": ["_crewtui", "adapters.crewai.child"]}
-_LOG_LINE_BYTES = 64 * 1024
+_LOG_READ_BYTES = 64 * 1024
 
 
 class Child:
@@ -47,6 +49,8 @@ class Child:
         except ValueError as error:  # a NUL, or text that this locale can't encode
             raise DebuggerError(f"a value in .env can't be passed on: {getattr(error, 'reason', error)}.") from None
         self.pid = self._process.pid
+        assert self._process.stdout
+        self._incoming = Incoming(self._process.stdout, self.secrets.add)
         self._reaper = threading.Thread(target=self._reap, daemon=True)
         self._reaper.start()
 
@@ -56,29 +60,24 @@ class Child:
         return self._reaper.is_alive() and wanted == (self._command, self._folder, self.environment)
 
     def send(self, message: Mapping[str, Any]) -> None:
+        """The program gets the real value of each secret."""
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError, ValueError):  # it has died, which its reader will report
             self._process.stdin.write(self.secrets.restore(encode(message).decode()).encode())
             self._process.stdin.flush()
 
     def lines(self) -> Iterator[str]:
-        assert self._process.stdout
-        with self._process.stdout as channel:
-            # A line without its end was cut short by a kill.
-            while (line := channel.readline(MAX_MESSAGE_BYTES)).endswith(b"\n"):
-                yield line.decode(errors="replace")
+        return self._incoming.lines()
 
     def log(self) -> Iterator[str]:
-        """Whole lines where possible, so that no key is split, but many at a time, so that a flood costs little."""
+        """What it prints. Each piece comes only once the secrets that the child had reported before it are known."""
         assert self._process.stderr
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         with self._process.stderr as pipe:
-            rest = b""
-            while read := os.read(pipe.fileno(), _LOG_LINE_BYTES):
-                lines, newline, rest = (rest + read).rpartition(b"\n")
-                if len(rest) >= _LOG_LINE_BYTES:
-                    newline, rest = newline + rest, b""
-                yield (lines + newline).decode(errors="replace")
-            yield rest.decode(errors="replace")
+            while read := os.read(pipe.fileno(), _LOG_READ_BYTES):
+                self._incoming.catch_up()
+                yield decoder.decode(read)
+        yield decoder.decode(b"", final=True)
 
     def kill(self) -> None:
         if self._reaper.is_alive():

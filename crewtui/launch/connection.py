@@ -8,7 +8,10 @@ from collections.abc import Callable
 
 from ..runs.errors import DebuggerError
 from ..wire.protocol import Done, Enter, Exit, FromChild, Keep, Start, Text
+from ..wire.secrets.values import forms_of, secrets_of_credential
 from .child import Child
+from .format_1_secrets import Format1Secrets
+from .trickle import Trickle
 
 LOG_CHARACTERS = 200_000  # only the end of the log is kept
 
@@ -34,9 +37,12 @@ class Connection:
         self.log = ""
         self.closed = False
         self.terminal_request: int | None = None  # the user's code is waiting at a `breakpoint()`
+        self.format_1_secrets: Format1Secrets | None = None  # if runs of that format may serve this one
         self._terminal_returned = threading.Event()
         self._lock, self._receive, self._changed, self._lost, self._logged = lock, receive, changed, lost, logged
         self._log_reader = threading.Thread(target=self._read_log, daemon=True)
+        self._log_lock = threading.Lock()
+        self._streams: dict[int, Trickle] = {}
 
     def start(self, order: Start) -> None:
         self._log_reader.start()
@@ -44,8 +50,11 @@ class Connection:
         self.child.send(order)
 
     def close(self) -> None:
-        self.child.kill()
-        self._log_reader.join(timeout=1)  # a process that left the group may still hold the pipe
+        if self._log_reader.ident is None:
+            self.child.discard()
+        else:
+            self.child.kill()
+            self._log_reader.join(timeout=1)  # a process that left the group may still hold the pipe
         self.closed = True
         self._terminal_returned.set()
 
@@ -59,7 +68,8 @@ class Connection:
 
     def add_to_log(self, text: str) -> None:
         if text:
-            self.log = (self.log + text)[-LOG_CHARACTERS:]
+            with self._log_lock:
+                self.log = (self.log + text)[-LOG_CHARACTERS:]
             self._logged(text)
 
     def _read(self) -> None:
@@ -69,7 +79,7 @@ class Connection:
                 with self._lock:
                     if self.closed:
                         return
-                    self._dispatch(json.loads(self.child.secrets.scrub(line)))
+                    self._dispatch(json.loads(line))
                     self._changed()
             self.child.kill()
             died, cause = True, f"the crew's process {self.child.cause_of_death()}"
@@ -78,20 +88,49 @@ class Connection:
         except Exception as error:  # a run must never be left hanging
             cause = f"the crew's process sent a message that can't be used: {error!r}"
         with self._lock:
-            self._lost(cause, died)
+            self._lost(self.child.secrets.scrub_to_show(cause), died)
             self._changed()
 
     def _dispatch(self, message: FromChild) -> None:
         if message["type"] == "secret":
-            self.child.secrets.add(message["value"])
+            self._on_secret(message["value"])
         elif message["type"] == "terminal":
             self._terminal_returned.clear()
             self.terminal_request = message["id"]
         elif message["type"] == "resume":
             self._terminal_returned.set()
+        elif message["type"] == "enter":
+            self._receive(self._hidden_enter(message))
+        elif message["type"] == "chunk":
+            stream = self._streams.setdefault(message["id"], Trickle(self.child.secrets, "word"))
+            if text := stream.feed(message["text"]):
+                self._receive({"type": "chunk", "id": message["id"], "text": text})
         else:
-            self._receive(message)
+            if message["type"] == "exit" or message["type"] == "note":  # the stream has ended, or starts again
+                self._streams.pop(message["id"], None)
+            self._receive(self.child.secrets.scrub(message))
+
+    def _on_secret(self, value: str) -> None:
+        """`child` has learnt it already. It may have been printed before that."""
+        if self.format_1_secrets:
+            self.format_1_secrets.add(value)
+        forms = [form for secret in secrets_of_credential(value) for form in forms_of(secret)]
+        with self._log_lock:
+            if any(form in self.log for form in forms):
+                self.log = self.child.secrets.scrub_to_show(self.log)
+
+    def _hidden_enter(self, real: Enter) -> Enter:
+        if real["kind"] == "crew":
+            self.child.secrets.learn(real["request"].get("inputs"))
+        old_identity = self.format_1_secrets and self.format_1_secrets.identity(real)
+        real["info"].pop("format_1", None)
+        hidden = self.child.secrets.scrub(real)
+        if old_identity:
+            hidden["info"]["format_1"] = old_identity
+        return hidden
 
     def _read_log(self) -> None:
+        lines = Trickle(self.child.secrets, "line")
         for text in self.child.log():
-            self.add_to_log(self.child.secrets.scrub(text))
+            self.add_to_log(lines.feed(text))
+        self.add_to_log(lines.feed("", is_last=True))

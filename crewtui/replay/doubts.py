@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import functools
+import json
 from collections import Counter
 
 from ..runs.hashing import hashed
 from ..runs.plan import Policy
 from ..runs.run import Span
 from ..runs.span_text import comparable_result
+from ..store.journal import Journal
 from ..wire.protocol import Stamps
+from ..wire.secrets.marks import BARE_MARK
 from ..wire.stamps import PATH_SORTS
 from .files import Files
 from .history import History
@@ -29,14 +32,16 @@ _IGNORED_OFFLINE = ("address", "credential", "package")
 
 
 class Doubts:
-    def __init__(self, history: History, files: Files, policy: Policy) -> None:
-        self._history, self._files, self._policy = history, files, policy
+    def __init__(self, journal: Journal, history: History, files: Files, policy: Policy) -> None:
+        self._journal, self._history, self._files, self._policy = journal, history, files, policy
         self._summary = functools.cache(_summary)
 
     def about(self, span: Span, record: Span) -> str:
         """The reason in plain words, or nothing if the record holds."""
         if span.info.get("unservable") or record.observed.get("unservable"):
             return "a recording can't hold what it returns" if span.kind == "tool" else "it can't be served"
+        if self._has_lost_secret(record):
+            return "its result holds a secret that is not known here"
         if record.run.format == 1:
             old = self._history.old_identities.get(span)
             if record.info.get("fingerprint") != (old and old.fingerprint):
@@ -44,6 +49,24 @@ class Doubts:
         if span.kind == "human" and not self._same_before(span, record):
             return "something before it has changed"
         return self._changed_stamp(span, record.observed.get("read", {}) | record.info.get("stamps", {}))
+
+    def lacks_secret(self, data: object) -> bool:
+        """Whether it has a gap where an export left a secret out. Only an offline replay is served such a result."""
+        return self._is_from_export and BARE_MARK in json.dumps(data)
+
+    @functools.cached_property
+    def _is_from_export(self) -> bool:
+        runs = self._history.tree.runs
+        return bool(runs) and self._history.load(min(run.id for run in runs)).imported
+
+    def _has_lost_secret(self, record: Span) -> bool:
+        outcome = record.recorded_outcome
+        if self._journal.secrets.lost_in(json.dumps(outcome)):
+            return True
+        return not self._policy.offline and self.lacks_secret(outcome) and self._was_imported(record.detail.origin)
+
+    def _was_imported(self, run_id: int) -> bool:
+        return any(run.id == run_id and self._history.load(run_id).imported for run in self._history.tree.runs)
 
     def _changed_stamp(self, span: Span, recorded: Stamps) -> str:
         stamps: Stamps = span.info.get("stamps", {})

@@ -58,7 +58,7 @@ class Verdicts:
         self._writer, self._run, self._policy = writer, writer.run, policy
         self._history = History(journal, self._run)
         self._effects = Effects(declarations, self._history)
-        self._doubts = Doubts(self._history, self.files, policy)
+        self._doubts = Doubts(journal, self._history, self.files, policy)
         self._writes = Writes(self._run, self._history, self._effects, self._doubts.about)
         self._budget = Budget(policy)
         self._stale: dict[Span, Edit] = {}
@@ -127,6 +127,8 @@ class Verdicts:
             return Verdict("given", answered(edit.value), edit=edit)
         if (self._sandboxed and _saves(span)) or _is_left_out_of_sample(span):
             return Verdict("skipped", answered("" if span.kind == "human" else None))
+        if span.kind == "file" and self._policy.offline and self._doubts.lacks_secret(span.request):
+            return Verdict("skipped", answered(None), note="not written, since the export left a secret out of it")
         if span.kind == "callback":
             return self._callback(span)
         if not span.traits.served:
@@ -242,6 +244,8 @@ class Verdicts:
         if state in ("missing", "ours"):
             return Verdict("reused", None, record, note="restored")
         note = "left as it is, since it has been edited by hand" if state == "hand-edited" else ""
+        if self._doubts.lacks_secret(record.recorded_outcome):
+            note = "its result lacks a secret, which the export left out"
         info = {key: value for key, value in record.info.items() if key in _INHERITED}
         if span.kind == "tool" and record.run.format == 1 and not self._effects.declarations.effect_of(span):
             info["opaque"] = True

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..wire.protocol import Json
@@ -91,6 +92,12 @@ class Plan:
             cut and Cut(cut["label"], frozenset(cut["kept_tasks"]), frozenset(cut["kept_keys"])),
             data["sample"] and Sample(**data["sample"]),
         )
+
+    def scrubbed(self, scrub: Callable[[Any], Any]) -> Plan:
+        """With the secrets hidden in all that the user has typed."""
+        target = replace(self.target, argv=tuple(scrub(self.target.argv)))
+        edits = tuple(replace(edit, value=scrub(edit.value), original=scrub(edit.original)) for edit in self.edits)
+        return replace(self, target=target, inputs=scrub(self.inputs), edits=edits)
 
     def to_json(self) -> Json:
         cut = self.cut and {key: value if key == "label" else sorted(value) for key, value in vars(self.cut).items()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import threading
@@ -16,6 +17,14 @@ from ..runs.errors import JournalError, JournalFull
 from ..runs.run import FORMAT
 from ..wire.home import make_private
 from .migrations import steps_from
+from .network_folders import network_file_system
+
+_FULL_ADVICE = "Is the disk full? What was recorded is safe. `crewtui prune` makes room, and `crewtui replay` goes on."
+_NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EBADF)
+_LACKING = {
+    **dict.fromkeys([apsw.SQLITE_IOERR_LOCK, apsw.SQLITE_IOERR_RDLOCK, apsw.SQLITE_IOERR_SHMLOCK], "file locks"),
+    apsw.SQLITE_IOERR_SHMMAP: "the shared memory that SQLite needs",
+}
 
 
 class Database:
@@ -24,11 +33,14 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         self.name = f"the journal {os.path.relpath(path)}" if path else "the recording"
         self.lock = threading.RLock()
-        with self._explained(), _setting_up(path):
+        is_remote = bool(path and network_file_system(path.parent))
+        with self._explained(), _setting_up(path, is_remote):
             # As a URI, since apsw takes no other name that isn't UTF-8.
             flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
             self._connection = apsw.Connection(path.absolute().as_uri() if path else ":memory:", flags)
             self._connection.set_busy_timeout(60_000)
+            if is_remote:  # the only way to open a journal that was moved here, without the shared memory of its log
+                self.rows("PRAGMA locking_mode = EXCLUSIVE")
             [(version,)] = self.rows("PRAGMA user_version")
             if version > FORMAT:
                 raise JournalError(f"{self.name} has format {version}, from a newer crewtui. Upgrade to open it.")
@@ -36,7 +48,12 @@ class Database:
                 if self.rows("SELECT 1 FROM sqlite_master"):
                     raise JournalError(f"{self.name} is some other database. Move it away, or set CREWTUI_DIR.")
                 self.rows("PRAGMA auto_vacuum = INCREMENTAL")  # so that pruning can shrink the file on a full disk
+            if is_remote:
+                # Machines share no memory, which a write-ahead log needs. A rollback journal needs only file locks.
+                self.rows("PRAGMA journal_mode = TRUNCATE; PRAGMA locking_mode = NORMAL; PRAGMA user_version")
+            elif version == 0:
                 self.rows("PRAGMA journal_mode = WAL")
+            self.rows("PRAGMA secure_delete = ON")  # so that a purged secret is gone from the file
             if version < FORMAT:
                 with self.transaction():
                     self.rows(steps_from(version))
@@ -79,30 +96,39 @@ class Database:
         try:
             yield
         except OSError as error:
+            if error.errno in _NO_LOCKS:
+                raise self._unsuitable_folder(f"file locks ({error.strerror})") from None
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise JournalFull(f"{self.name} can't be written ({error.strerror}). {_FULL_ADVICE}") from None
             raise JournalError(f"{self.name} can't be used: {error.strerror}.") from None
         except (apsw.CorruptError, apsw.NotADBError) as error:
             advice = "It is left as it is. Move it away, or set CREWTUI_DIR, to start a new one."
             raise JournalError(f"{self.name} is damaged ({error}). {advice}") from None
         except (apsw.FullError, apsw.IOError) as error:
-            advice = (
-                "Is the disk full? What was recorded is safe. `crewtui prune` makes room, and `crewtui replay` goes on."
-            )
-            raise JournalFull(f"{self.name} can't be written ({error}). {advice}") from None
+            if lacking := _LACKING.get(getattr(error, "extendedresult", 0)):
+                raise self._unsuitable_folder(lacking) from None
+            raise JournalFull(f"{self.name} can't be written ({error}). {_FULL_ADVICE}") from None
         except apsw.Error as error:
             raise JournalError(f"{self.name} can't be used: {error}.") from None
 
+    def _unsuitable_folder(self, lacking: str) -> JournalError:
+        reason = f"its folder doesn't support {lacking}, as some network folders don't"
+        return JournalError(f"{self.name} can't be used: {reason}. Set CREWTUI_DIR to a folder on a local disk.")
+
 
 @contextmanager
-def _setting_up(path: Path | None) -> Iterator[None]:
+def _setting_up(path: Path | None, is_remote: bool) -> Iterator[None]:
     """One process at a time, since a switch to WAL doesn't wait for a busy database."""
     if path is None:
         yield
         return
-    folder = os.open(make_private(path.parent), os.O_RDONLY)
+    folder = make_private(path.parent)
+    # Over a network, only a file that is open for writing can be locked.
+    lock = os.open(folder / "setup.lock", os.O_RDWR | os.O_CREAT, 0o600) if is_remote else os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
             path.touch(0o600)
         yield
     finally:
-        os.close(folder)
+        os.close(lock)

@@ -20,6 +20,7 @@ from ..runs.plan import NEXT_RUN, Plan
 from ..runs.run import Detail, Run, Span, Status
 from ..wire.collector import uncollected
 from ..wire.home import reserve_room
+from ..wire.secrets import Secrets
 from .database import Database
 from .notes import Note, Notes, Section
 from .values import ValueRow, Values
@@ -55,6 +56,7 @@ class Journal:
         self.database = Database(folder and folder / "journal.db")
         self.values = Values(self.database)
         self.notes = Notes(self.database)
+        self.secrets = Secrets({})  # those of the run that began last in this process
         self._locks: dict[int, IO[bytes]] = {}
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
@@ -81,9 +83,10 @@ class Journal:
             raise DebuggerError(f"run {run_id} has been pruned.")
         return details[index]
 
-    def begin(self, plan: Plan, title: str, scrub: Callable[[str], str]) -> Run:
-        """A new run, locked for as long as this process is at it. `scrub` takes keys out of inputs and edits."""
+    def begin(self, plan: Plan, title: str, scrub: Callable[[Any], Any]) -> Run:
+        """A new run, locked for as long as this process is at it. `scrub` takes secrets out of JSON data."""
         self.values.scrub = scrub
+        plan = plan.scrubbed(scrub)
         base = self.load(plan.base) if plan.base else None
         now = time.time()
         with self.database.transaction():
@@ -300,7 +303,7 @@ class Journal:
         folder = Path(plan.target.folder)
         if self.folder and folder.is_relative_to(self.folder.parent):
             plan = replace(plan, target=replace(plan.target, folder=str(folder.relative_to(self.folder.parent))))
-        return self.values.scrub(json.dumps(plan.to_json()))
+        return json.dumps(plan.scrubbed(self.values.scrub).to_json())
 
     def _plan(self, text: str) -> Plan:
         data = json.loads(text)

@@ -11,7 +11,8 @@ from .database import Database
 # kept: the clock, chance and ids that the program took.
 # watch: by span name, what its calls read that only the child can stamp.
 # file: by path, the stamp of each content that the run left there.
-Section = Literal["kept", "watch", "file"]
+# sealed: encrypted secrets, for turning marks back. They are never exported.
+Section = Literal["kept", "watch", "file", "sealed"]
 Note = tuple[Section, str, Any]
 
 

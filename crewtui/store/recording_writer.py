@@ -4,67 +4,104 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..runs.errors import DebuggerError
-from ..runs.hashing import FOLDER_MARK, with_folder_moved
+from ..runs.hashing import FOLDER_MARK, key_stem, request_digest, with_folder_moved
 from ..runs.run import Run
 from ..wire.protocol import Json
-from ..wire.secrets import Secrets
+from ..wire.secrets import Secrets, with_bare_marks
+from ..wire.secrets.config_files import small_text
 from .journal import COLUMNS, journal_of
-from .values import in_chain_order, row_hash
+from .values import Renamed, compact, rewritten
 
-_STAYS_HERE = ("path", "write_id")  # the parts of a span's info that mean nothing on another machine
+_STAYS_HERE = ("path", "write_id", "format_1_digest")  # the parts of a span's info that are for this journal alone
 
 
 def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
     """`secrets` are those known today. The journal already lacks those that were known when the run was made."""
     journal = journal_of(run)
 
-    def portable(json_text: str) -> str:
-        return secrets.scrub_for_good(with_folder_moved(json_text, run.folder, FOLDER_MARK))
+    def portable(data: Any) -> str:
+        return with_bare_marks(with_folder_moved(json.dumps(secrets.scrub(data)), run.folder, FOLDER_MARK))
 
-    renamed: dict[str | None, str | None] = {None: None}
-    values = {}
-    for stored_hash, previous, body in in_chain_order(journal.values.of_run(run.id)):
-        value = without_private_parts(json.loads(portable(body)))
-        renamed[stored_hash] = new_hash = row_hash(renamed[previous], json.dumps(value, separators=(",", ":")))
-        values[new_hash] = {"hash": new_hash, "after": renamed[previous], "value": value}
+    def portable_body(body: str) -> str:
+        return compact(without_private_parts(json.loads(portable(json.loads(body))), is_private))
+
+    def is_private(stamp_name: str) -> bool:
+        return _is_credential(stamp_name) or _is_one_secret(stamp_name, Path(run.plan.target.folder), secrets)
+
+    renamed, rows = rewritten(journal.values.of_run(run.id), portable_body)
+    values = {name: {"hash": name, "after": previous, "value": json.loads(body)} for name, previous, body in rows}
     spans = [dict(zip(COLUMNS, row, strict=True)) for row in journal.span_rows(run.id)]
     for span in spans:
         span |= {column: renamed[span[column]] for column in ("request", "outcome", "original")}
         span["info"] = {key: value for key, value in json.loads(span["info"]).items() if key not in _STAYS_HERE}
         if "stamps" in span["info"]:
-            span["info"]["stamps"] = _without_credentials(span["info"]["stamps"])
+            span["info"]["stamps"] = _without(span["info"]["stamps"], is_private)
         del span["origin"]
     folder = Path(run.plan.target.folder)
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else Path()
     plan = replace(run.plan, target=replace(run.plan.target, folder=str(folder), python=None), base=None, cut=None)
     status = "interrupted" if run.status == "running" else run.status
     head = {"id": run.id, "title": run.title, "created": run.created, "status": status, "error": run.error}
-    head |= {"log": run.log, "plan": plan.to_json()}
-    lists = {"spans": spans, "pieces": values.values(), "notes": journal.notes_to_export(run)}
+    head |= {"log": secrets.scrub_to_show(run.log), "plan": plan.to_json()}
+    notes = [note for note in journal.notes_to_export(run) if note[0] != "file" or not is_private(f"file:{note[1]}")]
+    lists = {"spans": spans, "pieces": values.values(), "notes": notes}
     # One line for each item, so that a recording kept in git diffs well.
-    parts = [f'"crewrun": {run.format}', f'"run": {json.dumps(head)}']
-    parts += [f'"{name}": [\n' + ",\n".join(map(json.dumps, items)) + "\n]" for name, items in lists.items()]
-    write_whole(path, portable("{" + ",\n".join(parts) + "}\n"))
+    parts = [f'"crewrun": {run.format}', f'"hosts": {json.dumps(hosts_of(run))}', f'"run": {portable(head)}']
+    parts += [f'"{name}": [\n' + ",\n".join(map(portable, items)) + "\n]" for name, items in lists.items()]
+    text = "{" + ",\n".join(parts) + "}\n"
+    for old, new in _new_hashes(run, renamed, secrets).items():
+        text = text.replace(old, new)
+    write_whole(path, text)
 
 
-def without_private_parts(value: Any) -> Any:
+def hosts_of(run: Run) -> list[str]:
+    """The hosts whose replies an export of this run holds. Whoever shares it should know that they are in there."""
+    named = (host for span in run.spans for host in [span.info.get("host"), *span.info.get("hosts", ())])
+    return sorted({with_bare_marks(str(host)) for host in named if host})
+
+
+def _new_hashes(run: Run, renamed: Renamed, secrets: Secrets) -> dict[str, str]:
+    """For requests that hold a secret which wasn't known at the time. Their hashes would let anyone check a guess."""
+    changed: dict[str, str] = {}
+    for span in run.spans if run.format > 1 else ():  # those of format 1 can only be matched as they are
+        is_changed = renamed[span.detail.request] != span.detail.request
+        if is_changed and (request := secrets.scrub(span.request)) != span.request:
+            digest, _ = request_digest(span.kind, request, run.folder)
+            stem = key_stem([(each.kind, each.name) for each in (span, *span.ancestors())], digest)
+            changed |= {span.detail.digest: digest, span.detail.key.partition("#")[0]: stem}
+    return changed
+
+
+def _is_credential(stamp_name: str) -> bool:
+    return stamp_name.startswith("credential:")
+
+
+def _is_one_secret(stamp_name: str, folder: Path, secrets: Secrets) -> bool:
+    """The hash of a file that is little more than a password would let anyone check a guess."""
+    sort, _, name = stamp_name.partition(":")
+    text = small_text(str(folder / name)).strip() if sort == "file" else ""
+    return "\n" not in text and len(text) < 200 and secrets.are_in(text)
+
+
+def without_private_parts(value: Any, is_private: Callable[[str], bool] = _is_credential) -> Any:
     """A stored outcome without the stamps of credentials, and without files that a replay would write to disk."""
     match value:
         case [None, {"observed": dict(observed), "error": _} as outcome]:
             public = {key: part for key, part in observed.items() if key != "wrote"}
-            public |= {"read": _without_credentials(observed["read"])} if isinstance(observed.get("read"), dict) else {}
+            public |= {"read": _without(observed["read"], is_private)} if isinstance(observed.get("read"), dict) else {}
             return [None, outcome | {"observed": public}]
     return value
 
 
-def _without_credentials(stamps: Json) -> Json:
+def _without(stamps: Json, is_private: Callable[[str], bool]) -> Json:
     """That a credential was absent gives nothing away."""
-    return {name: value for name, value in stamps.items() if value is None or not name.startswith("credential:")}
+    return {name: value for name, value in stamps.items() if value is None or not is_private(name)}
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -15,6 +15,7 @@ from ..runs.hashing import hashed
 from .database import Database
 
 ValueRow = tuple[str, str | None, str]  # its hash, the previous row's hash, and its JSON
+Renamed = dict[str | None, str | None]  # new hashes by old ones
 
 _CACHED_VALUES = 256
 _CHAIN = """WITH RECURSIVE chain(previous, body, depth) AS (
@@ -30,12 +31,13 @@ _REACHABLE = """WITH RECURSIVE reachable(hash) AS (
 class Values:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.scrub: Callable[[str], str] = str  # an edit may have a key typed into it
+        self.scrub: Callable[[Any], Any] = lambda data: data  # an edit may have a key typed into it
         self._recent: dict[str, Any] = {}
         self.unsaved: dict[str, tuple[list[ValueRow], Any]] = {}  # by reference, its rows and the value
 
     def put(self, value: dict[str, Any]) -> str:
         """A reference to the value. It is stored with the next span."""
+        value = self.scrub(value)
         listed = next((key for key in ("messages", "context") if isinstance(value.get(key), list)), None)
         # Tool schemas repeat on every turn too, so they head the chain.
         items = [value.get("tools"), *value[listed]] if listed else []
@@ -43,7 +45,7 @@ class Values:
         chain: list[ValueRow] = []
         previous = None
         for item in [*items, [listed, rest]]:
-            body = self.scrub(json.dumps(item, separators=(",", ":")))
+            body = compact(item)
             chain.append((row_hash(previous, body), previous, body))
             previous = chain[-1][0]
         with self._database.lock:
@@ -74,6 +76,9 @@ class Values:
         for row in rows:
             self._database.change("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", row)
 
+    def holds(self, text: str) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM pieces WHERE instr(body, ?) LIMIT 1", [text]))
+
     def unreferenced(self) -> list[str]:
         """The hashes of the rows that no span needs, with each row ahead of those before it in its chain."""
         unreachable = "hash NOT IN (SELECT hash FROM reachable WHERE hash NOT NULL)"
@@ -99,8 +104,24 @@ class Values:
             del self._recent[next(iter(self._recent))]
 
 
+def compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
 def row_hash(previous: str | None, body: str) -> str:
     return hashed(f"{previous or ''}{body}")
+
+
+def rewritten(rows: list[ValueRow], change: Callable[[str], str]) -> tuple[Renamed, list[ValueRow]]:
+    """The rows with their bodies changed. A row's hash covers those before it, so their followers are renamed too."""
+    renamed: Renamed = {None: None}
+    new_rows = []
+    for old_hash, previous, old_body in in_chain_order(rows):
+        body = change(old_body)
+        is_same = body == old_body and renamed[previous] == previous
+        renamed[old_hash] = new_hash = old_hash if is_same else row_hash(renamed[previous], body)
+        new_rows.append((new_hash, renamed[previous], body))
+    return renamed, new_rows
 
 
 def in_chain_order(rows: list[ValueRow]) -> list[ValueRow]:

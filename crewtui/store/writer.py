@@ -52,7 +52,7 @@ class RunWriter:
         span.own_detail = Detail("", "", "", self._journal.values.put(request), origin=run.id, info=info)
         run.add(span)
         span.detail.place = self._place(span)
-        self._give_key(span)
+        self.give_key(span)
         self._spans[message["id"]], self._wire_ids[span] = span, message["id"]
         run.moments.append(span.id)
         if run.crews == [span] and name != "crew":
@@ -67,7 +67,7 @@ class RunWriter:
             span.name = one_line(request[span.traits.choice])
             span.agent = span.name if span.kind == "delegation" else span.agent
         span.detail.request = self._journal.values.put(request)
-        self._give_key(span)
+        self.give_key(span)
 
     def start(self, span: Span, source: Source = "live", outcome: Json | None = None) -> None:
         """The span runs now, for the first time or as a retry. With `outcome`, that is handed to it instead."""
@@ -143,7 +143,7 @@ class RunWriter:
         step = span.kind if span.traits.choice or span.kind == "crew" else f"{span.kind}:{span.name}"
         return self._numbered(f"{span.parent.detail.place}/{step}" if span.parent else step)
 
-    def _give_key(self, span: Span) -> None:
+    def give_key(self, span: Span) -> None:
         span.detail.digest, secrets = request_digest(span.kind, span.request, self.run.folder)
         if secrets:
             span.info["stamps"] = span.info.get("stamps", {}) | {

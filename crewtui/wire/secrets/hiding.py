@@ -1,53 +1,240 @@
-"""Keeping the values of keys out of all that is stored or shown.
-
-A key is replaced by a mark with a short hash of it. A replay that knows the same key turns the mark back, so the crew
-never works on redacted text. What leaves the machine has bare marks, which turn back into nothing.
-"""
+"""Replacing secrets with marks, and turning marks back."""
 
 from __future__ import annotations
 
-import hashlib
 import json
-import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple, TypeVar
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_?\d+)?$", re.IGNORECASE)
-_OTHER_KIND_OF_KEY = re.compile(r"(?!.*(API|ACCESS|AUTH|MASTER|PRIVATE|SECRET)).*KEY$", re.IGNORECASE)
-_MARK = re.compile(r"\[redacted [0-9a-f]{6}\]")
+from . import shapes
+from .known import KnownValues
+from .marks import BARE_MARK, LOST_SECRET, MARK, MARK_START, PLACEHOLDER, mark_for, with_bare_marks
+from .names import SHORTEST, is_credential, is_credential_name
+from .shapes import Place
+from .values import named_texts, secrets_of_credential, secrets_of_setting
+
+T = TypeVar("T")
+
+_REMEMBERED_CHARACTERS = 16_000_000
+
+
+class Hidden(NamedTuple):
+    """What it takes to turn marks back. A `value` is hidden wherever it appears, and a `text` was found by shape."""
+
+    sort: Literal["value", "text"]
+    text: str
 
 
 class Secrets:
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._marks: dict[str, str] = {}  # by a key's text, longest first
-        self._in_json: dict[str, str] = {}  # by mark
-        for name, value in environment.items():
-            is_a_name = _OTHER_KIND_OF_KEY.match(name) and re.fullmatch(r"[A-Za-z]+([_.][A-Za-z]+)+", value)
-            if _SECRET_NAME.search(name) and not is_a_name:  # such as SORT_KEY=published_date
-                self.add(value)
+    """Any thread may use it."""
 
-    def add(self, value: str) -> None:
-        """Stand-ins such as `ollama` or `postgres` are ordinary words, and scrubbing those would garble results."""
-        value = value.strip().removeprefix("Bearer ")
-        is_key = len(value) >= 12 or (len(value) >= 8 and re.search(r"\d|^sk-", value))
-        if is_key and not value.startswith(("/", "./", "~/")):
-            escaped = json.dumps(value)[1:-1]
-            mark = f"[redacted {hashlib.blake2b(escaped.encode(), digest_size=3).hexdigest()}]"
-            self._in_json[mark] = escaped
-            marks = self._marks | {value: mark, escaped: mark}
-            self._marks = dict(sorted(marks.items(), key=lambda item: -len(item[0])))
+    def __init__(self, environment: Mapping[str, str], salt: str = "") -> None:
+        self._salt = salt
+        self._lock = threading.RLock()
+        self._known = KnownValues()
+        self._plain: set[str] = set()  # passwords that are ordinary words
+        self._texts: dict[str, str] = {}  # by mark
+        self._sources: dict[str, Hidden] = {}  # by mark, for those that don't come from the environment
+        self._used: dict[Hidden, None] = {}
+        self._taken: set[Hidden] = set()
+        self._learnt: list[str] = []
+        self._scrubbed: dict[str, str] = {}  # each turn of a conversation repeats the ones before
+        self._scrubbed_characters = 0
+        self.learn(dict(environment))
+        self._learnt.clear()
+        self._sources.clear()
 
-    def scrub(self, text: str) -> str:
-        """Works on JSON text too."""
-        for value, mark in self._marks.items():
-            text = text.replace(value, mark)
-        return text
+    # Learning
+
+    def use_salt(self, salt: str) -> None:
+        """Call it before anything is hidden or learnt, beyond the environment."""
+        self._salt = salt
+        self._texts = {mark_for(form, salt): form for form in self._known.forms}
+
+    def add(self, credential: str) -> None:
+        for secret in secrets_of_credential(credential):
+            self._add(secret)
+
+    def learn(self, settings: object) -> None:
+        """Take the credentials out of variables, inputs or arguments."""
+        for name, value in named_texts(settings):
+            if with_bare_marks(value) == BARE_MARK:
+                continue
+            found = secrets_of_setting(name, value)
+            if not found and len(value) >= SHORTEST and value not in self._plain and is_credential(name, value):
+                self._plain.add(value)
+                self._forget_scrubbed()
+            for secret in found:
+                self._add(secret)
+
+    def recall(self, hidden: Iterable[Hidden]) -> None:
+        """Take over what an earlier run hid."""
+        for each in hidden:
+            if each.sort == "value":
+                self._add(each.text)
+            else:
+                self._mark(each.text)
+
+    def alias(self, mark: str, text: str) -> None:
+        """Turn back a mark that was made some other way."""
+        self._texts[mark] = text
+
+    def sources(self) -> list[Hidden]:
+        """All that it knows beyond the environment."""
+        with self._lock:
+            return list(dict.fromkeys(self._sources.values()))
+
+    def take_used(self) -> list[Hidden]:
+        """Those of `sources` that have been hidden or turned back. Each is given once."""
+        if not self._used:
+            return []
+        with self._lock:
+            used = [each for each in self._used if each not in self._taken and PLACEHOLDER not in each.text]
+            self._taken.update(used)
+            self._used.clear()
+            return used
+
+    @property
+    def has_learnt(self) -> bool:
+        return bool(self._learnt)
+
+    def take_learnt(self) -> list[str]:
+        """Each form of the secrets that are new since the last call."""
+        with self._lock:
+            learnt, self._learnt = self._learnt, []
+            return learnt
+
+    # Hiding
+
+    def scrub(self, data: T) -> T:
+        """A string or JSON data, with marks that `restore` turns back exactly. Only strings are changed."""
+        with self._lock:
+            scrubbed: T = self._scrub(data)
+            return scrubbed
+
+    def scrub_to_show(self, text: str) -> str:
+        """For text that no program will read. Pieces of long keys go too, since a log wraps and shortens its lines."""
+        return self.marked(text, self.places_to_show(text))
 
     def scrub_for_good(self, text: str) -> str:
-        return with_bare_marks(self.scrub(text))
+        return with_bare_marks(self.scrub_to_show(text))
+
+    def are_in(self, text: str) -> bool:
+        with self._lock:
+            return bool(self._places(text))
+
+    def places_to_show(self, text: str) -> list[Place]:
+        with self._lock:
+            return _merged(text, [*self._places(text), *self._known.pieces(text)])
+
+    def marked(self, text: str, places: list[Place]) -> str:
+        return _replaced(text, places, [mark_for(text[start:end], self._salt) for start, end in places])
+
+    def unfinished_from(self, text: str) -> int:
+        with self._lock:
+            return self._known.unfinished_from(text)
+
+    # Turning back
 
     def restore(self, json_text: str) -> str:
-        return _MARK.sub(lambda found: self._in_json.get(found[0], found[0]), json_text)
+        """A mark that it doesn't know becomes a placeholder, which the program is not allowed to send."""
+        if MARK_START not in json_text:
+            return json_text
+        with self._lock:
+            if self.lost_in(json_text):
+                self._add(LOST_SECRET)
+            return MARK.sub(lambda found: json.dumps(self._texts.get(found[0], LOST_SECRET))[1:-1], json_text)
+
+    def lost_in(self, json_text: str) -> list[str]:
+        """The marks that it can't turn back."""
+        with self._lock:
+            marks = MARK.findall(json_text)
+            self._note_use(marks)
+            return [mark for mark in marks if mark not in self._texts]
+
+    def _add(self, secret: str) -> None:
+        with self._lock:
+            if forms := self._known.add(secret):
+                marks = {mark_for(form, self._salt): form for form in forms}
+                self._texts |= marks
+                self._sources |= dict.fromkeys(marks, Hidden("value", secret))
+                self._learnt += forms
+                self._forget_scrubbed()
+
+    def _mark(self, text: str) -> str:
+        with self._lock:
+            if (mark := mark_for(text, self._salt)) not in self._texts:
+                self._texts[mark], self._sources[mark] = text, Hidden("text", text)
+            return mark
+
+    def _note_use(self, marks: list[str]) -> None:
+        self._used.update((self._sources[mark], None) for mark in marks if mark in self._sources)
+
+    def _scrub(self, data: Any, name: object = None) -> Any:
+        if isinstance(data, str):
+            if len(data) < SHORTEST:
+                return data
+            if isinstance(name, str) and len(name) < 64 and ":" not in name and is_credential_name(name):
+                return self._with_marks(data, label=f'{name}: "')
+            return self._scrubbed.get(data) or self._remember(data, self._with_marks(data))
+        if isinstance(data, dict):
+            return {key if _is_field(key) else self._scrub(key): self._scrub(value, key) for key, value in data.items()}
+        if isinstance(data, (list, tuple)):
+            return [self._scrub(item, _name_before(data, index)) for index, item in enumerate(data)]
+        return data
+
+    def _with_marks(self, text: str, label: str = "") -> str:
+        """`label` names the field that holds the text. Shapes see it as if it stood in front."""
+        if not (found := self._places(label + text)):
+            return text
+        places = _merged(text, [(start - len(label), end - len(label)) for start, end in found if start >= len(label)])
+        marks = [self._mark(text[start:end]) for start, end in places]
+        self._note_use(marks)
+        return _replaced(text, places, marks)
+
+    def _remember(self, text: str, scrubbed: str) -> str:
+        if self._scrubbed_characters > _REMEMBERED_CHARACTERS:
+            self._forget_scrubbed()
+        self._scrubbed[text] = scrubbed
+        self._scrubbed_characters += len(text) + 100
+        return scrubbed
+
+    def _forget_scrubbed(self) -> None:
+        self._scrubbed, self._scrubbed_characters = {}, 0
+
+    def _places(self, text: str) -> list[Place]:
+        return [*shapes.places(text, self._plain), *self._known.places(text)]
 
 
-def with_bare_marks(text: str) -> str:
-    return _MARK.sub("[redacted]", text)
+def _is_field(key: object) -> bool:
+    """The names of a message's own fields stay, even if someone's password is one of them."""
+    return isinstance(key, str) and len(key) < 20 and key.islower() and key.replace("_", "").isalpha()
+
+
+def _name_before(items: Any, index: int) -> object:
+    """In a command, an option names what follows it. So does the first half of a header."""
+    before = items[index - 1] if index else None
+    return before if isinstance(before, str) and (len(items) == 2 or before.startswith("--")) else None
+
+
+def _merged(text: str, places: list[Place]) -> list[Place]:
+    """In order, with overlapping ones joined, and without any that touch a mark that is there already."""
+    if places and MARK_START in text:
+        in_marks = {at for mark in MARK.finditer(text) for at in range(*mark.span())}
+        places = [place for place in places if in_marks.isdisjoint(range(*place))]
+    merged: list[Place] = []
+    for start, end in sorted(places):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _replaced(text: str, places: list[Place], marks: list[str]) -> str:
+    parts, done = [], 0
+    for (start, end), mark in zip(places, marks, strict=True):
+        parts += [text[done:start], mark]
+        done = end
+    return "".join([*parts, text[done:]]) if places else text

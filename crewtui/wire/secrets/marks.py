@@ -1,0 +1,23 @@
+"""The texts that stand in for a secret."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+
+MARK_START = "[redacted "
+MARK = re.compile(r"\[redacted [0-9a-f]{6}(?:[0-9a-f]{6})?\]")  # format 1 had six digits
+BARE_MARK = "[redacted]"
+# The program is given this, with a name after it, for a secret that is not known here. It must never be sent.
+PLACEHOLDER = "crewtui-placeholder-for-"
+LOST_SECRET = f"{PLACEHOLDER}a-recorded-secret"
+
+
+def mark_for(text: str, salt: str) -> str:
+    """Without the salt, a mark can't be used to check a guess at a password."""
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=6, key=salt.encode(), person=b"mark")
+    return f"{MARK_START}{digest.hexdigest()}]"
+
+
+def with_bare_marks(text: str) -> str:
+    return MARK.sub(BARE_MARK, text)
