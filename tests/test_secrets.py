@@ -144,6 +144,13 @@ def test_a_header_gives_up_each_secret_in_it():
     assert bare(secrets, "MadeUp1 MadeUp22 german ollama") == "[redacted] [redacted] german ollama"
 
 
+def test_a_text_that_was_clean_is_looked_at_again_for_a_new_secret():
+    secrets = Secrets({})
+    assert secrets.scrub("got MadeUp81") == "got MadeUp81"
+    secrets.add("MadeUp81")
+    assert bare(secrets, "got MadeUp81") == "got [redacted]"
+
+
 def test_hiding_and_turning_back_changes_nothing():
     chance = random.Random(12)
     bits = [

@@ -39,7 +39,7 @@ class Secrets:
         self._used: dict[Hidden, None] = {}
         self._taken: set[Hidden] = set()
         self._learnt: list[str] = []
-        self._scrubbed: dict[str, str] = {}  # each turn of a conversation repeats the ones before
+        self._scrubbed: dict[str, tuple[str, int]] = {}  # with the number of forms that were known at the time
         self._scrubbed_characters = 0
         self.learn(dict(environment))
         self._learnt.clear()
@@ -160,7 +160,6 @@ class Secrets:
                 self._texts |= marks
                 self._sources |= dict.fromkeys(marks, Hidden("value", secret))
                 self._learnt += forms
-                self._forget_scrubbed()
 
     def _mark(self, text: str) -> str:
         with self._lock:
@@ -177,7 +176,7 @@ class Secrets:
                 return data
             if isinstance(name, str) and len(name) < 64 and ":" not in name and is_credential_name(name):
                 return self._with_marks(data, label=f'{name}: "')
-            return self._scrubbed.get(data) or self._remember(data, self._with_marks(data))
+            return self._scrub_once(data)
         if isinstance(data, dict):
             return {key if _is_field(key) else self._scrub(key): self._scrub(value, key) for key, value in data.items()}
         if isinstance(data, (list, tuple)):
@@ -193,11 +192,18 @@ class Secrets:
         self._note_use(marks)
         return _replaced(text, places, marks)
 
-    def _remember(self, text: str, scrubbed: str) -> str:
-        if self._scrubbed_characters > _REMEMBERED_CHARACTERS:
-            self._forget_scrubbed()
-        self._scrubbed[text] = scrubbed
-        self._scrubbed_characters += len(text) + 100
+    def _scrub_once(self, text: str) -> str:
+        """Each turn of a conversation repeats the ones before, so results are remembered."""
+        forms = self._known.forms
+        scrubbed, checked = self._scrubbed.get(text) or ("", -1)
+        if checked == len(forms):
+            return scrubbed
+        if checked < 0 or any(form in text for form in forms[checked:]):
+            if self._scrubbed_characters > _REMEMBERED_CHARACTERS:
+                self._forget_scrubbed()
+            scrubbed = self._with_marks(text)
+            self._scrubbed_characters += len(text) + 100
+        self._scrubbed[text] = scrubbed, len(forms)
         return scrubbed
 
     def _forget_scrubbed(self) -> None:

@@ -17,15 +17,17 @@ _SHORTEST_PIECE = 12
 
 class KnownValues:
     def __init__(self) -> None:
-        self.forms: dict[str, None] = {}
+        self.forms: list[str] = []  # in the order in which they were learnt
+        self._seen: set[str] = set()
         self._blocks: dict[str, tuple[str, int]] = {}  # each block's key, and its offset in that
 
     def add(self, secret: str) -> list[str]:
         """Returns the forms of it that are new."""
-        if secret in self.forms:
+        if secret in self._seen:
             return []
-        new = [form for form in forms_of(secret) if form not in self.forms]
-        self.forms.update(dict.fromkeys(new))
+        new = [form for form in forms_of(secret) if form not in self._seen]
+        self.forms += new
+        self._seen.update(new)
         if len(secret) >= _LONG_KEY and not re.match(ADDRESS, secret):
             self._blocks |= {secret[at : at + _BLOCK]: (secret, at) for at in range(0, len(secret) - _BLOCK, _BLOCK)}
         return new

@@ -13,6 +13,7 @@ from . import shapes
 from .names import ADDRESS, is_credential, is_worth_hiding, looks_generated
 
 _SCHEME = r"(?i)(bearer|basic|token|bot|api-?key|key) +"
+_SIGNED = r"(AWS4-[\w-]+|OAuth|Digest) \w+="
 _COOKIES = r"[\w.-]{1,99}=[^=\s;][^\s;]*(?:; ?[\w.-]{1,99}=[^\s;]*)*;?"
 
 
@@ -74,8 +75,12 @@ def _parts(value: str) -> Iterator[str]:
     if re.match(ADDRESS, value):
         if pieces := [piece for piece in re.split(r"[/?&=]", value)[3:] if piece]:
             yield from [value, *(piece for piece in pieces if len(piece) >= 10 and looks_generated(piece))]
-    elif re.fullmatch(_COOKIES, value) and (";" in value or is_worth_hiding(value.partition("=")[2])):
+    elif re.match(_SIGNED, value):  # its signature is new each time, and good for nothing else
+        yield from re.findall(r'(?:Credential=|oauth_token="|oauth_consumer_key=")([^"/,]+)', value)
+    elif re.fullmatch(_COOKIES, value):
         yield from (value[start:end] for start, end in shapes.cookie_values(value, 0, len(value)))
+        if "; " not in value:  # it may as well be a password with an equals sign in it
+            yield value
     else:
         yield value
         if "\n" not in value:  # such as several keys in one variable
