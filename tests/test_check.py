@@ -134,6 +134,7 @@ from crewtui import Agent, Crew, Task
 
 pathlib.Path("notes.txt").write_text("overwritten")
 count, key = int(input("How many? ")), os.environ["SHOP_API_KEY"]
+while input("Level? (low/high) ") not in ("low", "high"): pass
 agent = Agent(role="Clerk", goal="Help.", backstory="Careful.", llm={"model": "openai/x", "api_key": key})
 Crew(agents=[agent], tasks=[Task(description="About {topic}.", expected_output="A line.", agent=agent)]).kickoff()
 """

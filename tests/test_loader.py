@@ -99,7 +99,7 @@ REFUSED = {
     "no tasks": ({"agents": WORKER, "tasks": []}, "tasks:", "at least one task"),
     "braces": (CLEAN.replace("First.", "{a: 1}"), "description:", "Put quotes around it"),
     "colon in text": (CLEAN.replace("First.", "Note: this"), "description:", "has a colon in it"),
-    "tab": (CLEAN.replace("    goal", "\tgoal"), "goal:", "spaces, not tabs"),
+    "tab": (CLEAN.replace("    backstory", "\tbackstory"), "backstory:", "spaces, not tabs"),
     "repeated key": (CLEAN + "    agent: w\n", "agent: w", "given twice"),
     "not a crew": ("- just\n- a list\n", "just", "not a crew"),
 }
@@ -159,6 +159,8 @@ def test_unreasonable_files_are_refused(project, content, cause):
         CLEAN.replace("goal: ", "goal:\xa0").encode(),
         CLEAN.replace("  ", "\xa0\xa0").encode(),
         CLEAN.replace("  ", "\t").encode(),
+        CLEAN.replace("    goal", "\tgoal").encode(),
+        CLEAN.replace("    role", "\trole").encode(),
         f"process: Sequential\n{CLEAN}".encode(),
         f"process: Process.sequential\n{CLEAN}".encode(),
         CLEAN.replace("agent: w", "agent: worker").encode(),

@@ -28,7 +28,7 @@ from .stepping import Judgement, Pace, Waiting
 MAX_SECONDS = 90  # for the program to reach its next step; a server never does
 _MAX_LAUNCHES = 6  # each key that turns out to be missing takes one more
 _MAX_QUESTIONS = 20
-_ANSWERS = ("1", "y", "")  # for `input()`, in turn if it asks the same again; "1" passes for text, a number or a choice
+_CHOICES = re.compile(r"\w+(?:/\w+)+")  # as in "Level? (beginner/advanced)"
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 
 
@@ -84,7 +84,7 @@ class TrialLoad:
             if len(self._prompts) == _MAX_QUESTIONS:
                 return
             prompt = stop.span.request["prompt"]
-            session.edit_result(_ANSWERS[self._prompts.count(prompt) % len(_ANSWERS)], stop.span).carry_on()
+            session.edit_result(_made_up_answer(prompt, self._prompts.count(prompt)), stop.span).carry_on()
             self._prompts.append(prompt)
 
     def _stopped_at(self, span: Span) -> None:
@@ -132,6 +132,13 @@ class TrialLoad:
             return shown_path(self._folder / file), line
         entry = entry_file(self._target)
         return (shown_path(entry) if entry else None), None
+
+
+def _made_up_answer(prompt: str, times_asked: int) -> str:
+    """For `input()`. "1" passes for text, a number or a menu's choice. A program that asks again gets another."""
+    offered = [choices.partition("/")[0] for choices in _CHOICES.findall(prompt)]
+    answers = [*offered, *(["2025-01-01"] if "date" in prompt.lower().split() else []), "1", "y", ""]
+    return answers[times_asked % len(answers)]
 
 
 @contextmanager
