@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import functools
+import itertools
 import os
 import shutil
-from collections.abc import Iterable
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -13,119 +16,186 @@ from ..runs.errors import DebuggerError
 from ..runs.run import Span
 from ..store.journal import Journal
 from ..store.writer import RunWriter
-from ..wire.stamps import appended_text, path_stamp
+from ..wire.payloads import DiskResult
+from ..wire.stamps import content_stamp, path_stamp
 from . import format_1
+from .appends import EarlierAppends, Stretch, is_appended_at, read_at, size_of
+from .own_changes import OwnChanges, change_note, size_note
 
 FileState = Literal["missing", "same", "ours", "hand-edited"]  # `ours` is what some other run left there
+
+_MOST_COPIES_ANNOUNCED = 3
+_MOST_FILES_WALKED = 1000
+
+
+@dataclass
+class _Changed:
+    """A file that this run has changed, as it was when last noted."""
+
+    stamp: str | None
+    version: tuple[int, int] | None = None
+    is_rewritten: bool = False
+    has_foreign_text: bool = False  # it was appended to or moved, so what a person wrote is still in it
 
 
 class Files:
     def __init__(self, journal: Journal, writer: RunWriter) -> None:
-        self._journal, self._writer, self._run = journal, writer, writer.run
-        self._folder = Path(self._run.plan.target.folder)
-        self._left_by_tree = functools.cache(lambda: journal.notes.merged(self._run.root, "file"))
-        self._written: dict[str, tuple[int, int] | None] = {}  # by this run, with each one's version when last noted
-        self._unnoted: set[str] = set()
-        self._skipped_appends: set[tuple[str, int]] = set()
-
-    def stamp_for(self, sort: str, name: str, recorded: str | None) -> str | None:
-        """Today's stamp of a path that a call read. What the tree's own writes did to it afterwards is no change."""
-        path = self._folder / name
-        if (today := path_stamp(sort, path)) == recorded:
-            return today
-        if sort != "folder":
-            return recorded if self._is_left_by_tree(name) else today
-        inside = (Path(each) for each in self._left_by_tree() if Path(each).is_relative_to(name))
-        made = {
-            each.relative_to(name).parts[0]
-            for each in inside
-            if self._is_left_by_tree(str(each)) and each != Path(name)
-        }
-        return recorded if made and path_stamp(sort, path, without=made) == recorded else today
+        self._journal, self._writer = journal, writer
+        self._folder = Path(writer.run.plan.target.folder)
+        self._changed: dict[str, _Changed] = {}
+        self._unnoted: dict[str, Span] = {}  # each with the span during which it may go on changing
+        self._own_changes = OwnChanges(journal, writer.run, self._changed)
+        self.stamp_for = self._own_changes.stamp_for
+        self._appends: dict[str, EarlierAppends] = {}
+        self._skipped: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._running_since = time.time_ns()
+        self._copies_made = 0
 
     def state_of(self, span: Span) -> FileState:
         """What the file that an `output_file` or a `disk` span is about to replace holds now."""
         path = self._replaced_by(span)
-        if not path.is_file() or (stamp := path_stamp("file", path)) is None:
-            return "missing"
-        if span.kind == "file":
+        if span.kind == "file" and path_stamp("file", path) not in (None, "file", "folder"):
             content = self._journal.values.scrub(path.read_bytes().decode(errors="replace"))
             if content == span.request["content"].encode(errors="replace").decode():
                 return "same"
             old_digest = format_1.request_digest("file", span.request | {"content": content})
             if old_digest in self._journal.output_file_digests(span.name):
                 return "ours"
-        is_ours = self._name(path) in self._written or self._journal.notes.any_run_wrote(stamp)
-        return "ours" if is_ours or not path.stat().st_size else "hand-edited"
+        return self._state(path)
 
-    def still_appended(self, span: Span, records: Iterable[Span]) -> Span | None:
-        """An earlier append of these bytes that the file still holds, and that no other append of this run has used."""
-        for record in records:
-            offset = (record.result or {}).get("offset", -1)
-            is_free = offset >= 0 and (span.info["path"], offset) not in self._skipped_appends
-            if is_free and self._holds(Path(span.info["path"]), offset, span):
-                return record
-        return None
+    def still_appended(self, span: Span, records: Iterable[Span]) -> Stretch | None:
+        """Where an earlier run put these bytes, if no other append of this run has used that place."""
+        if span.name not in self._appends:
+            path = Path(span.info["path"])
+            earlier = EarlierAppends(path, self._stretches(path, records), self._journal.values.scrub)
+            for offset, size in self._skipped[span.name]:
+                earlier.use(offset, size)
+            self._appends[span.name] = earlier
+        return self._appends[span.name].find(span)
 
-    def skip_append(self, span: Span, record: Span) -> None:
-        self._skipped_appends.add((span.info["path"], record.result["offset"]))
+    def skip_append(self, span: Span, place: DiskResult) -> None:
+        offset, size = place["offset"], place.get("size", size_of(span))
+        self._skipped[span.name].append((offset, size))
+        if earlier := self._appends.get(span.name):
+            earlier.use(offset, size)
 
     def before_change(self, span: Span) -> str:
         """A span is about to change a file. Text that no run wrote is copied aside first, and this says where."""
-        is_replacing = span.request.get("how") != "append"
-        said = self._back_up(span) if is_replacing and self.state_of(span) == "hand-edited" else ""
-        names = {self._name(Path(span.info["path"])), self._name(self._replaced_by(span))}
-        self._written |= dict.fromkeys(names)
-        self._unnoted |= names
+        how, path = span.request.get("how"), Path(span.info["path"])
+        said = self._back_up(span) if how != "append" and self._would_lose_text(span) else ""
+        if how == "move":
+            for source in _files_in(path) if path.is_dir() else [path]:
+                is_foreign = self._state(source) == "hand-edited"
+                self._track(source, span, is_foreign=False)
+                self._track(self._replaced_by(span) / source.relative_to(path), span, is_foreign)
+        else:
+            self._track(path, span, is_foreign=how == "append" and self._state(path) == "hand-edited")
         return said
 
     def note_contents(self, everything: bool = False) -> None:
         """Record what this run has left in the files that it changed, so that later runs know it for their own."""
-        for name in list(self._written) if everything else self._unnoted:
-            if (version := _version(self._folder / name)) != self._written[name] or name in self._unnoted:
-                self._written[name] = version
-                self._writer.note([("file", name, path_stamp("file", self._folder / name))])
-        self._unnoted = set()
+        for name in list(self._changed if everything else self._unnoted):
+            known, path = self._changed[name], self._folder / name
+            if (version := _version(path)) != known.version or name in self._unnoted:
+                stamp = path_stamp("file", path)
+                notes = [change_note(known.stamp, stamp), *([] if known.has_foreign_text else [stamp])]
+                notes += [size_note(version[1], stamp)] if version and known.is_rewritten else []
+                if stamp != known.stamp or known.version is None:
+                    self._writer.note(("file", name, note) for note in notes if note)
+                known.stamp, known.version = stamp, version
+        self._unnoted = {name: span for name, span in self._unnoted.items() if span.exited is None}
+        if everything:
+            self._writer.note(("file", self._name(path), path_stamp("file", path)) for path in self._made_beside())
 
     def forget_edited(self) -> None:
         """After a pause. A file that changed meanwhile was changed by a person."""
-        self._written = {name: known for name, known in self._written.items() if _version(self._folder / name) == known}
+        self._running_since = time.time_ns()
+        for name, known in self._changed.items():
+            if (version := _version(self._folder / name)) != known.version:
+                self._changed[name] = _Changed(path_stamp("file", self._folder / name), version, has_foreign_text=True)
 
-    def _is_left_by_tree(self, name: str) -> bool:
-        left = self._left_by_tree().get(name)
-        return bool(left) and name not in self._written and path_stamp("file", self._folder / name) in (left or ())
+    def _state(self, path: Path) -> FileState:
+        if not path.is_file():
+            return "missing"
+        if known := self._changed.get(self._name(path)):
+            return "hand-edited" if known.has_foreign_text and path.stat().st_size else "ours"
+        if (stamp := path_stamp("file", path)) is None:
+            return "missing"
+        return "ours" if not path.stat().st_size or self._journal.notes.any_run_wrote(stamp) else "hand-edited"
 
-    def _holds(self, path: Path, offset: int, span: Span) -> bool:
-        """The request has its secrets hidden, so the file is read as far as the real text went, and hidden alike."""
-        text = span.request["content"]
-        size = span.info.get("facts", {}).get("bytes") or len(text.encode(errors="surrogateescape"))
-        try:
-            with path.open("rb") as file:
-                file.seek(offset)
-                held = appended_text(file.read(size))
-        except (OSError, ValueError, OverflowError):
+    def _would_lose_text(self, span: Span) -> bool:
+        how, path = span.request.get("how"), self._replaced_by(span)
+        if how in ("delete", "move") and path.is_symlink():
             return False
-        return bool(text == held or text == self._journal.values.scrub(held))
+        is_untouched = self._name(path) not in self._changed
+        if how == "delete" and (path.suffix == ".log" or (is_untouched and self._is_fresh(path))):
+            return False  # a library or a subprocess wrote it
+        return self.state_of(span) == "hand-edited"
+
+    def _track(self, path: Path, span: Span, is_foreign: bool) -> None:
+        name = self._name(path)
+        known = self._changed.get(name) or self._changed.setdefault(name, _Changed(path_stamp("file", path)))
+        known.has_foreign_text = is_foreign
+        self._unnoted[name] = span.enclosing("tool") or span
+        if span.request.get("how") != "append":
+            known.is_rewritten = True
+            self._appends.pop(name, None)
+        elif known.stamp == content_stamp(b""):  # opening it to append has already created it
+            self._writer.note([("file", name, change_note(None, known.stamp))])
+
+    def _made_beside(self) -> Iterator[Path]:
+        """What libraries and subprocesses have just written in the program's output folders, which it may wipe."""
+        folders = {(self._folder / name).parent for name in self._changed}
+        inside = {folder for folder in folders if self._folder in folder.parents}
+        files = (path for folder in inside if inside.isdisjoint(folder.parents) for path in _files_in(folder))
+        return (path for path in files if self._name(path) not in self._changed and self._is_fresh(path))
+
+    def _is_fresh(self, path: Path) -> bool:
+        return (_version(path) or (0, 0))[0] > self._running_since
+
+    def _stretches(self, path: Path, records: Iterable[Span]) -> Iterator[Stretch]:
+        """Those that the file still holds. A program may start a file with mode "w", and add to it with "a"."""
+        name, whole = self._name(path), None
+        for record in records:
+            offset = (record.result or {}).get("offset", -1)
+            if record.request["how"] == "write":
+                whole = whole or record
+            elif offset >= 0 and is_appended_at(path, offset, record, self._journal.values.scrub):
+                yield Stretch(offset, size_of(record), record)
+        if whole and not (name in self._changed and self._changed[name].is_rewritten):
+            for size, stamp in sorted(self._own_changes.whole_contents(name), reverse=True):
+                if content_stamp(read_at(path, 0, size)) == stamp:
+                    yield Stretch(0, size, whole)
+                    return
 
     def _replaced_by(self, span: Span) -> Path:
         is_move = span.request.get("how") == "move"
         return self._folder / span.request["content"] if is_move else Path(span.info["path"])
 
     def _name(self, path: Path) -> str:
-        return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
+        return (path.relative_to(self._folder) if path.is_relative_to(self._folder) else path).as_posix()
 
     def _back_up(self, span: Span) -> str:
+        """The copy is named for its content, so the same text is kept only once."""
         assert self._journal.folder
         path = self._replaced_by(span)
-        copy = self._journal.folder / "overwritten" / f"run-{span.run.id}-{span.id}-{path.name}"[-200:]
+        copy = self._journal.folder / "overwritten" / f"{path_stamp('file', path)}-{path.name[-50:]}"
         try:
             copy.parent.mkdir(exist_ok=True)
-            while copy.exists():  # the id of a run in which nothing happened is used again
-                copy = copy.with_stem(f"{copy.stem}+")
             shutil.copyfile(path, copy)
         except OSError as error:
             raise DebuggerError(f"{path.name} is about to be replaced, and can't be copied aside: {error}.") from None
-        return f"{self._name(path)} held text that no run here wrote. That is now in {os.path.relpath(copy)}"
+        self._copies_made += 1
+        said = f"{self._name(path)} held text that no run here wrote. That is now in {os.path.relpath(copy)}"
+        if self._copies_made > _MOST_COPIES_ANNOUNCED:
+            span.add_note(said)
+            return ""
+        return said + (", where any more will go" if self._copies_made == _MOST_COPIES_ANNOUNCED else "")
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return itertools.islice(files, _MOST_FILES_WALKED)
 
 
 def _version(path: Path) -> tuple[int, int] | None:

@@ -171,9 +171,10 @@ class Verdicts:
     def _file_change(self, span: Span) -> Verdict | None:
         if span.kind != "disk":
             return None
-        appends = self._writes.earlier_appends(span) if span.request["how"] == "append" else ()
-        if record := self.files.still_appended(span, appends):
-            return self._served(span, record)
+        appends = self._writes.earlier_appends(span)
+        if span.request["how"] == "append" and (held := self.files.still_appended(span, appends)):
+            outcome = answered({"offset": held.offset, "size": held.size})
+            return replace(self._served(span, held.record), outcome=outcome)
         return None if self._effects.writes(span) else Verdict("live")
 
     def _read(self, span: Span) -> Verdict | Question:
@@ -301,7 +302,7 @@ class Verdicts:
         for note in filter(None, [verdict.note, backup]):
             span.add_note(note)
         if record and is_served:
-            self._note_served(span, record, verdict.redo)
+            self._note_served(span, record, verdict)
         self._writer.start(span, verdict.source, verdict.outcome)
         if verdict.info.get("writes"):
             self._writes.note(span, record, served="write_id" in verdict.info, redo=verdict.redo)
@@ -331,10 +332,10 @@ class Verdicts:
         if self._effects.writes(span):
             self._writes.note_override(span)
 
-    def _note_served(self, span: Span, record: Span, redo: bool) -> None:
-        if span.kind == "disk" and span.request["how"] == "append" and record.result:
-            self.files.skip_append(span, record)
-        if redo:
+    def _note_served(self, span: Span, record: Span, verdict: Verdict) -> None:
+        if span.kind == "disk" and verdict.outcome and verdict.outcome["result"]:
+            self.files.skip_append(span, verdict.outcome["result"])
+        if verdict.redo:
             self._redone[span] = [each for each in record.descendants() if each.traits.quiet and each.detail.outcome]
         elif span.traits.quiet and record in (waiting := self._redone.get(span.enclosing("tool") or span, [])):
             waiting.remove(record)

@@ -206,6 +206,7 @@ class DiskRequest(TypedDict):
 
 class DiskResult(TypedDict, total=False):
     offset: int  # where an append began, in bytes
+    size: int  # how much of an append that is left out the file holds. The rest makes another span
 
 
 class StateRequest(TypedDict):

@@ -35,20 +35,23 @@ def stamp(data: str | bytes, salt: str = "") -> str:
     return hashlib.blake2b(content, digest_size=8, key=salt.encode()).hexdigest()
 
 
+def content_stamp(content: bytes) -> str:
+    return stamp(content.replace(b"\r\n", b"\n"))  # a checkout may have either line end
+
+
 def stamp_of_names(names: Iterable[str]) -> str:
     return stamp("/".join(sorted(set(names) - _UNLISTED)))
 
 
-def path_stamp(sort: str, path: Path, without: Iterable[str] = ()) -> str | None:
-    """`without` has names to leave out of a folder's listing."""
+def path_stamp(sort: str, path: Path) -> str | None:
     try:
         if sort == "folder":
-            return stamp_of_names(set(os.listdir(path)) - set(without))  # noqa: PTH208
+            return stamp_of_names(os.listdir(path))  # noqa: PTH208
         if sort == "exists" or not path.is_file():
             return ("folder" if path.is_dir() else "file") if path.exists() else None
         if (status := path.stat()).st_size > _LARGEST_HASHED:
             return stamp(f"{status.st_size} {status.st_mtime_ns}")
-        return stamp(path.read_bytes().replace(b"\r\n", b"\n"))  # a checkout may have either line end
+        return content_stamp(path.read_bytes())
     except (OSError, ValueError):
         return None
 

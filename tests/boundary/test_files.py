@@ -1,6 +1,7 @@
 """Files: what a tool reads, what a replay leaves on the disk, and the overlay of a sample."""
 
 import itertools
+import os
 import shutil
 import textwrap
 
@@ -8,7 +9,7 @@ from ..support.crews import call
 from ..support.project import agent, code, eventually, task
 
 IMPORTS = """
-import csv, glob, gzip, json, logging, os, shutil, sqlite3, tarfile, tempfile
+import csv, glob, gzip, io, json, logging, os, shutil, sqlite3, tarfile, tempfile, time
 from pathlib import Path
 """
 
@@ -102,3 +103,83 @@ def test_a_sample_sees_its_own_changes_and_leaves_none(project):
     ]
     assert prompts[0] == prompts[1]
     eventually(lambda: not list(project.folder.glob(".crewtui/overlay-*")))
+
+
+def backups(project):
+    return sorted(path.read_text() for path in project.folder.glob(".crewtui/overwritten/*"))
+
+
+WAYS_TO_APPEND = """
+LEFT_OPEN = open("left_open.txt", "a")
+NEVER_CLOSED = open("never_closed.txt", "w")
+
+
+def after(output):
+    is_new = not os.path.exists("header.csv")
+    with open("header.csv", "a", newline="") as file:
+        csv.writer(file).writerows([["name"]] * is_new + [["Ada"], ["Zoë"]])
+    with open("mode.csv", "w" if is_new else "a") as file:
+        file.write("name\\n" * is_new + "Ada\\n")
+    for _ in range(2):
+        open("twice.txt", "a").write("same\\n")
+    with Path("binary.bin").open("ab") as file:
+        file.write(bytes(range(256)))
+    descriptor = os.open("low.txt", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.write(descriptor, b"one\\n")
+    with os.fdopen(descriptor, "w") as file:
+        file.write("two\\n")
+    with open("rows.txt", "a") as file:
+        file.writelines(f"row {n}\\n" for n in range(int(os.environ.get("ROWS", 2))))
+    with open("secret.txt", "a") as file:
+        file.write(os.environ["SHOP_API_KEY"])
+    print("late", file=LEFT_OPEN)
+    print("late", file=NEVER_CLOSED)
+    return output
+"""
+
+
+def test_a_replay_appends_only_what_is_not_there(project, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "sk-shop-0123456789abcdef")
+    write_program(project, WAYS_TO_APPEND)
+    project.cli("run")
+    left = contents(project)
+    assert [left[name] for name in ("left_open.txt", "never_closed.txt", "twice.txt", "low.txt")] == [
+        b"late\n", b"late\n", b"same\nsame\n", b"one\ntwo\n"
+    ]  # fmt: skip
+    project.cli("replay")
+    assert contents(project) == left
+
+    project.write("twice.txt", "same\n")
+    project.write("low.txt", "ONE\ntwo\n")
+    monkeypatch.setenv("ROWS", "3")
+    project.cli("replay")
+    assert contents(project) == left | {"low.txt": b"ONE\ntwo\none\n", "rows.txt": b"row 0\nrow 1\nrow 2\n"}
+
+    project.cli("run")  # a new run is no replay
+    assert project.read("header.csv").split() == ["name", "Ada", "Zoë", "Ada", "Zoë"]
+
+
+def test_only_text_that_no_run_wrote_is_copied_aside(project):
+    source = """
+    def before(inputs):
+        shutil.rmtree("out", ignore_errors=True)
+        os.makedirs("out/cache")
+        Path("out/report.tmp").write_text(str(os.getpid()))
+        os.replace("out/report.tmp", "out/report.md")
+        with open("notes.txt", os.environ.get("MODE", "a")) as file:
+            file.write("Added.")
+        return inputs
+
+    def after(output):
+        time.sleep(0.02)  # a file's date is coarse
+        with io.FileIO(f"out/cache/{os.getpid()}", "w") as unseen:
+            unseen.write(os.urandom(8))
+        return output
+    """
+    write_program(project, source)
+    project.write("notes.txt", "Mine.")
+    assert [project.cli(command).err.count("overwritten") for command in ("run", "replay", "run")] == [0, 0, 0]
+    project.write("out/report.md", "Corrected.")
+    os.environ["MODE"] = "w"
+    assert project.cli("replay").err.count("overwritten") == 2
+    assert backups(project) == ["Corrected.", "Mine.Added.Added."]

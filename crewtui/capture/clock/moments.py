@@ -13,6 +13,7 @@ from datetime import date, datetime, timedelta
 from types import FrameType
 from typing import Any, NamedTuple
 
+from ...wire.notices import RECORDED_CLOCK
 from ..native_functions import replace
 from ..overrides import overrides
 from ..patching import Original
@@ -86,7 +87,7 @@ def _announce(moment: Moment) -> None:
     if not _announced:
         _announced.append(moment)
         when = time.strftime("%Y-%m-%d %H:%M:%S", moment.local())
-        os.write(2, f"crewtui: the program sees the clock as recorded, {when}. `--clock now` gives today's.\n".encode())
+        os.write(2, f"{RECORDED_CLOCK}, {when}. `--clock now` gives it today's.\n".encode())
 
 
 def _time(original: Original) -> Any:

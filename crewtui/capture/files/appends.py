@@ -114,13 +114,16 @@ def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], 
         with places.directly():
             if not recorded or (path in record.made and overlay.locate(path) != path):
                 with open(overlay.take_over(path), "ab") as copy:
-                    copy.write(content)
+                    copy.write(content[: (recorded or {}).get("size")])
                 changes.note_copies(span, path)
         return recorded
 
     if result := span.run(lambda _: append(), leave_out):
+        size = result.get("size", len(content))
         for tool in record.of_running_tools():
-            tool.appended.append((path, result["offset"], content))
+            tool.appended.append((path, result["offset"], content[:size]))
+        if size < len(content):
+            _append(path, content[size:], descriptor, really)
 
 
 def _note_collection(phase: str, _info: dict[str, int]) -> None:

@@ -208,6 +208,8 @@ def _make_folder(original: Original, path: Any, mode: int = 0o777, *, dir_fd: in
     if exists:
         return places.naming(path, lambda: original(shown))
     changes.unreported(name, really, lambda: places.naming(path, lambda: original(overlay.take_over(name), mode)))
+    for observed in boundary.observations():  # a tool that looks for its folder only to create it doesn't depend on it
+        observed.get("read", {}).pop(f"exists:{places.name_of(name)}", None)
     return None if places.is_housekeeping(name) else record.note_replaced(name, is_new=True)
 
 

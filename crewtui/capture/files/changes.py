@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-from ...wire.payloads import DiskRequest, DiskResult
+from ...wire.payloads import DiskRequest
 from .. import boundary, spans
 from ..overrides import overrides
 from . import overlay, places, reads, record
@@ -40,10 +40,9 @@ def write(path: str, really: Callable[[], T], in_overlay: Callable[[], T], trunc
         return unreported(path, really, in_overlay)
     if not (truncates or is_new):
         reads.note("file", path)
-    is_whole = truncates or is_new
-    outcome = _report("write", path, "", for_real, in_overlay, {"offset": 0} if is_whole else None)
+    outcome = _report("write", path, "", for_real, in_overlay)
     record.note_replaced(path, is_new)
-    if is_whole:
+    if truncates or is_new:
         record.made.add(path)
     return outcome
 
@@ -118,7 +117,6 @@ def _report(
     content: str,
     really: Callable[[], T],
     in_overlay: Callable[[], T],
-    result: DiskResult | None = None,
     also: str = "",
 ) -> T:
     if not boundary.watching():
@@ -126,16 +124,14 @@ def _report(
     span = open_span({"how": how, "path": places.name_of(path), "content": content}, path)
     outcomes: list[T | OSError] = []
 
-    def carry_out(work: Callable[[], T]) -> DiskResult | None:
+    def carry_out(work: Callable[[], T]) -> None:
         try:
             with places.directly():
                 outcomes.append(work())
         except OSError as error:  # it is the program's to handle, so the debugger shouldn't stop at it
             outcomes.append(error)
-            return None
         if work is in_overlay:
             note_copies(span, *filter(None, [path, also]))
-        return result
 
     span.run(lambda _: carry_out(in_overlay if overrides.sandboxed else really), lambda _: carry_out(in_overlay))
     if isinstance(outcome := outcomes[-1], OSError):

@@ -1,0 +1,107 @@
+"""An append is left out if the file still holds its bytes where an earlier run put them.
+
+The two runs need not write the same batches. One that finds a CSV file already there leaves out the header, and one
+that gets further than a failed run has more rows to write when it closes the file.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..runs.run import Span
+from ..wire.stamps import appended_text
+
+_MOST_LINES_TRIED = 200  # for an append whose bytes we know only with their secrets hidden, or by their stamp
+
+
+class Stretch(NamedTuple):
+    """Bytes of a file that an earlier run wrote."""
+
+    offset: int
+    size: int
+    record: Span
+
+
+class EarlierAppends:
+    """What is left of them in one file. Each byte stands in for only one append of this run."""
+
+    def __init__(self, path: Path, stretches: Iterable[Stretch], scrub: Callable[[str], str]) -> None:
+        self._path, self._scrub = path, scrub
+        self._stretches = {each.offset: each for each in sorted(stretches, key=lambda each: each[:2])}
+        self._ends = {each.offset + each.size for each in self._stretches.values()}
+        self._base = min(self._stretches, default=0)
+        self._held = read_at(path, self._base, max(self._ends, default=0) - self._base)
+        self._free = bytearray(len(self._held))
+        for each in self._stretches.values():
+            self._mark(each.offset, each.size, 1)
+
+    def find(self, span: Span) -> Stretch | None:
+        """Where the file holds this append, or as much of its beginning as makes a whole earlier one."""
+        size, text = size_of(span), span.request["content"].encode(errors="replace")
+        is_literal = len(text) == size and b"[redacted" not in text
+        starts = self._occurrences(text) if is_literal else itertools.islice(self._free_lines(), _MOST_LINES_TRIED)
+        for offset in starts:
+            if self._is_free_lines(offset, size) and is_appended_at(self._path, offset, span, self._scrub):
+                return Stretch(offset, size, self._around(offset).record)
+        for offset in itertools.islice(self._free_lines(), 2):  # the second is for a header
+            earlier = self._around(offset)
+            rest = read_at(self._path, offset, length := earlier.offset + earlier.size - offset)
+            begins_alike = text.startswith(self._scrub(rest.decode(errors="replace")).encode(errors="replace"))
+            if length < size and rest.endswith(b"\n") and begins_alike and self._is_free_lines(offset, length):
+                return Stretch(offset, length, earlier.record)
+        return None
+
+    def use(self, offset: int, size: int) -> None:
+        self._mark(offset, size, 0)
+
+    def _mark(self, offset: int, size: int, is_free: int) -> None:
+        place = slice(max(offset - self._base, 0), max(offset + size - self._base, 0))
+        self._free[place] = bytes([is_free]) * len(self._free[place])
+
+    def _occurrences(self, text: bytes) -> Iterator[int]:
+        at = self._free.find(1)
+        while at >= 0 and (at := self._held.find(text, at)) >= 0:
+            yield self._base + at
+            at = self._free.find(1, at + 1)
+
+    def _free_lines(self) -> Iterator[int]:
+        at = self._free.find(1)
+        while at >= 0:
+            yield self._base + at
+            at = self._free.find(1, self._held.find(b"\n", at) + 1 or len(self._held))
+
+    def _is_free_lines(self, offset: int, size: int) -> bool:
+        start, end = offset - self._base, offset + size - self._base
+        return (
+            self._free.count(1, start, end) == size
+            and (offset in self._stretches or self._held.endswith(b"\n", 0, start))
+            and (offset + size in self._ends or self._held.endswith(b"\n", 0, end))
+        )
+
+    def _around(self, offset: int) -> Stretch:
+        inside = (each for each in self._stretches.values() if 0 <= offset - each.offset < each.size)
+        return self._stretches.get(offset) or next(inside)
+
+
+def size_of(append: Span) -> int:
+    return int(append.info.get("facts", {}).get("bytes") or len(append.request["content"].encode(errors="replace")))
+
+
+def is_appended_at(path: Path, offset: int, append: Span, scrub: Callable[[str], str]) -> bool:
+    """The request has its secrets hidden, so the file is read as far as the real text went, and hidden alike."""
+    held = appended_text(read_at(path, offset, size_of(append)))
+    return bool(append.request["content"] == held or append.request["content"] == scrub(held))
+
+
+def read_at(path: Path, offset: int, size: int) -> bytes:
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            file.seek(offset)
+            return file.read(max(0, min(size, path.stat().st_size)))
+    except (OSError, ValueError, OverflowError):
+        return b""
