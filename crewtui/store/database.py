@@ -7,7 +7,7 @@ import fcntl
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,9 @@ from ..runs.run import FORMAT
 from ..wire.home import make_private
 from .migrations import steps_from
 from .network_folders import network_file_system
+from .reserve import adjust_room
 
+_PAGES_IN_STEP = 32
 _FULL_ADVICE = "Is the disk full? What was recorded is safe. `crewtui prune` makes room, and `crewtui replay` goes on."
 _NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EBADF)
 _LACKING = {
@@ -33,6 +35,8 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         self.name = f"the journal {os.path.relpath(path)}" if path else "the recording"
         self.lock = threading.RLock()
+        self._path = path
+        self._steps = 0  # its size when the reserve was last adjusted
         is_remote = bool(path and network_file_system(path.parent))
         with self._explained(), _setting_up(path, is_remote):
             # As a URI, since apsw takes no other name that isn't UTF-8.
@@ -82,6 +86,7 @@ class Database:
             try:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield
+                self._keep_room()
                 self._connection.execute("COMMIT")
             finally:
                 if self._connection.in_transaction:  # some failures roll back by themselves
@@ -90,6 +95,18 @@ class Database:
     def close(self) -> None:
         with self.lock:
             self._connection.close()
+            if self._path and self._steps and not self._path.with_name(f"{self._path.name}-wal").exists():
+                with suppress(OSError):
+                    adjust_room(self._path.parent, 0)
+
+    def _keep_room(self) -> None:
+        """A commit that the database file could never take in would leave a full disk that nothing can mend."""
+        if self._path:
+            [(pages,)] = self._connection.execute("PRAGMA page_count")
+            if (steps := pages // _PAGES_IN_STEP) != self._steps:
+                [(page_size,)] = self._connection.execute("PRAGMA page_size")
+                adjust_room(self._path.parent, max(pages * page_size - self._path.stat().st_size, 0))
+                self._steps = steps
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -98,7 +115,7 @@ class Database:
         except OSError as error:
             if error.errno in _NO_LOCKS:
                 raise self._unsuitable_folder(f"file locks ({error.strerror})") from None
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise JournalFull(f"{self.name} can't be written ({error.strerror}). {_FULL_ADVICE}") from None
             raise JournalError(f"{self.name} can't be used: {error.strerror}.") from None
         except (apsw.CorruptError, apsw.NotADBError) as error:

@@ -19,10 +19,10 @@ from ..runs.errors import DebuggerError
 from ..runs.plan import NEXT_RUN, Plan
 from ..runs.run import Detail, Run, Span, Status
 from ..wire.collector import uncollected
-from ..wire.home import reserve_room
 from ..wire.secrets import Secrets
 from .database import Database
 from .notes import Note, Notes, Section
+from .reserve import reserve_room
 from .values import ValueRow, Values
 
 LISTED_COLUMNS = ["id", "parent", "kind", "name", "agent", "entered", "exited", "started", "ended"]

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..runs.errors import JournalFull
-from ..wire.home import RESERVE
 from .journal import Journal, RunSummary
+from .reserve import release_room
 
 _SMALL_BATCH = 50  # rows; their changed pages fit in the room that the reserve file gives back
 # The calls that may have changed the world, and whether each was really made in this run.
@@ -23,9 +23,19 @@ def prune(folder: Path, keep: int) -> tuple[list[int], int]:
     """Keep the newest `keep` runs, and as many samples of them. Returns the ids deleted, and how many runs are left."""
     if not (folder / "journal.db").exists():
         return [], 0
-    (folder / RESERVE).unlink(missing_ok=True)
+    release_room(folder)
+    try:
+        return _prune_folder(folder, keep)
+    except JournalFull:
+        log = folder / "journal.db-wal"
+        megabytes = 2 + (log.stat().st_size >> 20 if log.exists() else 0)
+        raise JournalFull(f"the disk is too full even to prune. Free {megabytes} MB on it, and try again.") from None
+
+
+def _prune_folder(folder: Path, keep: int) -> tuple[list[int], int]:
     with contextlib.closing(Journal(folder)) as journal:
-        journal.database.rows("PRAGMA temp_store = MEMORY")
+        # Overwriting deleted pages would take as much room as they held. They leave the file anyway.
+        journal.database.rows("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
         before = journal.runs()
         try:
             _prune(journal, keep, batch=-1)
