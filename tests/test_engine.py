@@ -329,7 +329,7 @@ def test_assistant_messages_go_back_whole(server):
 
 @pytest.mark.parametrize(("status", "requests"), [(400, 1), (401, 1), (429, 5), (500, 5)])
 def test_only_passing_failures_are_retried(server, monkeypatch, status, requests):
-    monkeypatch.setattr(provider, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("crewtui.engine.retries.FIRST_BACKOFF", 0.001)
     server.answer = lambda request: Reply("no luck", status=status)
     with pytest.raises(provider.ModelError, match=f"HTTP {status}.*no luck"):
         run()

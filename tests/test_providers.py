@@ -1,18 +1,23 @@
-"""Providers with wire formats of their own, against local stand-ins, whole and streamed."""
+"""Providers with wire formats of their own, against local stand-ins, and what their calls cost."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import time
 
 import pytest
 
 from crewtui import Agent, Crew, Task, tool
-from crewtui.capture import spans
-from crewtui.engine.provider import ModelError
+from crewtui.capture import prices, spans
+from crewtui.engine.provider import ModelError, load_litellm
+from crewtui.wire.providers import endpoint_of, provider_of
 
 from .support.server import Reply
 
 SIGNATURE = "c2lnbmVkLXRob3VnaHQ="
+
+
+@pytest.fixture(autouse=True)
+def no_warming(project, monkeypatch):
+    monkeypatch.setattr("crewtui.engine.provider.warm_in_background", lambda: None)
 
 
 def anthropic(first, streamed):
@@ -51,8 +56,8 @@ def gemini(first, streamed):
     ]
 
 
-def run(llm):
-    agent = Agent(role="W", goal="g", backstory="b", llm=llm, tools=[tool("note")(lambda: "noted")])
+def run(llm, **keys):
+    agent = Agent(role="W", goal="g", backstory="b", llm=llm, tools=[tool("note")(lambda: "noted")], **keys)
     return Crew(agents=[agent], tasks=[Task(description="d", expected_output="e", agent=agent)]).kickoff()
 
 
@@ -60,29 +65,17 @@ def run(llm):
 @pytest.mark.parametrize(
     ("model", "reply"), [("anthropic/claude-sonnet-4-5", anthropic), ("gemini/gemini-2.5-pro", gemini)]
 )
-def test_a_signed_thought_goes_back_with_the_tools_result(project, monkeypatch, model, reply, streamed):
-    bodies = []
+def test_a_signed_thought_goes_back_with_the_tools_result(server, monkeypatch, model, reply, streamed):
+    def answer(body):
+        events = reply(len(server.routed) == 1, streamed)
+        return events if streamed else events[0]
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            bodies.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-            events = map(json.dumps, reply(len(bodies) == 1, streamed))
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
-            self.end_headers()
-            self.wfile.write("".join(f"data: {event}\n\n" if streamed else event for event in events).encode())
-
+    server.routes = dict.fromkeys(["/messages", "enerateContent"], answer)
     monkeypatch.setattr(spans.link, "watched", streamed)
-    monkeypatch.setattr("crewtui.engine.provider.warm_in_background", lambda: None)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        llm = {"model": model, "api_key": "unused", "base_url": f"http://127.0.0.1:{server.server_port}"}
-        try:
-            output = run(llm | {"thinking": {"type": "enabled", "budget_tokens": 1024}})
-        finally:
-            server.shutdown()
-    assert (output.raw, output.token_usage.total_tokens, len(bodies)) == ("Done.", 240, 2)
-    assert SIGNATURE in bodies[1] and "noted" in bodies[1]
+    thinking = {"type": "enabled", "budget_tokens": 1024}
+    output = run({"model": model, "api_key": "unused", "base_url": server.root, "thinking": thinking})
+    assert (output.raw, output.token_usage.total_tokens, len(server.routed)) == ("Done.", 240, 2)
+    assert SIGNATURE in json.dumps(server.routed[1]) and "noted" in json.dumps(server.routed[1])
 
 
 @pytest.mark.parametrize(
@@ -93,7 +86,102 @@ def test_a_signed_thought_goes_back_with_the_tools_result(project, monkeypatch, 
         ("groq/llama", "GROQ_API_KEY"),
     ],
 )
-def test_a_missing_key_is_named_for_each_provider(project, server, model, variable):
+def test_a_missing_key_is_named_for_each_provider(server, model, variable):
     server.answer = lambda request: Reply("no key", status=401)
     with pytest.raises(ModelError, match=variable):
         run({"model": model, "base_url": server.url})
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Reply(extra={"refusal": "I cannot."}), "refused: I cannot"),
+        (Reply("", finish_reason="content_filter"), "content filter"),
+        (Reply("", finish_reason="length"), "token limit"),
+    ],
+)
+def test_a_reply_that_is_no_answer_is_paid_for_once_and_explained(server, monkeypatch, reply, reason, streamed):
+    server.answer = lambda request: reply
+    monkeypatch.setattr(spans.link, "watched", streamed)
+    with pytest.raises(ModelError, match=reason):
+        run("openai/gpt-4o")
+    assert len(server.requests) == 1
+
+
+def test_the_wait_that_a_provider_asks_for_is_kept(server, monkeypatch):
+    waits, sleep = [], time.sleep
+    monkeypatch.setattr("time.sleep", lambda seconds: waits.append(seconds) if seconds > 0.1 else sleep(seconds))
+    replies = iter([Reply(status=429, headers={"retry-after-ms": "7250", "retry-after": "8"}), "Done."])
+    server.answer = lambda request: next(replies)
+    run("openai/gpt-4o")
+
+    delay = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "17.5s"}
+    quota = {"error": {"code": 429, "message": "Quota.", "status": "RESOURCE_EXHAUSTED", "details": [delay]}}
+    answers = iter([(429, quota), gemini(False, False)[0]])
+    server.routes[":generateContent"] = lambda body: next(answers)
+    run({"model": "gemini/gemini-2.5-flash", "api_key": "unused", "base_url": server.root})
+    assert waits == [7.25, 17.5]
+
+
+def test_settings_about_tools_go_only_with_tools(server):
+    server.answer = lambda request: Reply(calls=[("note", {})]) if request.tools else "Done."
+    run({"model": "openai/gpt-4o", "parallel_tool_calls": False}, max_iter=1)
+    assert ["parallel_tool_calls" in request.body for request in server.requests] == [True, False]
+
+
+@pytest.mark.parametrize("model", ["ollama/llama3.1", "ollama/unlisted"])
+def test_ollama_is_called_at_api_base_with_native_tools(server, monkeypatch, model):
+    def chat(body):
+        calls = [{"function": {"name": "note", "arguments": {}}}] * (len(server.routed) == 1)
+        message = {"role": "assistant", "content": "" if calls else "Done.", "tool_calls": calls}
+        return {"model": "m", "done": True, "message": message, "prompt_eval_count": 5, "eval_count": 5}
+
+    server.routes["/api/chat"] = chat
+    monkeypatch.setenv("API_BASE", server.root)
+    looked_up = []
+    monkeypatch.setattr(load_litellm().module_level_client, "post", lambda url, **_: looked_up.append(url))
+    assert run(model).raw == "Done."
+    first, second = server.routed
+    assert (first["tools"][0]["function"]["name"], first.get("format")) == ("note", None)
+    assert (second["messages"][-1]["content"], looked_up) == ("noted", [])
+
+
+def test_a_failed_call_names_its_address(server):
+    server.answer = lambda request: Reply(status=404)
+    with pytest.raises(ModelError, match=f"from {server.url}/chat/completions"):
+        run("openai/gpt-4o")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "gpt-4o",
+        "anthropic/claude-sonnet-4-5",
+        "gemini/gemini-2.5-pro",
+        "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+    ],
+)
+@pytest.mark.parametrize("prompt", [30_000, 300_000])
+def test_prices_agree_with_litellm(model, prompt):
+    litellm = load_litellm()
+    written = 10_000 * ("claude" in model)
+    counts = {"prompt_tokens": prompt, "completion_tokens": 500}
+    usage = litellm.Usage(**counts, cache_read_input_tokens=4_000, cache_creation_input_tokens=written)
+    expected = sum(litellm.cost_per_token(model=model, usage_object=usage, **counts))
+    assert prices.cost(model, prices.Tokens(prompt, 500, 4_000, written)) == pytest.approx(expected)
+
+
+def test_a_model_with_no_listed_price_is_not_taken_for_free():
+    assert prices.cost("openai/my-own", prices.Tokens(10, 10)) is None
+    assert prices.cost("groq/gpt-4o", prices.Tokens(10, 10)) is None
+
+
+def test_a_models_name_leads_to_its_endpoint_and_its_key():
+    names = ["gpt-4o", "claude-sonnet-4-5", "us.anthropic.claude-v2", "google/gemini-2.5-pro", "ollama_chat/llama3"]
+    assert [*map(provider_of, names)] == ["openai", "anthropic", "bedrock", "gemini", "ollama"]
+    environ = {"OLLAMA_HOST": "box:1", "API_BASE": "http://ann:pw@box:2", "GEMINI_API_KEY": "k"}
+    assert endpoint_of("ollama/m", {}, environ)[1:3] == ("http://box:2", "API_BASE")
+    assert endpoint_of("ollama/m", {}, environ, native=True)[1:3] == ("box:1", "OLLAMA_HOST")
+    assert endpoint_of("gemini/m", {"base_url": "http://own"}, environ)[1:4] == ("http://own", "code", "GEMINI_API_KEY")
+    assert endpoint_of("gpt-4o", {}, environ)[1:4] == ("https://api.openai.com/v1", "default", None)

@@ -1,56 +1,114 @@
-"""A model's price and context window, from the list that CrewAI or litellm ships. Neither is imported for it."""
+"""What a model call costs, and the model's context window, from the lists that litellm and CrewAI ship.
+
+Neither library is imported for it.
+"""
 
 from __future__ import annotations
 
 import functools
 import importlib.util
 import json
+import re
 from pathlib import Path
+from typing import NamedTuple
 
+from ..wire.payloads import ModelResult, Usage
 from ..wire.protocol import Json
-from .patching import find
+from ..wire.providers import price_list, provider_of
+from .boundary import unwatched
+from .overrides import overrides
 
-_LISTS = {
-    "crewai": "llms/litellm_catalog/model_prices_and_context_window.json",
-    "litellm": "model_prices_and_context_window_backup.json",
-}
+_CREWAI_LIST = "llms/litellm_catalog/model_prices_and_context_window.json"
 _LONGEST_ENTRY = 20_000
+_LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+_BEDROCK_ROUTE = re.compile(r"^(converse|invoke)/")
 
 
-def cost(model: str, prompt_tokens: int, completion_tokens: int, cached_tokens: int) -> float | None:
-    listed = _listing(model)
-    if "input_cost_per_token" not in listed:
+class Tokens(NamedTuple):
+    prompt: int  # all of it, including what was read from or written to the cache
+    completion: int  # including reasoning
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_for_an_hour: int = 0  # the part of `cache_write` that is kept longer, at a higher price
+    reasoning: int = 0
+
+
+def add_figures(result: ModelResult, model: str, tokens: Tokens | None) -> ModelResult:
+    """Fill in the usage, the cost and the window of a result."""
+    result["usage"], result["cost"], result["window"] = None, None, window(model)
+    if tokens and (tokens.prompt or tokens.completion):
+        usage: Usage = {"prompt_tokens": tokens.prompt, "completion_tokens": tokens.completion}
+        if tokens.cache_read:
+            usage["cached_tokens"] = tokens.cache_read
+        if tokens.cache_write:
+            usage["cache_write_tokens"] = tokens.cache_write
+        result["usage"], result["cost"] = usage, cost(model, tokens)
+    return result
+
+
+def cost(model: str, tokens: Tokens) -> float | None:
+    """In dollars. None if the model has no listed price, which is not the same as being free."""
+    rates = _rates(listing(model), tokens.prompt)
+    if (plain := rates.get("input_cost_per_token")) is None:
         return None
-    price = listed["input_cost_per_token"]
-    cached_price = listed.get("cache_read_input_token_cost") or price
-    prompt = (prompt_tokens - cached_tokens) * price + cached_tokens * cached_price
-    return float(prompt + completion_tokens * listed.get("output_cost_per_token", 0))
+    output = rates.get("output_cost_per_token", 0)
+    write = rates.get("cache_creation_input_token_cost", plain)
+    parts = [
+        (max(tokens.prompt - tokens.cache_read - tokens.cache_write, 0), plain),
+        (tokens.cache_read, rates.get("cache_read_input_token_cost", plain)),
+        (tokens.cache_write - tokens.cache_write_for_an_hour, write),
+        (tokens.cache_write_for_an_hour, rates.get("cache_creation_input_token_cost_above_1hr", write)),
+        (max(tokens.completion - tokens.reasoning, 0), output),
+        (tokens.reasoning, rates.get("output_cost_per_reasoning_token", output)),
+    ]
+    return float(sum(count * rate for count, rate in parts))
 
 
 def window(model: str) -> int | None:
-    tokens = _listing(model).get("max_input_tokens")
-    tokens = tokens or (find("crewai.llm:LLM_CONTEXT_WINDOW_SIZES") or {}).get(model)
+    tokens = listing(model).get("max_input_tokens")
     return tokens if isinstance(tokens, int) else None
 
 
+def listing(model: str) -> Json:
+    """The model's entry, or an empty one."""
+    return _listing(model, overrides.price_list)
+
+
+def _rates(listed: Json, prompt_tokens: int) -> dict[str, float]:
+    """Past a threshold, every token of the call is charged at a higher rate."""
+    rates = dict(listed)
+    for tier in listed.get("tiered_pricing", ()):
+        if "range" in tier and prompt_tokens > tier["range"][0]:
+            rates |= tier
+    thresholds = sorted((int(found[2]), found[1]) for found in map(_LONG_PROMPT.fullmatch, listed) if found)
+    for thousands, suffix in thresholds:
+        if prompt_tokens > thousands * 1000:
+            rates |= {key.removesuffix(suffix): rate for key, rate in listed.items() if key.endswith(suffix)}
+    return {key: rate for key, rate in rates.items() if rate is not None}
+
+
 @functools.cache
-def _listing(model: str) -> Json:
-    provider, _, bare = model.partition("/")
-    for path in _lists():
-        prices = path.read_bytes()
-        if listed := _entry(prices, model):
-            return listed
-        if (listed := _entry(prices, bare)).get("litellm_provider", "").startswith(provider):
-            return listed
-    return {}
+def _listing(model: str, own_list: str | None) -> Json:
+    """From the first list that gives a price. Some versions of CrewAI list only the windows."""
+    provider, bare = provider_of(model), _BEDROCK_ROUTE.sub("", model.partition("/")[2] or model)
+    unpriced: Json = {}
+    with unwatched():
+        for path in _lists(own_list):
+            prices = path.read_bytes()
+            listed = _entry(prices, model) or _entry(prices, f"{provider}/{bare}")
+            if not listed and (entry := _entry(prices, bare)).get("litellm_provider", "").startswith(provider):
+                listed = entry
+            if "input_cost_per_token" in listed or "tiered_pricing" in listed:
+                return listed
+            unpriced = unpriced or listed
+    return unpriced
 
 
-def _lists() -> list[Path]:
-    """The project's own, and then the one that is installed beside crewtui."""
-    specs = {name: importlib.util.find_spec(package) for package, name in _LISTS.items()}
-    paths = [Path(spec.origin).parent / name for name, spec in specs.items() if spec and spec.origin]
-    paths.append(Path(__file__).parents[2] / "litellm" / _LISTS["litellm"])
-    return [path for path in paths if path.is_file()]
+def _lists(own_list: str | None) -> list[Path]:
+    """crewtui's own comes first, so that a call costs the same on either engine and on any version of CrewAI."""
+    crewai = importlib.util.find_spec("crewai")
+    paths = [own_list, price_list(), crewai and crewai.origin and Path(crewai.origin).parent / _CREWAI_LIST]
+    return [path for path in dict.fromkeys(Path(each) for each in paths if each) if path.is_file()]
 
 
 def _entry(prices: bytes, model: str) -> Json:

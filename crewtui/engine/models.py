@@ -1,21 +1,25 @@
-"""Model calls as spans: who answers, how often they may be asked, and what it all came to."""
+"""The built-in engine's model calls as spans, with its rate limits and its token totals."""
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 import time
 from collections import deque
 from pathlib import Path
 from typing import cast
+from urllib.parse import urlsplit
 
 from ..capture import spans
 from ..capture.overrides import overrides
 from ..definition.models import LLM, Agent, Crew
 from ..definition.outputs import TokenUsage
 from ..definition.script_names import script_path
-from ..wire.payloads import ModelRequest
-from ..wire.protocol import Json
+from ..wire.payloads import ModelRequest, ModelResult
+from ..wire.protocol import Json, SpanInfo
+from ..wire.providers import endpoint_of, provider_of
+from ..wire.stamps import stamp
 from . import provider
 from .scripted import ScriptedModel
 
@@ -41,7 +45,7 @@ class Models:
             spans.hide(credential)
         scripted = [self._script(llm.model) for llm in llms]
         if not all(scripted) and spans.watched():
-            provider.warm_in_background()  # the user is reading the first screen; a live call is near
+            provider.warm_in_background()  # while the user reads the first screen
 
     def llm_of(self, agent: Agent) -> LLM:
         return LLM(model=overrides.model) if overrides.model else agent.llm or LLM.default()
@@ -58,16 +62,17 @@ class Models:
         if script := self._script(llm.model):
             params["rules"] = script.digest
         request = cast(ModelRequest, {"model": llm.model, "messages": messages, "tools": tools, "params": params})
-        span = spans.OpenSpan("model", llm.model, request, agent=agent.role, forced=forced)
+        info: SpanInfo = {} if script else _endpoint_info(llm.model, params)
+        span = spans.OpenSpan("model", llm.model, request, **info | {"agent": agent.role, "forced": forced})
 
-        def work(request: Json) -> Json:
+        def work(request: Json) -> Json | ModelResult:
             if script := self._script(request["model"]):
                 return script.reply(request, agent.role, span)
             sent = {key: value for key, value in request["params"].items() if key != "rules"}
-            if _provider_of(request["model"]) != _provider_of(llm.model):
+            if provider_of(request["model"]) != provider_of(llm.model):
                 sent.pop("api_base", None)
             elif sent.get("api_base") == public.get("api_base"):
-                sent |= credentials  # a key goes only where its crew sends it
+                sent |= credentials  # a key goes only to the address that the crew gave with it
 
             def wait_for_turn() -> None:
                 for limit in self._limits[agent]:
@@ -115,12 +120,16 @@ class RateLimit:
 
 
 def split_parameters(llm: LLM) -> tuple[Json, Json]:
-    """Those that may be recorded, and the credentials."""
+    """The parameters that may be recorded, and the credentials."""
     given = {"api_base" if key == "base_url" else key: value for key, value in (llm.model_extra or {}).items()}
     given = {key: value for key, value in given.items() if value is not None and key not in _NOT_PASSED_ON}
     credentials = {key: value for key, value in given.items() if _CREDENTIAL.search(key)}
     return {key: value for key, value in given.items() if key not in credentials}, credentials
 
 
-def _provider_of(model: str) -> str:
-    return model.rpartition("/")[0].partition("/")[0] or re.split(r"\W", model)[0]
+def _endpoint_info(model: str, params: Json) -> SpanInfo:
+    """An address that the crew names is part of the request. One from the environment is only stamped."""
+    endpoint = endpoint_of(model, params, os.environ)
+    address = endpoint.address or ""
+    stamped = None if endpoint.address_from in ("code", "default") else stamp(address)
+    return {"host": urlsplit(address).netloc or endpoint.provider, "stamps": {"address:": stamped}}

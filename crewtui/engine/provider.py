@@ -1,28 +1,29 @@
-"""Live calls through litellm, under our one retry policy."""
+"""Live calls through litellm."""
 
 from __future__ import annotations
 
 import functools
 import gc
 import os
-import random
 import re
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from ..capture import spans
+from ..capture import prices, spans
+from ..capture.model_calls.dialects.chat import tokens_of
+from ..capture.model_calls.model_response import ModelError, why_unanswered
 from ..wire.collector import uncollected
-from ..wire.errors import causes_of
+from ..wire.payloads import ModelResult
 from ..wire.protocol import Json
+from ..wire.providers import endpoint_of, provider_of
+from .retries import CutOff, with_retries
 
-T = TypeVar("T")
+__all__ = ["ModelError"]
 
-FIRST_BACKOFF = 0.5
-_RETRIED_STATUSES = frozenset({408, 409, 429})  # and every 5xx
 _THINKING = re.compile(r"\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
-# Without these, importing litellm fetches price lists and reads a stranger's .env.
+# Without these, importing litellm fetches price lists and reads any .env above its own folder.
 _QUIET = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
@@ -30,14 +31,6 @@ _QUIET = {
     "LITELLM_MODE": "PRODUCTION",
 }
 _importing = threading.Lock()
-
-
-class ModelError(Exception):
-    pass
-
-
-class CutOff(Exception):
-    pass
 
 
 def load_litellm() -> Any:
@@ -56,7 +49,9 @@ def _import_litellm() -> Any:
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     litellm.modify_params = True  # Bedrock refuses a history of tool calls when no tools are sent
-    litellm.REPEATED_STREAMING_CHUNK_LIMIT = 10_000  # a table's rule line is no loop
+    litellm.REPEATED_STREAMING_CHUNK_LIMIT = (
+        10_000  # a table's rule line repeats one chunk, and litellm would call that a loop
+    )
     return litellm
 
 
@@ -78,12 +73,16 @@ def warm_in_background() -> None:
 
 def complete(
     request: Json, timeout: float, retries: int, span: spans.OpenSpan, wait_for_turn: Callable[[], None]
-) -> Json:
+) -> ModelResult:
     litellm = load_litellm()
     model = request["model"]
-    arguments = {"model": model, "messages": request["messages"], **request["params"]}
+    arguments = _routed(model, request["params"], ollama_route="ollama_chat") | {"messages": request["messages"]}
     if request["tools"]:
         arguments["tools"] = request["tools"]
+    else:  # providers refuse these on their own
+        arguments = {
+            key: value for key, value in arguments.items() if key not in ("parallel_tool_calls", "tool_choice")
+        }
     if "json_schema" in arguments.get("response_format", {}) and not _takes_schema(model):
         del arguments["response_format"]  # the prompt carries the schema too
 
@@ -95,59 +94,46 @@ def complete(
             raise CutOff("the reply was empty")
         return response
 
-    return _result(model, _with_retries(arguments, attempt, timeout, retries, span, wait_for_turn))
+    result = _result(model, with_retries(model, arguments, attempt, timeout, retries, span, wait_for_turn))
+    span.observed.pop("reply", None)
+    if reason := why_unanswered(result):
+        span.observed["reply"] = result  # it has been paid for
+        raise ModelError(f"{model}: {reason}")
+    return result
 
 
 def embed(model: str, params: Json, timeout: float, text: str, span: spans.OpenSpan) -> list[float]:
-    def attempt(_deadline: float) -> list[float]:
-        limits = {"timeout": timeout, "max_retries": 0}
-        return list(load_litellm().embedding(model=model, input=[text], **params, **limits).data[0]["embedding"])
+    litellm = load_litellm()
+    arguments = _routed(model, params, ollama_route="ollama") | {"timeout": timeout, "max_retries": 0}
 
-    load_litellm()
-    return _with_retries({"model": model, **params}, attempt, timeout, 4, span, lambda: None)
+    def attempt(_deadline: float) -> list[float]:
+        return list(litellm.embedding(input=[text], **arguments).data[0]["embedding"])
+
+    return with_retries(model, arguments, attempt, timeout, 4, span, lambda: None)
+
+
+def _routed(model: str, params: Json, ollama_route: str) -> Json:
+    """litellm's arguments. For Ollama it ignores API_BASE, and its plain route asks for tool calls in the prompt."""
+    if provider_of(model) != "ollama":
+        return {"model": model, **params}
+    routed = f"{ollama_route}/{model.partition('/')[2]}"
+    # litellm would look up an unlisted model at Ollama's default address, wherever the call itself goes.
+    load_litellm().model_cost.setdefault(routed, {"litellm_provider": ollama_route})
+    variable = endpoint_of(model, params, os.environ).address_from
+    address = os.environ.get(variable, "").removesuffix("/").removesuffix("/v1")
+    return {"model": routed, **params} | ({"api_base": address} if address else {})
 
 
 def _sendable(message: Json) -> Json:
-    """A copy, since litellm rewrites what it is given; and with no lone surrogate, which UTF-8 can't carry."""
+    """A copy, since litellm rewrites what it is given. Lone surrogates are replaced, since UTF-8 can't carry them."""
     content = message.get("content")
     return message | ({"content": content.encode(errors="replace").decode()} if isinstance(content, str) else {})
-
-
-def _with_retries(
-    arguments: Json,
-    attempt: Callable[[float], T],
-    timeout: float,
-    retries: int,
-    span: spans.OpenSpan,
-    wait_for_turn: Callable[[], None],
-) -> T:
-    """`timeout` covers every attempt and pause. litellm's own is per read, so a slow reply would never trip it."""
-    model = arguments["model"]
-    wait_for_turn()
-    deadline = time.monotonic() + timeout
-    for number in range(1, retries + 2):
-        future = spans.in_thread(functools.partial(attempt, deadline))
-        try:
-            error = future.exception(deadline - time.monotonic())
-        except TimeoutError:
-            raise ModelError(f"{model} gave no complete answer within its timeout of {timeout:g} s") from None
-        if error is None:
-            break
-        cause, passing = _diagnose(error, arguments)
-        pause = _retry_after(error) or FIRST_BACKOFF * 2 ** (number - 1) * random.uniform(1, 1.25)
-        if not passing or number > retries or time.monotonic() + pause >= deadline:
-            raise ModelError(f"{model}: {cause}" + (f" (after {number} attempts)" if number > 1 else "")) from None
-        span.note(f"attempt {number} failed, trying again in {pause:.1f} s: {cause}")
-        time.sleep(pause)
-        queued = time.monotonic()
-        wait_for_turn()
-        deadline += time.monotonic() - queued
-    return future.result()
 
 
 def _streamed(arguments: Json, deadline: float, span: spans.OpenSpan) -> Any:
     litellm = load_litellm()
     stream = litellm.completion(**arguments, stream=True, stream_options={"include_usage": True})
+    refusal = _listen_for_refusal(stream)
     chunks, finished = [], False
     for chunk in stream:
         # Gemini's reason comes with its last text, and a later chunk may clear it.
@@ -159,72 +145,41 @@ def _streamed(arguments: Json, deadline: float, span: spans.OpenSpan) -> Any:
             span.stream(text)
     if not (finished or stream.received_finish_reason):  # litellm would make one up
         raise CutOff("the reply was cut off mid-stream")
-    return litellm.stream_chunk_builder(chunks, messages=arguments["messages"])
+    response = litellm.stream_chunk_builder(chunks, messages=arguments["messages"])
+    if response and refusal:
+        response.choices[0].message.provider_specific_fields = {"refusal": "".join(refusal)}
+    return response
 
 
-def _result(model: str, response: Any) -> Json:
+def _listen_for_refusal(stream: Any) -> list[str]:
+    """litellm drops the refusal from an OpenAI stream. The list fills with its pieces as the stream is read."""
+    from openai import Stream
+
+    pieces: list[str] = []
+
+    def note(chunk: Any) -> Any:
+        pieces.extend(text for choice in chunk.choices or () if (text := getattr(choice.delta, "refusal", None)))
+        return chunk
+
+    if isinstance(stream.completion_stream, Stream):
+        stream.completion_stream = map(note, stream.completion_stream)
+    return pieces
+
+
+def _result(model: str, response: Any) -> ModelResult:
     choice = response.choices[0]
     message = choice.message.model_dump(exclude_none=True)
     # litellm moves thinking out of a whole reply but not a streamed one, and watching must not change a run.
     if thinking := _THINKING.match(message.get("content") or ""):
         message |= {"reasoning_content": thinking[2], "content": message["content"][thinking.end() :]}
-    if not any((message.get("provider_specific_fields") or {}).values()):
-        message.pop("provider_specific_fields", None)
-    counts = getattr(response, "usage", None)
-    usage = None
-    if counts and counts.total_tokens:
-        usage = {"prompt_tokens": counts.prompt_tokens, "completion_tokens": counts.completion_tokens}
-    listed = _listing(model)
-    cost = None
-    if usage and "input_cost_per_token" in listed:
-        cost = sum(load_litellm().cost_per_token(model=model, usage_object=counts, **usage))
-    window = listed.get("max_input_tokens")
-    return {"message": message, "finish_reason": choice.finish_reason, "usage": usage, "cost": cost, "window": window}
-
-
-def _listing(model: str) -> Json:
-    """The model's entry in litellm's price list. Its own look-ups price some unknown models at zero."""
-    prices = load_litellm().model_cost
-    provider, _, bare = model.partition("/")
-    listed: Json = prices.get(model) or prices.get(bare) or {}
-    return listed if model in prices or listed.get("litellm_provider", "").startswith(provider) else {}
+    extra = message.pop("provider_specific_fields", None) or {}
+    message |= {"provider_specific_fields": extra} if any(extra.values()) else {}
+    message |= {"refusal": extra["refusal"]} if extra.get("refusal") else {}
+    usage = getattr(response, "usage", None)
+    result: ModelResult = {"message": message, "finish_reason": choice.finish_reason}
+    return prices.add_figures(result, model, tokens_of(usage.model_dump()) if usage else None)
 
 
 def _takes_schema(model: str) -> bool:
-    listed = _listing(model)
+    listed = prices.listing(model)
     return bool(listed.get("supports_response_schema")) if listed else model.startswith(("openai/", "hosted_vllm/"))
-
-
-def _diagnose(error: BaseException, arguments: Json) -> tuple[str, bool]:
-    """The cause in plain words, and whether it may pass."""
-    text = re.sub(r"^(litellm\.\w+: |\w+(Error|Exception)(: | - ))+", "", str(error))
-    text = re.split(r"\nTraceback| Original exception:", text)[0].strip()
-    status = getattr(error, "status_code", None)
-    causes = causes_of(error)
-    if isinstance(error, CutOff):
-        return text, True
-    keyless = re.search(r"missing .*(credentials|api[ _]key)|api_key client option", text, re.IGNORECASE)
-    if keyless or (status in (401, 403) and "api_key" not in arguments):
-        names = load_litellm().validate_environment(model=arguments["model"])["missing_keys"]
-        if names or keyless:
-            return f"no API key. Set {' or '.join(names)} in the environment or in .env" if names else text, False
-    if any(isinstance(cause, ConnectionRefusedError) for cause in causes):
-        requests = (getattr(cause, "_request", None) for cause in reversed(causes))  # httpx's property raises if unset
-        address = next((sent.url.netloc.decode() for sent in requests if sent), arguments.get("api_base"))
-        return f"the connection to {address} was refused. Is the server running?", False
-    if not isinstance(status, int):
-        return text or type(error).__name__, False
-    return f"HTTP {status}: {text}", status in _RETRIED_STATUSES or status >= 500
-
-
-def _retry_after(error: BaseException) -> float | None:
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    if not (value := headers.get("retry-after")):
-        return None
-    from email.utils import parsedate_to_datetime
-
-    try:
-        seconds = float(value) if value[0].isdigit() else parsedate_to_datetime(value).timestamp() - time.time()
-    except ValueError:
-        return None
-    return max(seconds, 0)

@@ -1,11 +1,13 @@
-"""The parts of the probe that only reshape data, and so need no CrewAI."""
+"""The parts of the adapter that only reshape data, and so need no CrewAI."""
 
-import json
 from types import SimpleNamespace
 
 import pytest
 
-from crewtui.adapters.crewai import chat, llms
+from crewtui.adapters.crewai import chat
+from crewtui.adapters.crewai.custom_llms import is_recorded_at_its_request
+from crewtui.adapters.crewai.message_edits import with_edit
+from crewtui.adapters.crewai.models_format_1 import identity
 from crewtui.adapters.crewai.tool_info import tool_info
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "price", "arguments": '{"item": "tea"}'}}
@@ -34,22 +36,81 @@ def test_a_typed_tool_call_is_written_out_for_an_agent_that_reads_text():
     assert chat.rebuilt_reply(typed, None, has_tools=False).endswith('Action: price\nAction Input: {"item": "tea"}')
 
 
-def test_an_edit_keeps_the_parts_of_messages_that_the_debugger_is_not_shown():
-    signed = {"role": "assistant", "content": None, "tool_calls": [CALL], "raw_tool_call_parts": [object()]}
-    originals = [{"role": "user", "content": "Hi.", "cache_breakpoint": True}, signed]
-    shown = json.loads(json.dumps([chat.shown_message(message) for message in originals]))
-    assert shown[0] == {"role": "user", "content": "Hi."}
-    restored = chat.restored_messages([shown[0] | {"content": "Bye."}, shown[1]], originals)
-    assert restored == [{"role": "user", "content": "Bye.", "cache_breakpoint": True}, signed]
+def says(role, content, **more):
+    return {"role": role, "content": content, **more}
 
 
-def test_only_listed_parameters_and_an_endpoint_that_the_crew_names_are_recorded(monkeypatch):
+SIGNED = says("assistant", None, tool_calls=[CALL], raw_tool_call_parts=["signature"])
+ORIGINALS = [
+    says("system", "Be brief."),
+    says("system", "Be kind."),
+    says("user", "Hi.", cache_breakpoint=True),
+    SIGNED,
+    says("tool", "3", tool_call_id="c1"),
+]
+# As a provider's client might send them: merged, with another id, and with a message of its own.
+SENT = [
+    says("system", "Be brief.\n\nBe kind."),
+    says("user", "Hi."),
+    says("assistant", None, tool_calls=[CALL | {"id": "other"}]),
+    says("tool", "3"),
+    says("user", "Please continue."),
+]
+
+
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [
+        (SENT, ORIGINALS),
+        ([says("system", "Shout."), *SENT[1:]], [says("system", "Shout."), *ORIGINALS[2:]]),
+        (
+            [SENT[0], says("user", "Bye."), *SENT[2:]],
+            [*ORIGINALS[:2], says("user", "Bye.", cache_breakpoint=True), *ORIGINALS[3:]],
+        ),
+        ([*SENT[:3], says("tool", "4"), SENT[4]], [*ORIGINALS[:4], says("tool", "4", tool_call_id="c1")]),
+        ([SENT[0], says("user", "First."), *SENT[1:]], [*ORIGINALS[:2], says("user", "First."), *ORIGINALS[2:]]),
+        ([*SENT, says("user", "Last.")], [*ORIGINALS, says("user", "Last.")]),
+        ([SENT[1], SENT[4]], [ORIGINALS[2]]),
+    ],
+    ids=["nothing", "merged", "marked", "result", "inserted", "appended", "deleted"],
+)
+def test_an_edit_of_what_was_sent_is_carried_into_the_callers_own_messages(edited, expected):
+    assert with_edit(ORIGINALS, SENT, edited) == expected
+
+
+class Parrot:
+    def call(self, messages):
+        return "Pretty Polly"
+
+
+class ImportsAClient(Parrot):
+    def call(self, messages):
+        import openai
+
+        return openai.chat.completions.create(messages=messages)
+
+
+class KnowsAnAddress(Parrot):
+    def __init__(self):
+        self.endpoint = "http://127.0.0.1:9/v1/chat/completions"
+
+
+def test_a_custom_llm_is_recorded_whole_unless_it_leads_to_a_known_endpoint():
+    assert [is_recorded_at_its_request(each()) for each in (Parrot, ImportsAClient, KnowsAnAddress)] == [
+        False,
+        True,
+        True,
+    ]
+
+
+def test_format_1_knows_a_call_by_its_listed_settings_and_an_endpoint_that_the_crew_names(monkeypatch):
     llm = SimpleNamespace(api_key="secret", temperature=0, stop=["b", "a"], additional_params={"seed": 1, "pin": "9"})
-    llm.base_url = "http://ann:secret@127.0.0.1:9/own?key=secret"
+    llm.model, llm.base_url = "m", "http://ann:secret@127.0.0.1:9/own?key=secret"
     recorded = {"temperature": 0, "seed": 1, "stop": ["a", "b"]}
-    assert llms.parameters(llm) == recorded | {"api_base": "http://127.0.0.1:9/own"}
+    assert identity(llm, "Hi.", {})["request"]["params"] == recorded | {"api_base": "http://127.0.0.1:9/own"}
     monkeypatch.setenv("OPENAI_BASE_URL", llm.base_url)
-    assert llms.parameters(llm) == recorded
+    expected = {"model": "m", "messages": [says("user", "Hi.")], "tools": [], "params": recorded}
+    assert identity(llm, "Hi.", {})["request"] == expected
 
 
 @pytest.mark.parametrize(

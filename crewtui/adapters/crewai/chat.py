@@ -1,4 +1,4 @@
-"""Between what CrewAI passes to and gets from a model, and OpenAI's chat format."""
+"""Converting between the Python values that CrewAI passes to and gets from an LLM, and OpenAI's chat format."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _UNSHOWN = ("cache_breakpoint", "raw_tool_call_parts", "files")
 
 
 class _ToolCall(dict[str, Any]):
-    """Read as a dict or as an SDK's object, since providers return both."""
+    """Can be read as a dict or as an SDK's object, since providers return both."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -23,7 +23,12 @@ class _ToolCall(dict[str, Any]):
         return _ToolCall(self[name]) if isinstance(self[name], dict) else self[name]
 
 
+def listed(messages: Any) -> list[Any]:
+    return list(messages) if isinstance(messages, (list, tuple)) else [messages]
+
+
 def shown_message(message: Any) -> Json:
+    """Format 1 matched calls on this, so it must not change."""
     if not isinstance(message, dict):
         message = as_data(message) if hasattr(message, "role") else {"content": str(message)}
     shown: Json = {"role": "user"} | as_data({key: value for key, value in message.items() if key not in _UNSHOWN})
@@ -32,20 +37,6 @@ def shown_message(message: Any) -> Json:
     if message.get("files"):
         shown["files"] = {name: _file_digest(file) for name, file in message["files"].items()}
     return shown
-
-
-def restored_messages(edited: list[Json], originals: list[Any]) -> list[Any]:
-    """Edited messages, with the parts that the debugger was not shown put back."""
-    shown = [shown_message(message) for message in originals]
-    restored = []
-    for index, message in enumerate(edited):
-        if message in shown:
-            restored.append(originals[shown.index(message)])
-            continue
-        same_place = index < len(shown) and shown[index]["role"] == message["role"]
-        unshown = {key: originals[index][key] for key in _UNSHOWN if same_place and key in originals[index]}
-        restored.append({key: value for key, value in message.items() if key not in _UNSHOWN} | unshown)
-    return restored
 
 
 def shown_reply(reply: Any) -> tuple[Json, Json]:
@@ -64,7 +55,7 @@ def shown_reply(reply: Any) -> tuple[Json, Json]:
 
 
 def rebuilt_reply(result: Json, schema: Any, has_tools: bool) -> Any:
-    """A result that a person typed has no `native` part."""
+    """What `LLM.call` would have returned. A result that a person typed has no `native` part."""
     message, native = result["message"], result.get("native")
     text = message.get("content") or ""
     if calls := message.get("tool_calls"):
@@ -113,7 +104,7 @@ def _field(holder: Any, *names: str) -> Any:
 
 
 def _file_digest(file: Any) -> str:
-    """Of a local file's content. One that is given by its address is not fetched."""
+    """A hash of a local file's content. A file that is given by its address is not fetched."""
     source = getattr(file, "source", file)
     content = source.path.read_bytes() if hasattr(source, "path") else getattr(source, "data", None)
     content = content if isinstance(content, bytes) else str(getattr(source, "url", type(source))).encode()

@@ -1,8 +1,7 @@
-"""CrewAI's LLM objects: their names and settings, and putting another model in the place of one."""
+"""CrewAI's LLM objects: their names and keys, and putting another model in the place of one."""
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Any
 
@@ -10,16 +9,8 @@ from ...capture import spans
 from ...capture.overrides import overrides
 from ...capture.patching import Original
 from ...wire.errors import Refusal
-from ...wire.protocol import Json
-from .scope import as_data
+from ...wire.providers import provider_of
 
-# Nothing else of an LLM's is recorded, so a credential under an unusual name can't reach the journal.
-_RECORDED = (
-    "temperature top_p top_k n seed max_tokens max_completion_tokens max_output_tokens presence_penalty "
-    "frequency_penalty logit_bias reasoning_effort thinking thinking_config verbosity response_format tool_choice "
-    "parallel_tool_calls instructions builtin_tools num_ctx"
-)
-_ENDPOINTS = ("base_url", "api_base", "endpoint")
 _CREDENTIALS = ("api_key", "aws_secret_access_key", "aws_session_token")
 _NO_KEY = "no-key-was-set"
 _hidden: set[str] = set()
@@ -33,19 +24,6 @@ def model_name(llm: Any) -> str:
     return f"{provider}/{name}" if is_native and provider not in (None, "openai") else name
 
 
-def parameters(llm: Any) -> Json:
-    extra = getattr(llm, "additional_params", None) or {}
-    settings = {**extra, **{key: value for key, value in vars(llm).items() if value is not None}}
-    params = {key: as_data(settings[key]) for key in _RECORDED.split() if settings.get(key) is not None}
-    if stop := _stop_words(llm):
-        params["stop"] = sorted(stop)  # they pass through a set
-    endpoint = next((str(settings[key]) for key in _ENDPOINTS if settings.get(key)), None)
-    # One that comes from the environment may differ in a replay, and shapes no result.
-    if endpoint and not any(endpoint.startswith(each.rstrip("/")) for each in os.environ.values() if "://" in each):
-        params["api_base"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", endpoint)
-    return params
-
-
 def hide_credentials(llm: Any) -> None:
     for secret in (getattr(llm, key, None) for key in _CREDENTIALS):
         if isinstance(secret, str) and secret != _NO_KEY and secret not in _hidden:
@@ -54,16 +32,16 @@ def hide_credentials(llm: Any) -> None:
 
 
 def another_model(name: str, like: Any) -> Any:
-    """For one call. A key and an endpoint go along only within their provider."""
+    """An LLM to use for one call. It gets the key and the endpoint of `like` only if it has the same provider."""
     from crewai import LLM
 
     refuse_scripted(name)
     other = LLM(model=name)
-    if _provider(model_name(other)) == _provider(model_name(like)):
+    if provider_of(model_name(other)) == provider_of(model_name(like)):
         connection = {key: getattr(like, key, None) for key in ("api_key", "base_url", "api_base", "api_version")}
         other = LLM(model=name, **{key: value for key, value in connection.items() if value})
     if other.supports_stop_words():
-        other.stop = _stop_words(like)
+        other.stop = stop_words(like)
     return other
 
 
@@ -85,7 +63,7 @@ def create_llm(original: Original, llm_value: Any = None) -> Any:
 
 
 def new_llm(original: Original, cls: type, *args: Any, **kwargs: Any) -> Any:
-    """Some versions want a key just to make the object. A replay needs none, so that waits for a live call."""
+    """Some versions want a key just to make the object. A replay needs none, so the check is left to a live call."""
     try:
         return original(cls, *args, **kwargs)
     except ImportError as error:
@@ -95,7 +73,7 @@ def new_llm(original: Original, cls: type, *args: Any, **kwargs: Any) -> Any:
 
 
 def connect_when_used(original: Original, instructor: Any) -> Any:
-    """The same for the client that converts an answer to JSON."""
+    """The client that converts an answer to JSON also wants a key when it is made, so it is made on first use."""
 
     class Client:
         def __getattr__(self, name: str) -> Any:
@@ -104,10 +82,6 @@ def connect_when_used(original: Original, instructor: Any) -> Any:
     return Client()
 
 
-def _stop_words(llm: Any) -> list[str]:
+def stop_words(llm: Any) -> list[str]:
     stop = getattr(llm, "stop_sequences", None) or getattr(llm, "stop", None) or []
     return [stop] if isinstance(stop, str) else list(stop)
-
-
-def _provider(name: str) -> str:
-    return name.partition("/")[0] if "/" in name else "anthropic" if name.startswith("claude") else "openai"

@@ -1,23 +1,84 @@
-"""Requests to a model's endpoint, as `model` spans."""
+"""Requests to a model's endpoint, as `model` spans. The HTTP transports of `capture.network` hand them over."""
 
 from __future__ import annotations
 
+from types import ModuleType
+from typing import Any
+
+from .. import spans
 from ..network.exchange import AsyncSend, HttpRequest, HttpResponse, Send
-
-
-def is_model_call(request: HttpRequest) -> bool:
-    return False
-
-
-def exchange(request: HttpRequest, send: Send) -> HttpResponse:
-    arriving = send(request)
-    return HttpResponse(arriving.status, arriving.headers, b"".join(arriving.chunks))
-
-
-async def aexchange(request: HttpRequest, send: AsyncSend) -> HttpResponse:
-    arriving = await send(request)
-    return HttpResponse(arriving.status, arriving.headers, b"".join([chunk async for chunk in arriving.chunks]))
+from ..patching import Original, when_imported, wrap_method
+from .awaiting import run_blocking
+from .calls import Call, Feed, Fetch, SpanClass, active
+from .model_request import recognise
 
 
 def install() -> None:
-    pass
+    """These SDKs retry inside one method. Wrapping it gives one span for all the attempts."""
+    for sdk in ("openai", "anthropic"):
+        when_imported(f"{sdk}._base_client", _wrap_sdk)
+
+
+def is_model_call(request: HttpRequest) -> bool:
+    call, span = active.get(), spans.current.get()
+    if span and span.kind == "model" and not (call and call.is_one_span):
+        return False  # the built-in engine's own call, which has its span already
+    return recognise(request, at_any_path=bool(call and call.at_any_path)) is not None
+
+
+def exchange(request: HttpRequest, send: Send) -> HttpResponse:
+    async def fetch(http: HttpRequest, feed: Feed) -> HttpResponse:
+        arriving, chunks = send(http), []
+        try:
+            for chunk in arriving.chunks:
+                chunks.append(chunk)
+                feed(arriving.headers, chunk)
+        finally:
+            arriving.close()
+        return HttpResponse(arriving.status, arriving.headers, b"".join(chunks))
+
+    return run_blocking(_exchange(request, fetch, spans.OpenSpan))
+
+
+async def aexchange(request: HttpRequest, send: AsyncSend) -> HttpResponse:
+    async def fetch(http: HttpRequest, feed: Feed) -> HttpResponse:
+        arriving, chunks = await send(http), []
+        try:
+            async for chunk in arriving.chunks:
+                chunks.append(chunk)
+                feed(arriving.headers, chunk)
+        finally:
+            await arriving.close()
+        return HttpResponse(arriving.status, arriving.headers, b"".join(chunks))
+
+    return await _exchange(request, fetch, spans.AsyncOpenSpan)
+
+
+async def _exchange(request: HttpRequest, fetch: Fetch, span_class: SpanClass) -> HttpResponse:
+    asked = recognise(request, at_any_path=True)
+    assert asked
+    return await (_call_in_progress() or Call()).exchange(asked, fetch, span_class)
+
+
+def _call_in_progress() -> Call | None:
+    """A thread that a call has started may outlive it, or send requests beside it."""
+    call = active.get()
+    return call if call and call.is_running and not call.is_busy else None
+
+
+def _wrap_sdk(module: ModuleType) -> None:
+    wrap_method(getattr(module, "SyncAPIClient", None), "request", _sdk_request)
+    wrap_method(getattr(module, "AsyncAPIClient", None), "request", _async_sdk_request)
+
+
+def _sdk_request(original: Original, *args: Any, **kwargs: Any) -> Any:
+    async def invoke() -> Any:
+        return original(*args, **kwargs)
+
+    return original(*args, **kwargs) if _call_in_progress() else run_blocking(Call().run(invoke, blocking=True))
+
+
+async def _async_sdk_request(original: Original, *args: Any, **kwargs: Any) -> Any:
+    if _call_in_progress():
+        return await original(*args, **kwargs)
+    return await Call().run(lambda: original(*args, **kwargs), blocking=False)
