@@ -12,7 +12,8 @@ from ...capture.child import run_program, serve
 from ...capture.overrides import overrides
 from ...wire.errors import Refusal, causes_of
 from ...wire.protocol import Start, Warm
-from . import agents, crew_file, llms, seams, source_lines, warm
+from . import agents, crew_file, kept_values, llms, memory_spans, seams, source_lines, warm
+from .scope import coverage
 
 _FILES = {"crew_file": crew_file.run_yaml, "jsonc": crew_file.run_jsonc}
 _RELATIVE_IMPORT = re.compile(rb"^from \.[\w.]* import ", re.MULTILINE)
@@ -25,6 +26,7 @@ def main() -> None:
 def _load() -> None:
     warm.load_crewai()
     seams.install()
+    kept_values.install()
 
 
 def _warm(order: Warm) -> None:
@@ -35,6 +37,9 @@ def _warm(order: Warm) -> None:
 def _run(start: Start) -> None:
     target = start["target"]
     llms.refuse_scripted(overrides.model or "")
+    memory_spans.install()
+    if coverage.notice:
+        print(coverage.notice, file=sys.stderr)
     builtins.input = agents.read_input
     if target["kind"] != "function":
         source_lines.note_file(target["path"])

@@ -1,23 +1,20 @@
-"""The frames of a run: crews, their planning, and the methods of a Flow."""
+"""A crew's kickoff and its planning, as spans."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from ...capture import spans
-from ...capture.fingerprint import where
 from ...capture.overrides import overrides
 from ...capture.patching import Original
-from ...wire.names import PLACEHOLDER, name_tasks
-from ...wire.protocol import Json
+from ...wire.names import PLACEHOLDER, name_tasks, one_line
+from ...wire.protocol import Json, SpanInfo
 from . import kickoff_order, source_lines, warm
+from .endpoints import endpoints
 from .outline import outline, written_role
-from .scope import RunningCrew, as_data, here, within
-
-_UUID = re.compile(r"[0-9a-f-]{36}")
+from .scope import RunningCrew, as_data, coverage, here, within
 
 
 class Kickoff(RunningCrew):
@@ -32,10 +29,16 @@ class Kickoff(RunningCrew):
         self.names = dict(zip(map(id, crew.tasks), task_names(crew.tasks), strict=True))
         sources = source_lines.Sources()
         request = outline(crew, self.names, sources)
-        self.span = self._span_class(
-            "crew", crew.name or "crew", request, sources=sources.files, libraries=warm.slow_imports()
-        )
+        info: SpanInfo = {"sources": sources.files, "libraries": warm.slow_imports()}
+        if facts := _facts(crew):
+            info["facts"] = facts
+        self.span = self._span_class("crew", crew.name or "crew", request, **info)
         spans.current.set(self.span)
+
+    def note_gaps(self) -> None:
+        """The notice is in the log as well, which the screen shows only on request."""
+        if coverage.notice:
+            self.span.note(one_line(coverage.notice.removeprefix("crewtui: ")))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -60,6 +63,7 @@ def kickoff(original: Original, crew: Any, inputs: Any = None, *args: Any, **kwa
     except Exception as error:
         outcome = error
     if run.span:
+        run.note_gaps()
         run.span.run(lambda _request: _summary(outcome))
     return _returned(outcome)
 
@@ -77,6 +81,7 @@ async def akickoff(original: Original, crew: Any, inputs: Any = None, *args: Any
         return _summary(outcome)
 
     if run.span:
+        run.note_gaps()
         await run.span.run_async(work)
     return _returned(outcome)
 
@@ -108,39 +113,13 @@ def plan(original: Original, crew: Any) -> None:
         spans.OpenSpan("flow", "planning", {}).run(lambda _request: original(crew))
 
 
-async def flow_kickoff(original: Original, flow: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
-    if overrides.inputs and not _is_internal(flow):
-        known = overrides.inputs if isinstance(flow.state, dict) else type(flow.state).model_fields
-        inputs = {**(inputs or {}), **{key: value for key, value in overrides.inputs.items() if key in known}}
-    return await original(flow, inputs, *args, **kwargs)
-
-
-async def flow_method(original: Original, flow: Any, name: str, method: Any, *args: Any, **kwargs: Any) -> Any:
-    if _is_internal(flow):
-        return await original(flow, name, method, *args, **kwargs)
-    returned = []
-
-    async def work(_request: Json) -> str | None:
-        returned.append(result := await original(flow, name, method, *args, **kwargs))
-        if "tuple" in str(original.__annotations__.get("return")):  # later versions add the id of an event
-            result = result[0]
-        return None if result is None else str(result)
-
-    # An id that the program chose, such as "7", is no noise, and may turn up in any text.
-    ids = [flow.flow_id] if _UUID.fullmatch(flow.flow_id) else []
-    with within(flow_ids=(*here().flow_ids, *ids)):
-        await spans.AsyncOpenSpan("flow", str(name), {}, where=where(method)).run_async(work)
-    return returned[-1]
-
-
 def leave_replay_store_alone(_original: Original, *_args: Any, **_kwargs: Any) -> None:
     """`crewai replay` should still find the last run that the user made without the debugger."""
 
 
-def _is_internal(flow: Any) -> bool:
-    """CrewAI builds its agent loop and its memory out of Flows. One that is read from a file is a plain Flow."""
-    module = type(flow).__module__
-    return module.startswith("crewai.") and not module.startswith("crewai.flow.")
+def _facts(crew: Any) -> Json:
+    facts: Json = {"endpoints": endpoints(crew)} if overrides.checking else {}
+    return facts | ({"unrecorded": coverage.unrecorded} if coverage.unrecorded else {})
 
 
 def _with_overrides(inputs: Any) -> Any:

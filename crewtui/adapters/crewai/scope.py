@@ -45,7 +45,7 @@ class Scope:
     agent: Any = None
     call: Any = None  # the model call that is being made
     dispatch: DispatchedCall | None = None
-    failures: list[Exception] | None = None  # those of the coworker at work, which CrewAI turns into text
+    failures: list[Exception] | None = None  # errors of a coworker or a memory store, which CrewAI doesn't raise
     forced: bool = False  # the agent has run out of tool rounds, and is being made to answer
     planning: bool = False
     flow_ids: tuple[
@@ -53,6 +53,15 @@ class Scope:
     ] = ()  # the generated ids of the Flows around this code, which format 1 left out of a match
 
 
+@dataclass
+class Coverage:
+    """What can't be recorded on the installed version of CrewAI."""
+
+    unrecorded: list[str] = field(default_factory=list)  # the names of parts in `seams`
+    notice: str = ""  # what that means, for the user
+
+
+coverage = Coverage()
 _scope = carried("scope", Scope())
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
@@ -127,14 +126,6 @@ def execute_in_thread(
     """The span opens here, not in the thread, so that the debugger meets tasks in their order."""
     with within(task=None if _has_no_span(task, agent) else TaskRun(task, agent, context, spans.OpenSpan)):
         return original(task, agent, context, tools)
-
-
-def settle_future(original: Original, task: Any, agent: Any, context: Any, tools: Any, future: Future[Any]) -> None:
-    """Early versions leave the crew waiting for ever on an async task that has failed."""
-    try:
-        original(task, agent, context, tools, future)
-    except Exception as error:
-        future.set_exception(error)
 
 
 def gather_context(original: Original, *args: Any) -> Any:

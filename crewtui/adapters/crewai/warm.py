@@ -1,4 +1,4 @@
-"""Loading CrewAI, and what a spare process can do ahead of a run. None of it imports the user's code."""
+"""Loading CrewAI, and the imports that a spare process makes ahead of a run. None of it loads the user's code."""
 
 from __future__ import annotations
 
@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from ...capture import prices
-from ...capture.patching import Original, find, wrap
+from ...capture.patching import Original, wrap
 from ...wire.collector import uncollected
 from ...wire.errors import Refusal
 from ...wire.protocol import Warm
+from . import older_versions
 
 _QUIET = {
     "CREWAI_DISABLE_TELEMETRY": "true",
@@ -40,7 +41,7 @@ def load_crewai() -> None:
     with uncollected():
         importlib.import_module("crewai")
         _share_tls_contexts()
-        _wait_for_no_drawing()
+        older_versions.skip_waiting_for_the_tree()
         gc.freeze()
 
 
@@ -67,17 +68,6 @@ def _share_tls_contexts() -> None:
     for package in ("httpx", "httpx2"):
         with contextlib.suppress(AttributeError):
             wrap(f"{package}._transports.default:create_ssl_context", _default_tls_context)
-
-
-def _wait_for_no_drawing() -> None:
-    """In 1.6 each task waits five seconds for a tree that only `verbose` draws, and the run's end waits for that."""
-    listener = find("crewai.events.event_listener:event_listener")
-    if drawn := getattr(listener, "_crew_tree_lock", None):
-
-        def wait_for(predicate: Any, timeout: float | None = None) -> Any:
-            return type(drawn).wait_for(drawn, predicate, timeout if listener.formatter.verbose else 0)
-
-        drawn.wait_for = wait_for
 
 
 def _default_tls_context(original: Original, **options: Any) -> Any:

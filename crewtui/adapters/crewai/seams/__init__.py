@@ -1,26 +1,61 @@
-"""Every function of CrewAI's that the adapter wraps. Several are private, so the tables are checked at each start."""
+"""Every function of CrewAI's that the adapter wraps, and every private name that it uses. Each start checks them.
+
+The tables make up parts, and a part is installed whole or not at all: half of one would lose calls without a word.
+Whatever a missing part would have recorded still crosses the boundary, and is recorded there as plain requests.
+"""
 
 from __future__ import annotations
 
 import functools
+import re
 import warnings
 
 from ....capture.patching import find, wrap
-from ....wire.errors import Refusal
-from . import crews, models, tools
+from ..scope import coverage
+from . import crews, models, stores, tools
+from .seam import Seam, applies, fault_of
 
-TESTED_VERSIONS = "0.203, 1.6 and 1.15"
-SEAMS = crews.SEAMS | models.SEAMS | tools.SEAMS
+Table = dict[str, list[Seam]]
+
+# Each part's table, and what the user goes without if it can't be installed. The others all build on crews.
+PARTS: dict[str, tuple[Table, str]] = {
+    "crews": (crews.SEAMS, "Crews, tasks and tools have no spans, and can't be stepped through, skipped or edited."),
+    "models": (models.SEAMS | crews.RATE_LIMIT, "--model and custom LLM classes are not handled."),
+    "tools": (tools.SEAMS, "Tools, guardrails and conditions have no spans, and run again in a replay."),
+    "memory": (stores.MEMORY, "A replay reads and writes memory and knowledge again."),
+    "state": (stores.STATE, "A replay loads and saves a Flow's state, checkpoints and artifacts again."),
+}
+_SUPPORTED = "CrewAI 0.175 to 1.15"
 
 
 @functools.cache
 def install() -> None:
-    """Wrap them all, or refuse: a recording with a hole in it would repeat side effects without a word."""
+    version = str(find("crewai:__version__"))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # of the old names that later versions keep
-        wanted = [(loss, seam) for loss, seams in SEAMS.items() for seam in seams if find(seam.only_with or "crewai")]
-    if missing := [f"  {seam.path} is missing, so {loss}." for loss, seam in wanted if not find(seam.path)]:
-        heading = f"crewtui can't debug CrewAI {find('crewai:__version__')}:"
-        raise Refusal("\n".join([heading, *missing, f"It is tested with CrewAI {TESTED_VERSIONS}."]))
-    for _, seam in wanted:
-        wrap(seam.path, seam.wrapper, seam.subclasses)
+        wanted = {part: _wanted(table, version) for part, (table, _) in PARTS.items()}
+        faults = {part: found for part, seams in wanted.items() if (found := _faults(seams))}
+    coverage.unrecorded = list(PARTS if "crews" in faults else faults)
+    coverage.notice = _notice(version, faults) if faults else ""
+    for part, seams in wanted.items():
+        for seam in seams:
+            if seam.wrapper and part not in coverage.unrecorded:
+                wrap(seam.path, seam.wrapper, seam.subclasses)
+
+
+def _wanted(table: Table, version: str) -> list[Seam]:
+    numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
+    return [seam for seams in table.values() for seam in seams if applies(seam, numbers)]
+
+
+def _faults(seams: list[Seam]) -> list[str]:
+    return [f"{seam.path} {fault}" for seam in seams if (fault := fault_of(seam))]
+
+
+def _notice(version: str, faults: dict[str, list[str]]) -> str:
+    lines = [
+        f"crewtui: CrewAI {version} is only partly supported. Requests are still recorded, and served in a replay."
+    ]
+    for part, found in faults.items():
+        lines += [f"  {PARTS[part][1]}", *(f"    {fault}" for fault in found)]
+    return "\n".join([*lines, f"  Full support covers {_SUPPORTED}."])
