@@ -18,6 +18,7 @@ from crewtui.wire.protocol import encode
 from crewtui.wire.secrets import Secrets, is_credential, with_bare_marks
 from crewtui.wire.secrets.config_files import is_settings_file, secrets_in_file
 from crewtui.wire.secrets.hiding import Hidden
+from crewtui.wire.secrets.marks import same_but_for_hiding
 
 LONG_KEY = "Zq7" + "m4Xw9Lp2Vt8Rb5Nc1Hd6Jf3Kg0" * 3
 PRIVATE_KEY = (
@@ -122,6 +123,7 @@ def test_a_secret_is_found_by_its_shape(text):
         "postgres://user:password@localhost and mysql://u:${DB_PASS}@h and http://host:8080/a@b",
         "password = os.getenv('DB_PASSWORD'); token = get_token2(); self.api_key = settings.api_key",
         "Authorization: Bearer YOUR_API_KEY. The bearer instrument needs authorization: required.",
+        "Set-Cookie: sid=crewtuiissued0123456789abcdef; Path=/",
         "a task-specific-risk-assessment-2026 with sk-learn-compatible-estimators",
         '{"key": "A1B2C3D4E5F6G7H8", "prompt_tokens": 1234567, "next_token": "CiAKGjBpNDd2"}',
     ],
@@ -248,6 +250,11 @@ def test_format_1_is_given_a_request_as_it_hid_it_and_its_marks_turn_back():
     hidden = old.identity({"name": "t", "request": {"arguments": text}, "info": {}})["request"]["arguments"]
     assert re.fullmatch(r"\[redacted \w{6}\] MadeUp4471x \[redacted \w{6}\] MadeUpHeader99", hidden)
     assert secrets.restore(hidden) == text
+
+
+def test_results_of_two_formats_differ_only_where_neither_hides_anything():
+    assert same_but_for_hiding("read [redacted] with MadeUp1", "read reports/q3.csv with [redacted]")
+    assert not same_but_for_hiding("read [redacted] twice", "read reports/q3.csv once")
 
 
 def test_only_the_same_user_and_journal_open_a_sealed_secret(project, monkeypatch, tmp_path):

@@ -56,7 +56,7 @@ class RunSecrets:
         """Call it before each message is stored, so that a mark is never on disk without the means to turn it back."""
         if self._secrets.has_learnt and (is_last or time.monotonic() >= self._next_purge):
             started = time.monotonic()
-            purge(self._journal, writer, self._secrets.take_learnt())
+            purge(self._journal, writer, self._secrets.take_learnt(), self._secrets.scrub)
             self._next_purge = started + (time.monotonic() - started) / _PURGE_SHARE
         if used := self._secrets.take_used():
             writer.note(("sealed", "", sealed) for sealed in self._seal.close(used))

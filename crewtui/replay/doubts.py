@@ -9,10 +9,10 @@ from collections import Counter
 from ..runs.hashing import hashed
 from ..runs.plan import Policy
 from ..runs.run import Span
-from ..runs.span_text import comparable_result
+from ..runs.span_text import comparable_result, result_text
 from ..store.journal import Journal
 from ..wire.protocol import Stamps
-from ..wire.secrets.marks import BARE_MARK
+from ..wire.secrets.marks import BARE_MARK, with_bare_marks
 from ..wire.stamps import PATH_SORTS
 from .files import Files
 from .history import History
@@ -85,10 +85,19 @@ class Doubts:
         def story(question: Span) -> Counter[tuple[str, str]]:
             earlier = question.run.spans[: question.id - 1]
             steps = (step for step in earlier if _is_part_of_story(step, exact) and step.done_by(question.entered))
-            summaries = (self._summary(step) for step in steps if comes_before(step, question))
-            return Counter((digest if exact else "", answer) for digest, answer in summaries)
+            summaries = (
+                (self._summary if exact else self._summary_today)(step)
+                for step in steps
+                if comes_before(step, question)
+            )
+            return Counter(summaries)
 
         return story(span) == story(record)
+
+    def _summary_today(self, span: Span) -> tuple[str, str]:
+        """With its secrets hidden as they are today, since format 1 hid other things."""
+        secrets = self._journal.secrets
+        return "", hashed(with_bare_marks(secrets.scrub(json.loads(secrets.restore(json.dumps(result_text(span)))))))
 
 
 def _is_part_of_story(span: Span, with_requests: bool) -> bool:

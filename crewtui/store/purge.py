@@ -12,9 +12,9 @@ from .values import Renamed, compact, rewritten
 from .writer import RunWriter
 
 
-def purge(journal: Journal, writer: RunWriter, forms: list[str]) -> None:
+def purge(journal: Journal, writer: RunWriter, forms: list[str], scrub: Callable[[Any], Any]) -> None:
     """`forms` are the texts to look for. A span whose request changes gets the key that a replay will give it."""
-    run, scrub = writer.run, journal.values.scrub
+    run = writer.run
 
     def holds(json_text: str) -> bool:
         return any(form in json_text for form in forms)

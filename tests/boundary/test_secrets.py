@@ -88,7 +88,10 @@ def test_no_secret_is_kept_or_shown_and_a_replay_gets_them_all(project, server, 
     outcomes.append(project.cli("replay"))
     assert project.take() == [ANSWER] and not live_calls(project)
 
-    outcomes += [project.cli("show", "--json"), *(project.cli("export", "-o", name) for name in ("x.crewrun", "x.html"))]
+    outcomes += [
+        project.cli("show", "--json"),
+        *(project.cli("export", "-o", name) for name in ("x.crewrun", "x.html")),
+    ]
     everything = stored(project) + "".join(each.out + each.err for each in outcomes)
     assert not re.findall(r".{0,30}MadeUp.{0,9}", everything)
     assert base64.b64encode(b"u:MadeUpCrm21").decode()[4:16] not in everything and KEY not in everything
@@ -117,7 +120,8 @@ def test_a_changed_secret_is_a_change_and_a_lost_one_is_never_passed_on(project,
     assert "Give it again: -i password=" in project.cli("replay", code=2).err
     assert "a secret that is not known here" in project.cli("replay", "--offline", code=3).err
     project.take()
-    for base in ("last", "x.crewrun"):
+    for base, journal in (("last", ".crewtui"), ("x.crewrun", "elsewhere")):
+        monkeypatch.setenv("CREWTUI_DIR", journal)
         project.cli("replay", base, "-i", "password=MadeUpInput54")
         assert live_calls(project) == ["model"] and project.take() == ["See redis://:MadeUpShape8@cache"]
     project.cli("replay", "x.crewrun", "--offline")

@@ -11,6 +11,8 @@ BARE_MARK = "[redacted]"
 # The program is given this, with a name after it, for a secret that is not known here. It must never be sent.
 PLACEHOLDER = "crewtui-placeholder-for-"
 LOST_SECRET = f"{PLACEHOLDER}a-recorded-secret"
+# A recording has this, with digits after it, for a token or a cookie that a server handed out. It is no secret.
+ISSUED = "crewtuiissued"
 
 
 def mark_for(text: str, salt: str) -> str:
@@ -21,3 +23,10 @@ def mark_for(text: str, salt: str) -> str:
 
 def with_bare_marks(text: str) -> str:
     return MARK.sub(BARE_MARK, text)
+
+
+def same_but_for_hiding(one: str, other: str) -> bool:
+    """For texts with bare marks from runs of different formats, which don't hide the same things."""
+    words, others = one.split(), other.split()
+    pairs = zip(words, others, strict=False)
+    return len(words) == len(others) and all(a == b or BARE_MARK in a or BARE_MARK in b for a, b in pairs)

@@ -9,6 +9,8 @@ import functools
 import re
 from typing import Literal
 
+from .marks import ISSUED, MARK_START
+
 SHORTEST = 6  # characters; hiding anything shorter would garble ordinary text
 ADDRESS = r"[a-z][a-z0-9+.-]{0,30}://"
 
@@ -70,7 +72,13 @@ def is_worth_hiding(value: str) -> bool:
     """Stand-ins such as `ollama` or `not-needed` are ordinary words, and hiding those everywhere garbles results."""
     is_word = len(value) < 12 and re.fullmatch(_WORD, value) and not re.search(_UNPRONOUNCEABLE, value)
     is_round_number = value.isdigit() and value.endswith("000")
-    is_plain = value.startswith("[redacted") or is_word or is_round_number or re.fullmatch(_STAND_IN, value)
+    is_plain = (
+        value.startswith(MARK_START.strip())
+        or ISSUED in value
+        or is_word
+        or is_round_number
+        or re.fullmatch(_STAND_IN, value)
+    )
     return len(value) >= SHORTEST and len(set(value)) > 2 and not is_plain
 
 

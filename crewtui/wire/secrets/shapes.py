@@ -10,6 +10,7 @@ import functools
 import re
 from collections.abc import Container, Iterator
 
+from .marks import ISSUED
 from .names import ADDRESS, SHORTEST, is_credential, is_worth_hiding, looks_generated, sort_of
 
 Place = tuple[int, int]  # where a secret begins and ends
@@ -74,7 +75,7 @@ def places(text: str, plain_secrets: Container[str] = ()) -> list[Place]:
         found += (
             place for each in _compiled(_COOKIES).finditer(lowered) for place in cookie_values(text, *each.span(1))
         )
-    return found
+    return [(start, end) for start, end in found if ISSUED not in text[start:end]]
 
 
 def cookie_values(text: str, start: int, end: int) -> Iterator[Place]:
