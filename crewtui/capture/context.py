@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +14,8 @@ from .patching import Original, wrap
 T = TypeVar("T")
 
 _carried: list[ContextVar[Any]] = []
+# When each of the threads and pool jobs that this code runs in was started, outermost first.
+forks: ContextVar[tuple[float, ...]] = ContextVar("crewtui forks", default=())
 
 
 def carried(name: str, default: T) -> ContextVar[T]:
@@ -46,6 +49,7 @@ def _submit_to_pool(original: Original, pool: Any, job: Callable[..., Any], /, *
 
 def _with_context(job: Callable[..., Any]) -> Callable[..., Any]:
     values = [(variable, variable.get()) for variable in _carried]
+    values.append((forks, (*forks.get(), time.perf_counter())))
 
     def run(*args: Any, **kwargs: Any) -> Any:
         for variable, value in values:

@@ -2,6 +2,7 @@
 
 The hash reads source rather than values, so it is the same on another machine, and comments, layout and the rest of
 the file (which may hold prompts) don't touch it. Take it soon after import, while the files match the running code.
+Format 1's fingerprints build on this reader, so a change to what it reads stops the tools of old runs being served.
 """
 
 from __future__ import annotations
@@ -13,8 +14,9 @@ import hashlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from ..wire.project_files import is_project_file, project_path
@@ -22,15 +24,12 @@ from ..wire.project_files import is_project_file, project_path
 _Definition = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _Import = (ast.Import, ast.ImportFrom)
 _FILLING_METHODS = ("add", "append", "extend", "insert", "register", "setdefault", "update")
-_PLAIN = (str, bytes, int, float, bool, type(None))
+PLAIN = (str, bytes, int, float, bool, type(None))
 
 
 def fingerprint(*subjects: object) -> str:
-    """Subjects are functions, classes, callable objects or plain settings."""
-    reader = SourceReader()
-    for subject in subjects:
-        reader.value(subject)
-    return hashlib.blake2b("\n".join(reader.texts).encode(errors="replace"), digest_size=8).hexdigest()
+    """Subjects are functions, classes, callable objects or texts."""
+    return SourceReader().read(subjects)
 
 
 def name_of(function: object) -> str:
@@ -55,41 +54,50 @@ class SourceReader:
         self.texts: list[str] = []
         self._seen: dict[int, object] = {}
 
+    def read(self, subjects: Iterable[object]) -> str:
+        for subject in subjects:
+            self.value(subject)
+        return hashlib.blake2b("\n".join(self.texts).encode(errors="replace"), digest_size=8).hexdigest()
+
     def value(self, subject: Any) -> None:
-        if isinstance(subject, _PLAIN):
+        if isinstance(subject, PLAIN):
             self.texts.append(repr(subject))
         elif not self._first_sight(subject):
             return
-        elif isinstance(subject, (list, tuple, dict)):
-            for item in subject.items() if isinstance(subject, dict) else subject:
-                self.value(item)
-        elif isinstance(subject, functools.partial):
-            self.value([subject.func, subject.args, subject.keywords])
-        elif inspect.ismethod(subject):
-            self.value([subject.__func__, subject.__self__])
         elif inspect.isfunction(subject):
             self._function(subject)
         elif inspect.isclass(subject):
             self._class(subject)
+        else:
+            self._object(subject)
+
+    def _object(self, subject: Any) -> None:
+        if isinstance(subject, functools.partial):
+            self.value(subject.func)
+        elif inspect.ismethod(subject):
+            self.value(subject.__func__)
         elif hasattr(subject, "__wrapped__"):
             self.value(subject.__wrapped__)
         else:
             self._class(type(subject))
-            settings = getattr(subject, "__dict__", {})
-            self.value({name: value for name, value in settings.items() if isinstance(value, _PLAIN)})
 
     def _function(self, function: Any) -> None:
         code = function.__code__
         self.value(getattr(function, "__wrapped__", None))
-        if not is_project_file(code.co_filename):
+        if is_project_file(code.co_filename):
+            path = Path(code.co_filename).absolute()
+            for node in _functions_by_line(path).get(code.co_firstlineno, []):
+                self._node(path, node)
+        else:
             self.texts.append(f"{function.__module__}.{function.__qualname__}")
-            return
-        path = Path(code.co_filename).absolute()
-        for node in _functions_by_line(path).get(code.co_firstlineno, []):
-            self._node(path, node)
         for cell in function.__closure__ or ():
             with contextlib.suppress(ValueError):  # a cell that is not filled yet
-                self.value(cell.cell_contents)
+                self._enclosed(function, cell.cell_contents)
+
+    def _enclosed(self, function: Any, value: Any) -> None:
+        is_own = type(value) is FunctionType and is_project_file(value.__code__.co_filename)
+        if is_own or (issubclass(type(value), type) and is_project_file(function.__code__.co_filename)):
+            self.value(value)
 
     def _class(self, cls: type) -> None:
         self.texts.append(cls.__qualname__)
@@ -112,7 +120,7 @@ class SourceReader:
                 self._import(path, statement, name, names)
 
     def _name(self, path: Path, name: str, wanted: list[str]) -> None:
-        """Follow a global name. If it is a module of the project, follow those of `wanted` that it defines."""
+        """Follow a global name. If it names a module of the project, follow the `wanted` names in that module."""
         bindings = _bindings(path)
         for statement in [*bindings.get(name, []), *bindings.get("*", [])]:
             if isinstance(statement, _Import):
@@ -219,7 +227,8 @@ def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             handlers = [handler.body for handler in getattr(statement, "handlers", [])]
             for block in [statement.body, statement.orelse, *handlers, getattr(statement, "finalbody", [])]:
                 yield from _top_level(block)
-            # The condition decides which assignment holds. A main guard decides nothing, and holds the whole crew.
+            # A condition counts, since it chooses between assignments. `if __name__ == "__main__"` is left out,
+            # or the whole crew inside it would count too.
             if isinstance(statement, ast.If) and "__main__" not in ast.unparse(statement.test):
                 yield statement
         else:
@@ -248,7 +257,7 @@ def _changed_inside(definition: ast.stmt) -> Iterator[str]:
 
 
 def _root(node: Any) -> str:
-    """RATES, of RATES["vat"].high."""
+    """The name that an expression starts with: RATES, for RATES["vat"].high."""
     while isinstance(node, (ast.Attribute, ast.Subscript)):
         node = node.value
     return node.id if isinstance(node, ast.Name) else ""

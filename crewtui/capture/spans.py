@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextvars
+import math
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
@@ -34,6 +36,7 @@ class OpenSpan:
             raise TimeoutError("the agent's time ran out")
         self.id, self.kind, self.name, self.parent = next(link.ids), kind, name, current.get()
         self.request = cast(Json, request)
+        self.opened, self.closed = time.perf_counter(), math.inf
         self.edited = False
         self.observes = False  # whether the boundary should add what is read inside it to `observed`
         self.observed: Observed = {}  # this and `facts` go to the debugger with the result of `work`
@@ -123,6 +126,7 @@ class OpenSpan:
             self.request, self.edited = verdict["request"], True
 
     def _accepted(self) -> Any:
+        self.closed = time.perf_counter()
         result, error = self._outcome
         if error is not None:
             raise error

@@ -1,4 +1,4 @@
-"""What the program gets from its own call of a tool, as text that gives back the same value or admits that it can't."""
+"""Recording a value or an error as text, so that a replay can give the program the same one."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ _TAGGED = re.compile(r"<(?P<lost>unrecorded )?(?P<module>[\w.]+):(?P<name>[\w.<>
 
 
 class Lost(Exception):
-    """The text only describes the value."""
+    """The value can't be rebuilt from its text."""
 
 
 def written(value: Any) -> str:
-    """The plainest form that reads back as it is. So the string "7" is quoted, and most strings are not."""
+    """The simplest text that `read` turns back into this value. The string "7" is quoted, and most strings are not."""
     tag = f"{type(value).__module__}:{re.sub(r'[^A-Za-z0-9_.<>]', '_', type(value).__qualname__)}"
     forms: list[Callable[[Any], str]] = [str, repr, lambda model: f"<{tag}> {model.model_dump_json()}"]
     for form in forms:
@@ -40,8 +40,12 @@ def read(text: str) -> Any:
         return text
 
 
+def is_lost(text: str) -> bool:
+    return text.startswith("<unrecorded ")
+
+
 def catchable(error: Exception) -> Exception:
-    """A recorded error has only its class's name, but the program's `except` asks for the class."""
+    """A recorded error as an instance of its real class, so that the program's `except` clause catches it."""
     if described := getattr(error, "crewtui_error", None):
         with contextlib.suppress(Exception):
             real = _loaded(described["module"], described["type"])
@@ -53,7 +57,7 @@ def catchable(error: Exception) -> Exception:
 
 
 def _loaded(module: str, name: str) -> Any:
-    """Nothing is imported on a recording's word."""
+    """Only modules that are loaded already are searched, so that a recording can't make us import anything."""
     return functools.reduce(getattr, name.split("."), sys.modules.get(module))
 
 

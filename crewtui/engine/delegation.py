@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ..capture import spans
 from ..definition.models import Agent
 from ..wire.protocol import Json
 from .agent import AgentRun
@@ -52,7 +54,8 @@ class DelegationTool:
         name = chosen.role if (chosen := self._find(asked_for)) else asked_for
         request = {"coworker": name, "task": brief, "context": context, "question": self.question}
         cache = team.cache_for(agent, pure=False)
-        return open_cached(cache, self.name, "delegation", name, request, {"offered": self._roles}, self._hand_over)
+        open_span = functools.partial(spans.OpenSpan, "delegation", name, offered=self._roles)
+        return open_cached(cache, self.name, open_span, request, self._hand_over)
 
     def _hand_over(self, request: Json) -> str:
         prompts = self.team.prompts

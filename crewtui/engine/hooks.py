@@ -6,8 +6,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ..capture import spans
+from ..capture import boundary, spans
 from ..capture.fingerprint import fingerprint, name_of, where
+from ..capture.fingerprint_format_1 import old_fingerprint
+from ..capture.overrides import overrides
 from ..wire.protocol import Json
 
 _code_infos: dict[int, tuple[object, Json]] = {}
@@ -28,12 +30,14 @@ def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 def code_info(function: object) -> Json:
-    """The `info` of a span that runs this code. Taken once, before the function's own state can change it."""
+    """The `info` of a span that runs this code. It is taken once, while the files still match the running code."""
     if not spans.attached():
         return {}
     if id(function) not in _code_infos:
-        hashed = fingerprint(function)
-        info = {"stamps": {"code:": hashed}, "format_1": {"fingerprint": hashed}, "where": where(function)}
+        with boundary.unwatched():
+            info: Json = {"stamps": {"code:": fingerprint(function)}, "where": where(function)}
+            if overrides.format_1:
+                info["format_1"] = {"fingerprint": old_fingerprint(function)}
         _code_infos[id(function)] = function, info
     return _code_infos[id(function)][1]
 

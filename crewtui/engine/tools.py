@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 from pydantic import BaseModel, ValidationError
 
 from ..capture import spans
+from ..capture.tool_watch import ToolSpan, WatchedTool, in_batch
 from ..definition.models import Agent
 from ..definition.signatures import arguments_model, call_name, parameters_schema
 from ..definition.tools import Tool
@@ -52,9 +54,22 @@ class FunctionTool:
             return _as_text(call(self.tool.function, **given, **parsed.model_extra or {}))
 
         cache = team.cache_for(agent, pure=self.tool.effect == "pure")
-        info = code_info(self.tool) | {"effect": self.tool.effect}
+        info: Json = code_info(self.tool) | {"effect": self.tool.effect}
+        open_span: Callable[..., spans.OpenSpan] = functools.partial(spans.OpenSpan, "tool", self.name)
+        if spans.attached():
+            open_span = functools.partial(ToolSpan, self.name, tool=WatchedTool((self.tool.function,)), **info)
         # Two tools may share a name, so the cache goes by the function.
-        return open_cached(cache, id(self.tool.function), "tool", self.name, {"arguments": arguments}, info, work)
+        return open_cached(cache, id(self.tool.function), open_span, {"arguments": arguments}, work)
+
+
+def carry_out(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], calls: list[Json]) -> list[str]:
+    """The results of the calls in one reply of a model, which run side by side."""
+    results: list[Callable[[], str]] = []
+    with in_batch(object()):
+        for called in calls:
+            finish = open_call(team, agent, tools, called)
+            results.append(spans.in_thread(finish).result if len(calls) > 1 else finish)
+        return [result() for result in results]
 
 
 def open_call(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], called: Json) -> Callable[[], str]:
@@ -85,26 +100,25 @@ def open_failure(name: str, arguments: Any, error: Exception) -> Callable[[], st
     def fail(_request: Json) -> str:
         raise error
 
-    return open_cached(None, name, "tool", name, {"arguments": arguments}, {"effect": "pure"}, fail)
+    open_span = functools.partial(spans.OpenSpan, "tool", name, effect="pure")
+    return open_cached(None, name, open_span, {"arguments": arguments}, fail)
 
 
 def open_cached(
     cache: dict[str, str] | None,
     identity: object,
-    kind: str,
-    name: str,
+    open_span: Callable[..., spans.OpenSpan],
     request: Any,
-    info: Json,
     work: Callable[[Json], str],
 ) -> Callable[[], str]:
+    """Announce a call, and return the function that answers it from the crew's cache or by doing `work`."""
     known = {} if cache is None else cache
 
     def key(request: Json) -> str:
         return json.dumps([identity, request], sort_keys=True)
 
     cached = key(request) in known
-    span = spans.OpenSpan(kind, name, request, **info, cached=cached)
-    span.observes = kind == "tool"
+    span = open_span(request, cached=cached)
 
     def finish() -> str:
         result = str(span.run(lambda request: known[key(request)] if cached and not span.edited else work(request)))

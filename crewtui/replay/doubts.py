@@ -20,7 +20,8 @@ from .order import comes_before
 
 _CHANGED = {
     "code": "its code has changed since it was recorded",
-    "objects": "the program's objects that it uses have changed",
+    "setting": "its setting {} has changed",
+    "objects": "{}, which it uses, has changed",
     "address": "its address has changed",
     "printed": "what the program printed before it has changed",
     "variable": "the variable {} has changed",

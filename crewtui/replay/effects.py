@@ -49,7 +49,7 @@ class Effects:
             "opaque": opaque,
             "stand_in": any(span.info.get("stand_in") and not span.info.get("write_id") for span in inside),
             "read_failed": any(has_failed(span) for span in inside if span.kind == "request"),
-            "cannot_redo": any(span.info.get("unservable") or span.observed.get("unservable") for span in inside),
+            "cannot_redo": any(span.info.get("unservable") or span.observed.get("unservable") for span in writes),
             "writes": bool(writes) or (opaque and not self.declarations.effect_of(tool)),
         }
         tool.info.update({key: value for key, value in summary.items() if value})

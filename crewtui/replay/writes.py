@@ -167,7 +167,7 @@ class Writes:
             here = [each for each in ours if task_place(each) == task_place(span)]
             moved = [each for each in ours if each.task and _wording(each.task) not in today]
             alike = (each for each in [*here, *moved] if subject_of(each) == subject_of(span))
-            renamed = (each for each in [*here, *moved] if each.kind == "tool" and not _is_on_offer(each.name, span))
+            renamed = (each for each in [*here, *moved] if each.kind == "tool" and not _is_on_offer(each, span))
             if found := next(alike, None) or next(renamed, None):
                 return found
         return None
@@ -266,8 +266,9 @@ def _is_same_kickoff(span: Span, earlier: Span) -> bool:
     return True
 
 
-def _is_on_offer(tool: str, call: Span) -> bool:
+def _is_on_offer(tool: Span, call: Span) -> bool:
     """A task's own tools are known only from what its model is told."""
     names = [name for crew in call.run.crews for agent in crew.request["agents"] for name in agent["tools"]]
     asked = next((each for each in reversed(call.run.children[call.parent_id]) if each.kind == "model"), None)
-    return plain_name(tool) in map(plain_name, [*names, *(asked.tool_names if asked else [])])
+    name = tool.info.get("facts", {}).get("offered_as", tool.name)
+    return plain_name(name) in map(plain_name, [*names, *(asked.tool_names if asked else [])])

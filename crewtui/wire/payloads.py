@@ -182,7 +182,7 @@ class GuardrailResult(TypedDict):
 class OutsideRequest(TypedDict):
     """Something that the program asks of the world outside its process."""
 
-    via: Literal["http", "smtp", "process", "sql", "socket"]
+    via: Literal["http", "smtp", "process", "sql", "socket", "mcp"]
     action: str  # one line: the method and address, the recipients, the command, or the database
     body: str  # as text; a large or binary one is described, with its hash
 

@@ -73,6 +73,7 @@ class Observed(TypedDict, total=False):
     read: Stamps  # as it was when first read
     wrote: dict[str, str]  # the project's files that a tool wrote whole, as base64, to put back if they go missing
     changed_objects: bool  # a tool changed the program's own objects, so a replay runs it again
+    left: dict[str, dict[str, str]]  # by variable and by part of it, a stamp of what a tool left there
     kept: dict[str, list[Any]]  # the clock and chance that a tool read, for when it runs again
     unservable: bool  # its result could not be stored
     opaque: bool  # a tool called native code that can't be watched

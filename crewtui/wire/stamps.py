@@ -2,8 +2,10 @@
 
 A stamp's name is a sort, a colon and a subject, such as `file:prices.csv`:
 
-    code:             a tool's source and settings
-    objects:          the program's own objects that a tool can reach
+    code:             a tool's source
+    setting:NAME      one of a tool's settings
+    objects:NAME      one of the program's variables that a tool can reach
+    server:PATH       a file of an MCP server
     address:          a model's endpoint, where the environment gave it; None for the provider's own
     printed:          what the program printed before it asked a person
     variable:NAME     an environment variable

@@ -1,4 +1,4 @@
-"""CrewAI's tool cache. A hit gets the span that a miss would, so a replay matches however parallel tasks raced."""
+"""CrewAI's tool cache. A hit gets a span as a miss does, so a replay matches whichever parallel task came first."""
 
 from __future__ import annotations
 
@@ -6,22 +6,27 @@ import contextvars
 from collections.abc import Callable
 from typing import Any
 
+from ...capture.boundary import callers
 from ...capture.patching import Original
 
 Repeat = Callable[[Any], Any]  # opens a call's span again, for a cached value
 
+# The call whose result CrewAI is about to put in its cache.
 finished_call: contextvars.ContextVar[Repeat | None] = contextvars.ContextVar("finished_call", default=None)
-_repeats: dict[tuple[int, str, str], Repeat] = {}
+_repeats: dict[
+    tuple[int, str, str], tuple[Any, Repeat]
+] = {}  # each keeps its cache alive, so that the id stays its own
 
 
-def add(original: Original, cache: Any, tool: str, input: str, output: Any) -> None:
+def add(original: Original, cache: Any, tool: str, input: Any, output: Any) -> None:
     original(cache, tool, input, output)
-    if repeat := finished_call.get():
-        _repeats[id(cache), tool, input] = repeat
+    # @CrewBase remembers its agents and tasks in a cache of the same class.
+    if (repeat := finished_call.get()) and not next(callers()).f_globals["__name__"].startswith("crewai.project"):
+        _repeats[id(cache), tool, str(input)] = cache, repeat
         finished_call.set(None)
 
 
-def read(original: Original, cache: Any, tool: str, input: str) -> Any:
+def read(original: Original, cache: Any, tool: str, input: Any) -> Any:
     value = original(cache, tool, input)
-    repeat = _repeats.get((id(cache), tool, input))
+    _, repeat = _repeats.get((id(cache), tool, str(input)), (None, None))
     return value if value is None or repeat is None else repeat(value)

@@ -59,7 +59,7 @@ def delegate(original: Original, tool: Any, agent_name: str | None, task: str, c
         try:
             return str(span.run(work))
         except (UnknownCoworker, CoworkerFailed) as error:
-            return str(error)  # the span has failed, but the caller reads CrewAI's words and carries on
+            return str(error)  # the span has failed, but the model is given CrewAI's message and carries on
         finally:
             finished_call.set(run)
 

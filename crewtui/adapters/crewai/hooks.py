@@ -9,12 +9,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...capture import spans
-from ...capture.fingerprint import name_of, where
+from ...capture import boundary, spans
+from ...capture.fingerprint import fingerprint, name_of, where
+from ...capture.fingerprint_format_1 import old_fingerprint
+from ...capture.overrides import overrides
 from ...capture.patching import Original
 from ...wire.names import one_line
 from ...wire.payloads import ConditionRequest
-from ...wire.protocol import Json
+from ...wire.protocol import Json, SpanInfo
 from .scope import as_data, here
 
 _STEP_FIELDS = ("thought", "tool", "tool_input", "result", "output")
@@ -56,9 +58,9 @@ def save_file(original: Original, task: Any, content: Any) -> None:
 
 
 def watch_callback(owner: Any, key: str) -> None:
-    """CrewAI calls these from many places, so the callback itself is replaced.
+    """Replace the callback with a function that runs it in a span, since CrewAI calls it from many places.
 
-    Equal callbacks get one stand-in, since CrewAI compares a task's with its crew's so as not to fire it twice.
+    Equal callbacks get the same replacement: CrewAI compares a task's with its crew's, so as not to call it twice.
     """
     callback = getattr(owner, key, None)
     if not callable(callback):
@@ -77,21 +79,20 @@ def task_summary(output: Any) -> Json:
 
 
 def _as_span(callback: Callable[..., Any]) -> Callable[..., Any]:
-    # A bound method's object is left out: its counters and ids would make every run's callback look new.
-    place = where(callback)
+    function = getattr(callback, "__func__", callback)
+    with boundary.unwatched():
+        place, code = where(callback), fingerprint(function)
+        old_code = old_fingerprint(function) if overrides.format_1 else None
 
     def announce(span_class: type[spans.OpenSpan], output: Any) -> Any:
         if hasattr(output, "json_dict"):
             summary = task_summary(output)
         else:
             summary = {key: _as_text(getattr(output, key)) for key in _STEP_FIELDS if hasattr(output, key)}
-        return span_class(
-            "callback",
-            name_of(callback),
-            {"output": summary},
-            where=place,
-            format_1={"volatile": list(here().flow_ids)},
-        )
+        info: SpanInfo = {"where": place, "stamps": {"code:": code}}
+        if old_code:
+            info["format_1"] = {"fingerprint": old_code, "volatile": list(here().flow_ids)}
+        return span_class("callback", name_of(callback), {"output": summary}, **info)
 
     def fire(output: Any) -> Any:
         returned: list[Any] = [None]

@@ -7,18 +7,19 @@ import contextlib
 import inspect
 import re
 import sys
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from ...capture import spans, values
+from ...capture import boundary, spans, values
+from ...capture.overrides import overrides
 from ...capture.patching import Original
+from ...capture.tool_watch import AsyncToolSpan, ToolSpan
 from ...wire.protocol import Json
 from .cache import finished_call
 from .dispatch import arrive
-from .scope import as_data, directly_in, here
-from .tool_info import defined_tool, is_delegation, tool_info
+from .scope import as_data, directly_in, here, within
+from .tool_info import defined_tool, is_delegation, stamps_of_call, tool_info
 
 _CREWAI_ADDS = "security_context"  # an argument that holds new ids in each run
 _REJECTION = re.compile(r"arguments validation failed", re.IGNORECASE)
@@ -29,7 +30,7 @@ class ToolFailed(Exception):
 
 
 class Served(str):
-    """A result that is in its final form already, so it must not be formatted again."""
+    """A recorded result. It was formatted for the model when it was recorded, and must not be formatted again."""
 
 
 class ToolCall:
@@ -39,11 +40,11 @@ class ToolCall:
         self._tool, self._arguments, self._send, self._count = tool, arguments, send, count
         shown = as_data(arguments)
         self._shown = {key: shown[key] for key in shown if key != _CREWAI_ADDS} if isinstance(shown, dict) else shown
-        self._live: tuple[str | None, Any] = (None, None)  # a result, and the value that it stands for
+        self._live: tuple[str | None, Any] = (None, None)  # the live result as text, and as the tool returned it
         self._counted = False  # CrewAI counts a live call itself
 
     def run(self, cached: Any = None) -> Any:
-        span = self._open(spans.OpenSpan, cached is not None)
+        span = self._open(ToolSpan, cached is not None)
 
         def work(_request: Json) -> str:
             return self._text(self._perform(span) if cached is None or span.edited else cached)
@@ -58,7 +59,7 @@ class ToolCall:
                 self._count()
 
     async def arun(self, cached: Any = None) -> Any:
-        span = self._open(spans.AsyncOpenSpan, cached is not None)
+        span = self._open(AsyncToolSpan, cached is not None)
 
         async def work(_request: Json) -> str:
             return self._text(await self._perform(span) if cached is None or span.edited else cached)
@@ -71,14 +72,17 @@ class ToolCall:
             if cached is None and not self._counted:
                 self._count()
 
-    def _open(self, span_class: type[spans.OpenSpan], cached: bool) -> Any:
-        info: Any = self._info() | {"cached": cached, "retry": arrive()}
-        span = span_class("tool", self._tool.name, {"arguments": self._shown}, **info)
-        span.observes = True
-        return span
+    def _open(self, span_class: type[ToolSpan], cached: bool) -> Any:
+        known = tool_info(self._tool)
+        info: Any = known.info | self._more_info() | {"cached": cached, "retry": arrive()}
+        info["stamps"] = info["stamps"] | stamps_of_call(self._tool, self._shown)
+        if overrides.format_1:
+            info["format_1"] = info["format_1"] | {"name": self._tool.name, "volatile": list(here().flow_ids)}
+        self._span = span_class(known.name, {"arguments": self._shown}, known.watched, **info)
+        return self._span
 
-    def _info(self) -> Json:
-        return tool_info(self._tool)
+    def _more_info(self) -> Json:
+        return {}
 
     def _written(self, value: Any) -> str:
         return str(getattr(self._tool, "format_output_for_agent", str)(value))
@@ -104,43 +108,48 @@ class ToolCall:
 
             return self._live[1] if isinstance(error, ToolFailed) else ToolFailure(message=str(error))
         if _REJECTION.search(str(error)):
-            self._counted = True  # it was no use of the tool
+            self._counted = True  # CrewAI doesn't count a call whose arguments it rejects
         raise error
 
 
 class OwnCall(ToolCall):
     """The program's own call. It gets a value, not a text, and must get the same one in a replay.
 
-    A value that no recording can hold gets a second span, which is always in doubt. So the debugger's rules say whether
-    the tool runs again. Where the value is at hand, that span is a cache hit.
+    If no recording can hold the value, a replay runs the tool again with its requests served. Where that would not be
+    safe, the call gets a second span that can't be served, so the debugger's rules say whether the tool runs.
     """
 
     _lost = False
 
     def run(self, cached: Any = None) -> Any:
         value = super().run(cached)
-        return super().run(self._live[1]) if self._lost else value
+        return super().run() if self._lost else value
 
     async def arun(self, cached: Any = None) -> Any:
         value = await super().arun(cached)
-        return await super().arun(self._live[1]) if self._lost else value
+        return await super().arun() if self._lost else value
 
-    def _info(self) -> Json:
-        return super()._info() | ({"unservable": True} if self._lost else {})
+    def _more_info(self) -> Json:
+        return {"unservable": True} if self._lost else {}
 
     def _written(self, value: Any) -> str:
-        return super()._written(value) if type(value).__name__ == "ToolFailure" else values.written(value)
+        if type(value).__name__ == "ToolFailure":
+            return super()._written(value)
+        text = values.written(value)
+        if values.is_lost(text) and not self._span.is_opaque:
+            self._span.observed["changed_objects"] = True
+        return text
 
     def _value(self, text: str) -> Any:
-        is_live = text is self._live[0]
+        if text is self._live[0] or (self._live[0] is not None and values.is_lost(text)):
+            return self._live[1]
         try:
-            value = values.read(text)
+            return values.read(text)
         except values.Lost as lost:
-            if not (is_live or self._lost):
+            if not self._lost:
                 print(f"crewtui: {self._tool.name} gave a {lost}, which a recording can't hold.", file=sys.stderr)
-            value, self._lost = text.partition("> ")[2], True
-        self._counted = self._counted or self._lost  # by the second span, if the tool runs
-        return self._live[1] if is_live else value
+            self._lost = self._counted = True  # the second span counts the use, if the tool runs
+            return text.partition("> ")[2]
 
     def _failure(self, error: Exception) -> Any:
         return super()._failure(values.catchable(error))
@@ -150,14 +159,16 @@ def run(original: Original, tool: Any, /, *args: Any, **kwargs: Any) -> Any:
     if _has_no_span(tool):
         with _noting_rejection():
             return original(tool, *args, **kwargs)
-    return _run_call(original, tool, args, kwargs).run()
+    with _as_own_call_inside_a_tool():
+        return _run_call(original, tool, args, kwargs).run()
 
 
 async def arun(original: Original, tool: Any, /, *args: Any, **kwargs: Any) -> Any:
     if _has_no_span(tool):
         with _noting_rejection():
             return await original(tool, *args, **kwargs)
-    return await _run_call(original, tool, args, kwargs).arun()
+    with _as_own_call_inside_a_tool():
+        return await _run_call(original, tool, args, kwargs).arun()
 
 
 def invoke(original: Original, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
@@ -184,26 +195,41 @@ def _run_call(original: Original, tool: Any, args: tuple[Any, ...], kwargs: Json
         return original(tool, *positional, **{key: value for key, value in arguments.items() if key != "*"})
 
     def count() -> None:
-        tool.current_usage_count += 1
+        if hasattr(tool, "current_usage_count"):
+            tool.current_usage_count += 1
 
     return _call_class()(tool, ({"*": args} if args else {}) | kwargs, send, count)
 
 
 def _invoke_call(original: Original, tool: Any, given: Any, args: tuple[Any, ...], kwargs: Json) -> ToolCall:
-    return _call_class()(tool, given, lambda sent: original(tool, sent, *args, **kwargs), tool._increment_usage_count)
+    count = getattr(tool, "_increment_usage_count", lambda: None)  # without it, CrewAI counts outside `invoke`
+    return _call_class()(tool, given, lambda sent: original(tool, sent, *args, **kwargs), count)
 
 
 def _call_class() -> type[ToolCall]:
-    """Not every version's calls come through a dispatch, so the caller's module is asked as well."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
-    caller = next((name for name in modules if name.rpartition(".")[0] != __package__), "")
+    """In some versions a model's call comes by a way that `dispatch` doesn't wrap, so look at the caller too."""
+    caller = next((str(frame.f_globals.get("__name__")) for frame in boundary.callers()), "")
     return ToolCall if here().dispatch or caller.startswith("crewai.") else OwnCall
 
 
 def _has_no_span(tool: Any) -> bool:
-    """A delegation has its own, and a tool that calls another is recorded whole."""
+    """A delegation has a span of its own kind. A tool that another tool calls is recorded as part of that one.
+
+    A search tool keeps its span even there, or its POST would make the tool around it count as a write.
+    """
+    if is_delegation(tool) or not _is_inside_a_tool():
+        return is_delegation(tool)
+    known, around = tool_info(tool), spans.current.get()
+    return not (known.watched.is_library and known.info["effect"] == "reads" and around and around.name != known.name)
+
+
+def _is_inside_a_tool() -> bool:
     dispatch = here().dispatch
-    return is_delegation(tool) or (directly_in("tool") and not (dispatch and not dispatch.arrived))
+    return directly_in("tool") and not (dispatch and not dispatch.arrived)
+
+
+def _as_own_call_inside_a_tool() -> AbstractContextManager[None]:
+    return within(dispatch=None) if _is_inside_a_tool() else contextlib.nullcontext()
 
 
 def _will_reject(tool: Any, arguments: Any) -> bool:

@@ -6,6 +6,7 @@ from .. import (
     cache,
     dispatch,
     hooks,
+    mcp_tools,
     tasks,
     tools,
 )
@@ -31,6 +32,10 @@ SEAMS: dict[str, list[Seam]] = {
         where_present(f"{_TEXT_TOOL}.ainvoke", tools.ainvoke),
         Seam(f"{_CACHE}.add", cache.add),
         Seam(f"{_CACHE}.read", cache.read),
+    ],
+    "MCP tools would be named after this machine's paths": [
+        where_present("crewai.tools.mcp_native_tool:MCPNativeTool.__init__", mcp_tools.name_as_recorded),
+        where_present("crewai.agent:Agent.get_mcp_tools", mcp_tools.note_servers_without_tools),
     ],
     "calls that reach no tool would not be seen": [
         Seam("crewai.utilities.tool_utils:execute_tool_and_check_finality", dispatch.text_call),

@@ -1,4 +1,4 @@
-"""A tool that runs a crew is served whole, so what defines that crew has to count as the tool's code."""
+"""How format 1 knew a tool. It is frozen, so that runs recorded in that format go on serving their calls."""
 
 from __future__ import annotations
 
@@ -10,23 +10,32 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...capture.fingerprint import SourceReader
+from ...capture.fingerprint_format_1 import OldReader, old_fingerprint
 
+_NO_SETTING = re.compile(r"^(description|current_usage_count)$|key|token|secret|password", re.IGNORECASE)
 _RUNS_A_CREW = re.compile(r"\.(a?kickoff\w*|a?execute_(task|sync|async))\b")
 _DEFINES_A_CREW = re.compile(r"\b(role|goal|backstory|description|expected_output)\b")
 _WORDING = ("role", "goal", "backstory", "description", "expected_output")
 
 
-def definitions(tool: Any, code: Any) -> list[Any]:
-    """More subjects for the fingerprint of a tool whose code kicks something off. None for any other tool."""
+def fingerprint_of(tool: Any) -> str:
+    function = getattr(tool, "func", None)
+    given = sorted(name for name in getattr(tool, "model_fields_set", ()) if not _NO_SETTING.search(name))
+    settings = {name: value for name in given if isinstance(value := getattr(tool, name), (str, int, float))}
+    code = function or type(tool)
+    ships_with_crewai = type(tool).__module__.partition(".")[0] in ("crewai", "crewai_tools")
+    return old_fingerprint(code, settings, *([] if ships_with_crewai and not function else _inner_crew(tool, code)))
+
+
+def _inner_crew(tool: Any, code: Any) -> list[Any]:
+    """If the tool's code kicks off a crew, all that might define that crew."""
     held = list(_held_by(tool, code))
-    reader = SourceReader()
+    reader = OldReader()
     for each in (code, *held):
         with contextlib.suppress(Exception):  # a client or a proxy may object to being looked at
             reader.value(each)
     if not any(map(_RUNS_A_CREW.search, reader.texts)):
         return []
-    # Which files the crew reads is known only once it has run, and a served tool doesn't run. So they all count.
     return [*_crew_files(), *(part for each in held for part in _written(each))]
 
 

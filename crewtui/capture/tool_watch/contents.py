@@ -1,0 +1,260 @@
+"""What an object holds, as stamps that are the same in every process and checkout where it holds the same."""
+
+from __future__ import annotations
+
+import collections
+import contextvars
+import enum
+import functools
+import gc
+import io
+import re
+import sys
+import threading
+import time
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...wire.secrets import is_credential
+from ...wire.stamps import stamp
+from .. import boundary, environment, spans
+from ..fingerprint import fingerprint
+from .bulk import bulk_stamp, is_array
+from .ownership import attributes_of, is_own_class, is_own_function, is_plain_class, package_of
+from .portable import portable, without_inherited
+
+UNKNOWN_SECRET = "?"  # a placeholder stands in for it today
+CODE_TYPES = (types.FunctionType, types.BuiltinFunctionType, types.ModuleType, type)
+CACHED_FUNCTION: type = type(functools.cache(print))
+
+# Each gives the settings of a library's object that it knows, and None for any other. An adapter adds its own.
+library_views: list[Callable[[Any], dict[str, Any] | None]] = []
+
+_CONTAINERS = (dict, list, tuple, set, frozenset, collections.deque)
+_SHOWN_BY_STR = {"pathlib", "decimal", "fractions", "ipaddress", "zoneinfo", "datetime", "uuid"}
+_NEW_IN_EACH_RUN = {"datetime", "uuid"}
+_HOLDERS = {"SimpleNamespace", "Namespace", "Template", "UserDict", "UserList", "ChainMap", "_local"}
+_PRIVATE_SETTINGS = {"_base_url", "_store", "_sections"}  # of HTTP clients, their headers, and ConfigParser
+_NO_SETTING = re.compile(r"(^|_)(pid|fd|ident|at|time|timestamp|count|version)$|user.agent|accept.encoding")
+_TIMER_NAME = re.compile(r"start|beg[aiu]n|deadline|time|last|since|expir|until|tick|clock|^_*t\d?$", re.IGNORECASE)
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_MOST_PARTS, _PART_DEPTH, _MOST_ITEMS, _MOST_VISITS, _MOST_DEPTH, _LIBRARY_DEPTH = 200, 3, 100, 500, 20, 2
+_LONGEST_SEARCHED = 10_000  # characters
+_TIMERS = [(timer, timer()) for timer in (time.monotonic, time.perf_counter)]
+
+
+class Part(NamedTuple):
+    content: str
+    secret: str  # the salted stamp of the credentials in it, which `content` leaves out
+    is_own: bool  # False for a library's object
+
+
+class Contents:
+    """One look at an object. A dict or an instance has a part for each key, so that changes can be told apart."""
+
+    def __init__(self, name: str, value: Any, meet: Callable[[Any], None]) -> None:
+        """`meet` is given the functions, classes, modules and frameworks' objects that turn up inside."""
+        self.parts: dict[str, Part] = {}
+        self._meet = meet
+        self._around: list[int] = []
+        self._add_parts("", name, value, 0)
+
+    def _add_parts(self, path: str, name: str, value: Any, depth: int) -> None:
+        self._secrets: list[str] = []
+        self._visits = self._library_depth = 0
+        cls = type(value)
+        items = self._own_items(value) if depth < _PART_DEPTH else None
+        if items is None or len(items) > _MOST_PARTS:
+            text = self._describe_safely(value, name)
+            is_own = not text.startswith("library ")
+            self.parts[path] = Part(stamp(text), self._secret_stamp(), is_own)
+            return
+        self.parts[path] = Part(cls.__name__, "", True)
+        for key, item in items.items():
+            self._add_parts(f"{path}/{self._describe_safely(key)}", key if type(key) is str else name, item, depth + 1)
+
+    def _own_items(self, value: Any) -> dict[Any, Any] | None:
+        cls = type(value)
+        if issubclass(cls, dict):
+            items = without_inherited(value)
+            return dict(dict.items(items)) if len(items) <= _MOST_PARTS else None
+        if issubclass(cls, (*_CONTAINERS, *CODE_TYPES, enum.Enum, str, int)) or not (
+            is_own_class(cls) and is_plain_class(cls)
+        ):
+            return None
+        self._meet(cls)
+        return attributes_of(value)
+
+    def _secret_stamp(self) -> str:
+        if any(map(environment.has_placeholder, self._secrets)):
+            return UNKNOWN_SECRET
+        return boundary.credential_stamp("\n".join(sorted(self._secrets))) if self._secrets else ""
+
+    def _describe_safely(self, value: Any, name: str = "") -> str:
+        if value is None or type(value) in (bool, int):
+            return _number(value)
+        if id(value) in self._around or len(self._around) > _MOST_DEPTH:
+            return "..."
+        self._around.append(id(value))
+        self._visits += 1
+        try:
+            return self._describe(value, name)
+        except Exception:  # a client or a proxy may object to being looked at
+            return type(value).__name__
+        finally:
+            self._around.pop()
+
+    def _describe(self, value: Any, name: str) -> str:
+        cls = type(value)  # `isinstance` would wake a lazy proxy
+        if issubclass(cls, enum.Enum):
+            return f"{cls.__name__}.{value.name} {self._describe_safely(value.value)}"
+        if issubclass(cls, str):
+            return self._text(str.__str__(value), name)
+        if issubclass(cls, (bytes, bytearray)):
+            return stamp(bytes(value))
+        if issubclass(cls, (int, float, complex, range)):
+            return (
+                "a moment"
+                if _is_timer_reading(name, value) or (self._library_depth and _is_date(value))
+                else repr(value)
+            )
+        if issubclass(cls, _CONTAINERS):
+            return self._container(value, name)
+        if issubclass(cls, CODE_TYPES):
+            self._meet(value)
+            return _code_stamp(value)
+        if is_own_class(cls):
+            self._meet(cls if is_plain_class(cls) else value)
+            return f"{_code_stamp(cls)} {self._container(attributes_of(value), name) if is_plain_class(cls) else ''}"
+        self._meet(cls)
+        if is_array(cls):
+            return bulk_stamp(value, self._describe_safely)
+        if package_of(cls) in sys.stdlib_module_names:
+            return self._standard_object(value, name)
+        return self._library_object(value, name)
+
+    def _text(self, text: str, name: str) -> str:
+        if len(text) > _LONGEST_SEARCHED:
+            return stamp(portable(text))
+        if _is_secret(name, text):
+            self._secrets.append(text)
+            return "None"  # as in a checkout that lacks the key
+        return "an id" if self._library_depth and _UUID.fullmatch(text) else repr(portable(text))
+
+    def _container(self, value: Any, name: str) -> str:
+        if type(value) is dict:
+            value = without_inherited(value)
+        if len(value) > _MOST_ITEMS or self._visits > _MOST_VISITS:
+            return bulk_stamp(value, self._describe_safely)
+        if issubclass(type(value), dict):
+            pairs = [(key, item) for key, item in list(dict.items(value)) if self._is_setting(key)]
+            texts = (
+                f"{self._describe_safely(key)}: {self._describe_safely(item, key if type(key) is str else name)}"
+                for key, item in pairs
+            )
+            return f"{{{', '.join(sorted(texts))}}}"
+        items = [self._describe_safely(item, name) for item in list(value)]
+        return f"[{', '.join(sorted(items) if issubclass(type(value), (set, frozenset)) else items)}]"
+
+    def _is_setting(self, key: Any) -> bool:
+        return not (self._library_depth and type(key) is str and _NO_SETTING.search(key))
+
+    def _standard_object(self, value: Any, name: str) -> str:
+        """Only data is looked into. A lock, a logger or an open file is known by its class."""
+        cls, package = type(value), package_of(type(value))
+        if package in _SHOWN_BY_STR:
+            return cls.__name__ if self._library_depth and package in _NEW_IN_EACH_RUN else portable(str(value))
+        if package == "configparser":
+            return self._library_object(value, name)
+        return f"{cls.__name__} {self._describe_safely(_data_in(value), name)}"
+
+    def _library_object(self, value: Any, name: str) -> str:
+        """It is known by its settings. The rest of it is the library's own business."""
+        cls = type(value)
+        if hasattr(cls, "get_secret_value"):
+            return self._describe_safely(value.get_secret_value(), "password")
+        if cls.__name__.lower().endswith("url") or hasattr(cls, "dtype"):
+            return self._text(str(value), name)
+        held = attributes_of(value)
+        for wrapped in filter(is_own_function, held.values()) if callable(value) else ():
+            self._meet(wrapped)
+        settings = next((each for view in library_views if (each := view(value)) is not None), None)
+        is_record = (
+            settings is not None or hasattr(cls, "__pydantic_fields_set__") or hasattr(cls, "__dataclass_fields__")
+        )
+        if settings is None:
+            public = (key for key in held if not key.startswith("_") or key in _PRIVATE_SETTINGS)
+            given = value.__pydantic_fields_set__ if hasattr(cls, "__pydantic_fields_set__") else public
+            settings = {key: held.get(key) for key in given}
+        if self._library_depth >= _LIBRARY_DEPTH and not is_record:
+            return cls.__name__
+        self._library_depth += 1
+        try:
+            return f"library {cls.__name__} {self._container(settings, name)}"
+        finally:
+            self._library_depth -= 1
+
+
+def is_per_thread(value: Any) -> bool:
+    return issubclass(type(value), (contextvars.ContextVar, threading.local))
+
+
+def _data_in(value: Any) -> Any:
+    """What an object of the standard library holds for the program."""
+    cls = type(value)
+    if cls is types.MethodType:
+        return [value.__func__, value.__self__]
+    if cls is functools.partial:
+        return [value.func, value.args, value.keywords]
+    if cls is CACHED_FUNCTION:
+        return [each for each in gc.get_referents(value) if each is not vars(value) and not isinstance(each, type)]
+    if cls is contextvars.ContextVar:
+        return value.get(None)
+    if cls is re.Pattern:
+        return [value.pattern, value.flags]
+    if cls in (io.StringIO, io.BytesIO):
+        return value.getvalue()
+    if cls.__name__ in ("count", "array", "mappingproxy"):
+        return dict(value) if cls is types.MappingProxyType else repr(value)
+    if cls.__name__.endswith("Queue"):
+        held = attributes_of(value)
+        return held.get("queue", held.get("_queue"))
+    return dict(value.__dict__) if cls.__name__ in _HOLDERS else None
+
+
+def _number(value: int | None) -> str:
+    return hex(value) if type(value) is int else str(value)  # Python refuses to write a very long integer in decimal
+
+
+def _is_timer_reading(name: str, number: Any) -> bool:
+    """Timers are not recorded, so the start of a stopwatch or a deadline differs in every run."""
+    if type(number) is not float or round(number, 5) == number or not _TIMER_NAME.search(name):
+        return False
+    return any(start <= number <= timer() + 24 * 3600 for timer, start in _TIMERS)
+
+
+def _is_date(number: Any) -> bool:
+    return type(number) is float and abs(number - time.time()) < 24 * 3600
+
+
+@functools.lru_cache(maxsize=16_384)
+def _is_secret(name: str, text: str) -> bool:
+    if is_credential(name, text):
+        spans.hide(text)
+        return True
+    return environment.has_placeholder(text) or environment.holds_secret(text)
+
+
+_code_stamps: dict[object, str] = {}
+
+
+def _code_stamp(code: Any) -> str:
+    if isinstance(code, types.ModuleType):
+        return code.__name__
+    if not (is_own_function(code) or (isinstance(code, type) and is_own_class(code))):
+        return str(code.__qualname__)
+    if (key := getattr(code, "__code__", code)) not in _code_stamps:
+        with boundary.unwatched():
+            _code_stamps[key] = fingerprint(code)
+    return _code_stamps[key]

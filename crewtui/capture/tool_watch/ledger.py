@@ -1,0 +1,130 @@
+"""How each of the program's variables came to hold what it does: from the program itself, or from tools.
+
+A stamp of the content alone would differ in an unchanged replay, where parallel calls finish in another order and
+timings come out differently. So what a tool left in a variable is recorded with the call, and given back when the call
+is served. A variable's stamp is then what the program put in it, plus what the calls that come before have left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ...wire.protocol import Stamps
+from ...wire.stamps import stamp
+from .contents import UNKNOWN_SECRET, Contents, Part
+from .order import Moment, comes_before
+from .reach import Variable
+
+Left = dict[str, str]  # by the stamp of a part's path, a stamp of its content
+
+_IMMUTABLE = (str, bytes, int, float, tuple, frozenset, type(None))
+
+
+class _Change(NamedTuple):
+    part: str
+    amount: int  # these are added up, so that their order doesn't count
+    moment: Moment
+
+
+class _Tally(NamedTuple):
+    total: int = 0
+    counted: int = 0  # how many of the changes have been looked at
+    beside: tuple[_Change, ...] = ()  # those of them that did not come before
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.running = 0  # calls that may be changing it
+        self._seen: dict[str, Part] = {}
+        self._given: dict[str, Part] = {}  # by the program
+        self._changes: list[_Change] = []
+        self._tallies: dict[object, _Tally] = {}  # by the span around the calls that asked
+        self._stamps_of_given = _stamps_of({})
+
+    def take_from_program(self, parts: dict[str, Part]) -> None:
+        """Whatever has changed while no tool was running, the program has changed."""
+        if self.running or parts == self._seen:
+            return
+        changed = differing(self._seen, parts)
+        self._given = {path: part for path, part in self._given.items() if path not in changed}
+        self._given |= {path: parts[path] for path in changed if path in parts}
+        replaced = set(map(stamp, changed))
+        self._changes = [change for change in self._changes if change.part not in replaced]
+        self._seen, self._tallies, self._stamps_of_given = parts, {}, _stamps_of(self._given)
+
+    def take_from_tool(self, parts: dict[str, Part]) -> None:
+        self._seen = parts
+
+    def note(self, left: Left, moment: Moment) -> None:
+        self._changes += [_Change(part, int(stamp(f"{part} {content}"), 16), moment) for part, content in left.items()]
+
+    def stamps_at(self, moment: Moment) -> tuple[str, str]:
+        """One of its content, and one of the credentials in it."""
+        content, secret = self._stamps_of_given
+        if not self._changes:
+            return content, secret
+        tally = self._tallies.get(moment.parent, _Tally()) if moment.batch else _Tally()
+        total, beside = tally.total, []
+        for change in (*tally.beside, *self._changes[tally.counted :]):
+            if comes_before(change.moment, moment):
+                total += change.amount
+            else:
+                beside.append(change)
+        if moment.batch:  # a model's later calls come after all that its earlier ones did
+            self._tallies[moment.parent] = _Tally(total, len(self._changes), tuple(beside))
+        return stamp(f"{content} {total}") if total else content, secret
+
+
+# Each entry keeps its object alive, so that the id stays that object's.
+_by_variable: dict[tuple[int, str], tuple[Any, Ledger]] = {}
+_by_value: dict[int, tuple[Any, Ledger]] = {}
+
+
+def ledger_of(variable: Variable, set_up_by_program: bool = True) -> Ledger:
+    """Two variables that hold one object, as two tools may hold one cart, share a ledger."""
+    if not variable.is_shared:
+        return Ledger()
+    if (key := (id(variable.owner), variable.key)) not in _by_variable:
+        ledger = Ledger()
+        if variable.is_late or not set_up_by_program:
+            ledger.take_from_tool(variable.parts)
+        if is_mutable(variable.value):
+            ledger = _by_value.setdefault(id(variable.value), (variable.value, ledger))[1]
+        _by_variable[key] = variable.owner, ledger
+    return _by_variable[key][1]
+
+
+def is_mutable(value: Any) -> bool:
+    return not issubclass(type(value), _IMMUTABLE)
+
+
+def differing(before: dict[str, Part], after: dict[str, Part]) -> set[str]:
+    return {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+
+
+def left_in(parts: dict[str, Part], paths: Iterable[str]) -> Left:
+    return {stamp(path): parts[path].content if path in parts else "" for path in paths}
+
+
+def named_stamps(name: str, content: str, secret: str) -> Stamps:
+    """A variable that holds nothing counts as absent, as it may be in another checkout."""
+    stamps = {name: None if (content, secret) == _NOTHING else content}
+    if secret and secret != UNKNOWN_SECRET:
+        stamps[f"credential:{name.partition(':')[2]}"] = secret
+    return stamps
+
+
+def stamps_of_value(name: str, value: Any) -> Stamps:
+    """For what no tool changes."""
+    return named_stamps(name, *_stamps_of(Contents("", value, lambda _code: None).parts))
+
+
+def _stamps_of(parts: dict[str, Part]) -> tuple[str, str]:
+    ordered = sorted(parts.items())
+    secrets = [part.secret for _, part in ordered if part.secret]
+    secret = UNKNOWN_SECRET if UNKNOWN_SECRET in secrets else stamp(" ".join(secrets)) if secrets else ""
+    return stamp("\n".join(f"{path} {part.content}" for path, part in ordered)), secret
+
+
+_NOTHING = _stamps_of({"": Part(stamp("None"), "", True)})

@@ -1,0 +1,235 @@
+"""What a tool's result depends on, and what it does to the program's objects. These run on the built-in engine."""
+
+import re
+import shutil
+
+import pytest
+
+from crewtui.capture.tool_watch import bulk
+
+from ..support.crews import call
+from ..support.project import agent, code, task
+
+# All but the last few depend on the text in the variable VALUE, which the program reads as it starts.
+DEPENDENT = """
+import collections, configparser, contextvars, dataclasses, functools, importlib, logging, os, tempfile, threading, time
+from pathlib import Path
+import httpx, numpy, pyarrow.csv, pydantic
+import in_house, released
+
+VALUE = os.environ["VALUE"]
+TABLE = {"prices": {"tea": [VALUE]}}
+ROWS = [{"n": n, "note": VALUE if n == 777 else ""} for n in range(3000)]
+ARRAY = numpy.array([VALUE])
+CLIENT = httpx.Client(base_url=f"http://{VALUE}.example", verify=False)
+CUSTOMER = contextvars.ContextVar("customer", default=None)
+API_KEY = os.environ.get("SHOP_API_KEY")
+INI = configparser.ConfigParser()
+INI.read_dict({"shop": {"city": VALUE}})
+
+@dataclasses.dataclass(slots=True)
+class Shop:
+    cities: set
+    def city(self): return sorted(self.cities)
+
+class Options(pydantic.BaseModel):
+    _city: str = VALUE
+
+class Rates:
+    vat = None
+Rates.vat = os.environ["VALUE"]
+SHOP, OPTIONS = Shop({VALUE, "Hull", "Bath"}), Options()
+
+def enclosing(city):
+    def closure(): return city
+    return closure
+
+closure = enclosing(VALUE)
+def constant(): return VALUE
+def nested(): return TABLE["prices"]["tea"]
+def long_list(): return ROWS[777]
+def array(): return ARRAY[0]
+def client(): return str(CLIENT.base_url)
+def settings_file(): return INI["shop"]["city"]
+def instance(): return SHOP.city()
+def private(): return OPTIONS._city
+def class_attribute(): return Rates.vat
+def default(): return with_default()
+def with_default(city=VALUE): return city
+def credential(): return API_KEY[-1]
+def unversioned(): return in_house.rate()
+def versioned(): return released.rate()
+def imported_late():
+    import late
+    return late.rate()
+def imported_by_name(): return importlib.import_module("plug" + "in").RATE
+def native_reader(): return pyarrow.csv.read_csv(Path("data") / "rates.csv").to_pylist()
+
+HERE, LOG, LOCK, STARTED = Path(__file__).parent, logging.getLogger("shop"), threading.Lock(), time.monotonic()
+SCRATCH, ENVIRONMENT, CITIES = tempfile.mkdtemp(), {**os.environ, "MODE": "test"}, {"Hull", "Bath", "Ely", "Ayr"}
+def unrelated(): return len([HERE, LOG, LOCK, STARTED, SCRATCH, ENVIRONMENT, CITIES])
+def plain(): return 1
+"""
+
+STATEFUL = """
+import functools, itertools, os, queue, random, time, urllib.request
+CART, COUNT, NUMBERS, JOBS, TIMINGS = [], 0, itertools.count(), queue.Queue(), []
+
+class Till:
+    total = 0
+    def __init__(self): self._notes = {}
+    def note(self, text): self._notes[text] = Till.total = Till.total + 1
+
+TILL = Till()
+def remember(text, seen=[]):
+    seen.append(text)
+    return seen
+
+@functools.cache
+def shelf(): return []
+
+def in_list(): CART.append("tea")
+def rebound():
+    global COUNT
+    COUNT += 1
+def in_object(): TILL.note("tea")
+def in_default(): remember("tea")
+def in_cache(): shelf().append("tea")
+def in_iterator(): next(NUMBERS)
+def in_queue(): JOBS.put("tea")
+def in_late_module():
+    from store import ITEMS
+    ITEMS.append("tea")
+
+def timed(n: int):
+    began = time.perf_counter_ns()
+    time.sleep(random.SystemRandom().random() / 100)
+    TIMINGS.append((n, time.perf_counter_ns() - began))
+
+def send_order():
+    import store
+    state = [CART, COUNT, TILL._notes, Till.total, remember("end"), shelf(), next(NUMBERS), JOBS.get(), store.ITEMS]
+    return f"{state} {sorted(n for n, _ in TIMINGS)} first"
+"""
+
+
+def write_crew(project, source, calls):
+    """One task for each entry of `calls`, whose model makes those calls together."""
+    project.write("tools.py", source)
+    rules = [
+        {"when": f"the {name} step", "unless": f"{made[0]['name']} {{", "tool_calls": made}
+        for name, made in calls.items()
+    ]
+    project.write("replies.yaml", [*rules, {"text": "Done."}])
+    tasks = [task(name, "w", tools=[code(f"tools.{made[0]['name']}")], context=[]) for name, made in calls.items()]
+    project.write("crew.yaml", {"agents": {"w": agent("Worker")}, "tasks": tasks})
+
+
+def tool_spans(project):
+    return [span for span in project.json("show")["spans"] if span["kind"] == "tool"]
+
+
+def live_tools(project):
+    return {span["name"] for span in tool_spans(project) if span["source"] == "live"}
+
+
+def release(project, version):
+    shutil.rmtree(project.folder.parent / "packages/released-1.0.dist-info", ignore_errors=True)
+    project.write(f"../packages/released-{version}.dist-info/RECORD", "released.py,,\n")
+
+
+def test_a_result_is_served_only_while_all_that_the_tool_can_reach_is_unchanged(project, monkeypatch):
+    names = [*re.findall(r"^def (\w+)\(\)", DEPENDENT, re.MULTILINE), "closure"]
+    write_crew(project, DEPENDENT, {name: [call(name)] for name in names})
+    edited = ["../packages/deeper.py", "late.py", "plugin.py", "data/rates.csv"]
+    for name in [*edited, "../packages/released.py"]:
+        project.write(name, "rate\n19\n" if name.endswith(".csv") else "RATE = 19\ndef rate(): return RATE\n")
+    project.write("../packages/in_house.py", "from deeper import rate\n")
+    release(project, "1.0")
+    for name, value in {
+        "PYTHONPATH": project.folder.parent / "packages",
+        "VALUE": "leeds",
+        "SHOP_API_KEY": "Zq8xv7Kp2Lm9a",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    project.json("run")
+    assert [span["error"] for span in tool_spans(project)] == [None] * len(names)
+    project.cli("export", "-o", "../run.crewrun")
+
+    monkeypatch.setenv("SHLVL", "7")
+    project.json("replay")
+    assert live_tools(project) == set()
+
+    monkeypatch.delenv("SHOP_API_KEY")
+    release(project, "2.0")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.chdir(shutil.copytree(project.folder, project.folder.parent / "copy", ignore=lambda *_: [".crewtui"]))
+        project.json("replay", "../run.crewrun", "--offline")
+
+    monkeypatch.setenv("VALUE", "york")
+    monkeypatch.setenv("SHOP_API_KEY", "Zq8xv7Kp2Lm9b")
+    for name in edited:
+        project.replace(name, "19", "21")
+    project.json("replay")
+    assert live_tools(project) == set(names) - {"unrelated", "plain"}
+
+
+def test_what_tools_keep_in_memory_is_there_again_and_raises_no_question(project):
+    changing = [
+        "in_list",
+        "rebound",
+        "in_object",
+        "in_default",
+        "in_cache",
+        "in_iterator",
+        "in_queue",
+        "in_late_module",
+    ]
+    calls = {name: [call(name)] for name in changing} | {"timed": [call("timed", n=n) for n in range(6)]}
+    write_crew(project, STATEFUL, calls | {"order": [call("send_order")]})
+    project.write("store.py", "ITEMS = []")
+    project.json("run")
+    first = tool_spans(project)[-1]["result"]
+    assert first.count("tea") == 6
+
+    for _ in range(2):
+        project.json("replay", "--offline")
+
+    project.replace("tools.py", "first", "second")
+    project.json("replay", "--tools", "rerun")
+    assert live_tools(project) == {"send_order"}
+    assert tool_spans(project)[-1]["result"] == first.replace("first", "second")
+
+    project.replace("tools.py", 'CART.append("tea")', 'CART.append("jam")')
+    assert "CART, which it uses, has changed" in project.cli("replay", code=3).err
+
+
+def test_native_code_that_is_not_known_counts_as_a_write(project):
+    source = """
+    import ctypes, os, yaml
+    VALUE = os.environ["VALUE"]
+    def known(): return yaml.safe_load(VALUE)
+    def unknown(): return ctypes.CDLL(None).abs(len(VALUE))
+    """
+    write_crew(project, source, {name: [call(name)] for name in ("known", "unknown")})
+    project.write(".env", "VALUE=a")
+    project.json("run")
+    project.write(".env", "VALUE=b")
+    assert "unknown" in project.cli("replay", code=3).err
+    assert tool_spans(project)[0]["source"] == "live"
+
+
+@pytest.mark.parametrize("kind", [list, set, dict.fromkeys])
+def test_data_that_is_slow_to_read_is_sampled_once_it_has_had_its_time(monkeypatch, kind):
+    monkeypatch.setattr(bulk, "_SLOW_SECONDS", -1)
+    monkeypatch.setattr(bulk, "_ALLOWED_SECONDS", -1)
+    monkeypatch.setattr(bulk, "_slow", {})
+    sizes, whole_stamp = [], bulk._whole_stamp
+    monkeypatch.setattr(
+        bulk, "_whole_stamp", lambda data, describe: sizes.append(len(data)) or whole_stamp(data, describe)
+    )
+    data = kind(range(10_000))
+    first = bulk.bulk_stamp(data, repr)
+    assert bulk.bulk_stamp(data, repr) == first and sizes.count(10_000) == 1
+    data.popitem() if isinstance(data, dict) else data.pop()
+    assert bulk.bulk_stamp(data, repr) != first
