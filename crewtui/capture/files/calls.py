@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import atexit
 import builtins
+import inspect
 import io
 import os
 import sys
@@ -16,7 +17,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .. import boundary
+from .. import boundary, credentials
 from ..native_functions import replace
 from ..patching import Original, Wrapper, when_imported
 from . import appends, changes, listings, overlay, places, reads, record, written
@@ -43,10 +44,11 @@ def install() -> None:
         "truncate": _truncate,
         "mkdir": _make_folder,
         "rmdir": _remove_folder,
-        "symlink": _link,
+        "symlink": partial(_link, overlay.link),
+        "link": partial(_link, overlay.duplicate),
         **dict.fromkeys(("remove", "unlink"), _remove),
         **dict.fromkeys(("rename", "replace"), _move),
-        **dict.fromkeys(("chmod", "chown", "utime", "setxattr"), _set_attribute),
+        **dict.fromkeys(("chmod", "chown", "utime", "setxattr", "mkfifo"), _change_in_place),
         "listxattr": partial(_look, None, True),
         "getxattr": partial(_look, None, True),
     }
@@ -68,6 +70,10 @@ def _update_references(replacements: list[Any]) -> None:
         for name in list(vars(holder)):
             if replacement := by_original.get(id(getattr(holder, name, None))):
                 setattr(holder, name, replacement)
+    closer = getattr(sys.modules.get("tempfile"), "_TemporaryFileCloser", object)  # it has `os.unlink` as a default
+    for method in filter(inspect.isfunction, vars(closer).values()):
+        if method.__defaults__:
+            method.__defaults__ = tuple(by_original.get(id(each), each) for each in method.__defaults__)
 
 
 def _is_plain_read() -> bool:
@@ -83,6 +89,8 @@ def _path(given: Any, folder_descriptor: int | None = None) -> str | None:
 
 def _open(original: Original, file: Any, mode: Any = "r", *args: Any, **options: Any) -> Any:
     is_read = mode in ("r", "rb", "rt")
+    if is_read and isinstance(file, (str, os.PathLike)) and not places.is_direct.get():
+        credentials.learn_from_file(os.fsdecode(file))
     if (is_read and _is_plain_read()) or places.is_direct.get() or not isinstance(mode, str):
         return original(file, mode, *args, **options)
     options |= zip(("buffering", "encoding", "errors", "newline", "closefd", "opener"), args, strict=False)
@@ -224,14 +232,14 @@ def _remove_folder(original: Original, path: Any, *, dir_fd: int | None = None) 
     return changes.unreported(name, really, in_overlay)
 
 
-def _link(original: Original, src: Any, dst: Any, *args: Any, **options: Any) -> Any:
+def _link(make: Callable[[str, str], None], original: Original, src: Any, dst: Any, *args: Any, **options: Any) -> Any:
     really = partial(original, src, dst, *args, **options)
     if (name := _path(dst, options.get("dir_fd"))) is None:
         return really()
-    return changes.unreported(name, really, lambda: overlay.link(os.fsdecode(src), name))
+    return changes.unreported(name, really, lambda: make(os.fsdecode(src), name))
 
 
-def _set_attribute(original: Original, path: Any, *args: Any, **options: Any) -> Any:
+def _change_in_place(original: Original, path: Any, *args: Any, **options: Any) -> Any:
     really = partial(original, path, *args, **options)
     if (name := _path(path, options.get("dir_fd"))) is None:
         return really()

@@ -21,7 +21,7 @@ def is_diverted(path: str) -> bool:
     if not overrides.sandboxed or (places.is_housekeeping(path) and not places.is_in_project(path)):
         return False
     with places.directly():
-        return _is_ordinary(path)
+        return _is_ordinary(overlay.locate(path))
 
 
 def write(path: str, really: Callable[[], T], in_overlay: Callable[[], T], truncates: bool) -> T:

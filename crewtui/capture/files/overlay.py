@@ -23,18 +23,21 @@ from . import places
 # The debugger ends a sample by killing it. So another process removes the folder, once its input is closed.
 # That process shares the log's pipe, whose end the debugger waits for.
 _CLEANER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
+_LONGEST_CHAIN = 40  # of symbolic links, as in Linux
 _TOKEN = os.urandom(4).hex()
 
 covered: set[str] = set()
-_links: dict[str, str] = {}  # the targets of the symbolic links that were made here
 _cleaners: list[subprocess.Popen[bytes]] = []
 
 
 def locate(path: str, follow_link: bool = True) -> str:
     """Where to look for what the program believes to be at this path."""
-    if covered and (key := _resolve(path, follow_link)) in covered:
+    if not covered:
+        return path
+    key = _resolve(path, follow_link)
+    if key in covered:
         return _copy_of(key)
-    return path
+    return path if covered.isdisjoint(places.lineage(path)) else key  # it may lead through a link that was made here
 
 
 def holds(path: str, follow_link: bool = True) -> bool:
@@ -64,8 +67,7 @@ def take_over(path: str, follow_link: bool = True) -> str:
     os.makedirs(os.path.dirname(copy), exist_ok=True)
     if key not in covered:
         if os.path.islink(key):
-            _links[key] = os.path.realpath(key)
-            os.symlink(_links[key], copy)
+            os.symlink(os.readlink(key), copy)
         elif os.path.isdir(key):
             os.makedirs(copy, exist_ok=True)
         elif os.path.isfile(key):
@@ -81,7 +83,6 @@ def remove(path: str) -> None:
         os.unlink(shown)
     elif os.path.isdir(key) and not os.path.islink(key):
         raise _error(errno.EISDIR, path)
-    _links.pop(key, None)
     covered.add(key)
 
 
@@ -98,16 +99,16 @@ def move(source: str, destination: str) -> None:
         raise _error(errno.ENOTEMPTY, destination)
     moved = _take_over_tree(source)
     os.replace(_copy_of(source), take_over(destination, follow_link=False))
-    _links.pop(destination, None)
-    for old in moved:
-        covered.add(new := destination + old.removeprefix(source))
-        if old in _links:
-            _links[new] = _links.pop(old)
+    covered.update(destination + old.removeprefix(source) for old in moved)
 
 
 def link(target: str, path: str) -> None:
     os.symlink(target, take_over(path, follow_link=False))
-    _links[_resolve(path, follow_link=False)] = os.path.join(os.path.dirname(path), target)
+
+
+def duplicate(source: str, path: str) -> None:
+    """A hard link, between copies, so that a write through it can't reach the real file."""
+    os.link(take_over(places.absolute(source) or source), take_over(path, follow_link=False))
 
 
 def give_up(path: str, keep_content: bool) -> None:
@@ -132,16 +133,22 @@ def _take_over_tree(key: str) -> list[str]:
 
 def _resolve(path: str, follow_link: bool = True) -> str:
     """One name for each file, however the program reaches it."""
-    folder, name = os.path.split(path)
-    if not name:
-        return path
-    key = os.path.join(_resolve(folder), name)
-    for _ in range(40 if follow_link else 0):  # the system's own limit on a chain of links
-        target = _links.get(key) if key in covered else os.readlink(key) if os.path.islink(key) else None
+    drive, rest = os.path.splitdrive(path)
+    key, names, links_followed = drive + os.sep, rest.split(os.sep)[::-1], 0
+    while names:
+        inner = os.path.normpath(os.path.join(key, names.pop()))
+        target = _target_of(inner) if (names or follow_link) and links_followed < _LONGEST_CHAIN else None
         if target is None:
-            break
-        key = _resolve(os.path.normpath(os.path.join(os.path.dirname(key), target)), follow_link=False)
+            key = inner
+        else:
+            key, links_followed = drive + os.sep if os.path.isabs(target) else key, links_followed + 1
+            names += target.split(os.sep)[::-1]
     return key
+
+
+def _target_of(key: str) -> str | None:
+    shown = _copy_of(key) if key in covered else key
+    return os.readlink(shown) if os.path.islink(shown) else None
 
 
 def _copy_of(key: str) -> str:

@@ -82,7 +82,8 @@ def naming(given: Any, work: Callable[[], Any]) -> Any:
     try:
         return work()
     except OSError as error:
-        error.filename = given if isinstance(given, int) else os.fspath(given)
+        if error.filename is not None:
+            error.filename = given if isinstance(given, int) else os.fspath(given)
         raise
 
 

@@ -19,7 +19,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from .. import boundary, spans
-from ..environment import holds_secret
+from ..credentials import holds_secret
 from . import appends, places, record
 
 _LARGEST_FILE = 10 * 1024 * 1024
