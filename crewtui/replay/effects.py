@@ -48,7 +48,7 @@ class Effects:
             "wrote_to": sorted({subject_of(span) for span in writes}),
             "opaque": opaque,
             "stand_in": any(span.info.get("stand_in") and not span.info.get("write_id") for span in inside),
-            "read_failed": any(has_failed(span) for span in inside if span.kind == "request"),
+            "read_failed": any(has_failed(span) for span in inside if span.kind in ("request", "memory")),
             "cannot_redo": any(span.info.get("unservable") or span.observed.get("unservable") for span in writes),
             "writes": bool(writes) or (opaque and not self.declarations.effect_of(tool)),
         }

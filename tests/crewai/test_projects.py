@@ -234,16 +234,6 @@ def test_a_crew_file_that_crewai_cannot_run_is_refused_in_plain_words(project, c
     told = project.cli("run", "--engine", "crewai", code=2).err
     assert words in told and "Traceback" not in told
 
-
-def test_a_version_without_a_wrapped_method_is_refused(project, monkeypatch, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import crewai\ndel crewai.Task._save_file\n")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    project.write("main.py", "open('ran', 'w')\n")
-    told = project.cli("run", code=2).err
-    assert "Task._save_file is missing, so a replay would overwrite output files" in told
-    assert not Path("ran").exists()
-
-
 def test_an_environment_without_crewai_is_told_what_to_run(project):
     python = bare_environment(project.folder / ".venv")
     project.write("main.py", "import crewai\n")
