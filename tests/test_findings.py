@@ -170,7 +170,10 @@ def working(*steps, context="", facts=None, crew_facts=None, inputs=None, **cler
 
 def asks(*texts, reply="Done.", model="m", read=10, tools=(), **params):
     messages = [{"role": "user", "content": text} for text in texts]
-    result = {"message": {"role": "assistant", "content": reply}, "usage": {"prompt_tokens": read, "completion_tokens": 1}}
+    result = {
+        "message": {"role": "assistant", "content": reply},
+        "usage": {"prompt_tokens": read, "completion_tokens": 1},
+    }
     request = {"model": model, "messages": messages, "tools": list(tools), "params": params}
     return lambda: span("model", model, request, result)
 
@@ -203,7 +206,9 @@ def flow(*methods):
 
 
 def structured(**keys):
-    return asks("Quote.", **{"reply": '{"euros": 99}', "tools": FARE, "response_format": {"type": "json_schema"}} | keys)
+    return asks(
+        "Quote.", **{"reply": '{"euros": 99}', "tools": FARE, "response_format": {"type": "json_schema"}} | keys
+    )
 
 
 WRITTEN = "Action: fare\nAction Input: {}"

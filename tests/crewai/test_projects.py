@@ -4,7 +4,6 @@ import subprocess
 import sys
 import sysconfig
 import time
-from pathlib import Path
 
 import pytest
 
@@ -233,6 +232,7 @@ def test_a_crew_file_that_crewai_cannot_run_is_refused_in_plain_words(project, c
     project.write("crew.yaml", {"agents": {"clerk": agent("Clerk", **changes)}, "tasks": tasks})
     told = project.cli("run", "--engine", "crewai", code=2).err
     assert words in told and "Traceback" not in told
+
 
 def test_an_environment_without_crewai_is_told_what_to_run(project):
     python = bare_environment(project.folder / ".venv")

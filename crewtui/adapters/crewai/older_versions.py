@@ -9,8 +9,9 @@ from ...capture.patching import Original, find, wrap_method
 from ...wire.payloads import MemoryRequest
 from ...wire.protocol import Json, SpanInfo
 from . import memory_spans
-from .models import INJECTED_DATE
+from .models_format_1 import INJECTED_DATE
 
+EVENT_BUS = "crewai.utilities.events.crewai_event_bus:CrewAIEventsBus"  # where it was up to 0.175
 KNOWLEDGE_TEXT = "context"  # up to 0.186, the key of a search result's text
 
 

@@ -20,7 +20,7 @@ Table = dict[str, list[Seam]]
 # Each part's table, and what the user goes without if it can't be installed. The others all build on crews.
 PARTS: dict[str, tuple[Table, str]] = {
     "crews": (crews.SEAMS, "Crews, tasks and tools have no spans, and can't be stepped through, skipped or edited."),
-    "models": (models.SEAMS | crews.RATE_LIMIT, "--model and custom LLM classes are not handled."),
+    "models": (models.SEAMS, "--model and custom LLM classes are not handled."),
     "tools": (tools.SEAMS, "Tools, guardrails and conditions have no spans, and run again in a replay."),
     "memory": (stores.MEMORY, "A replay reads and writes memory and knowledge again."),
     "state": (stores.STATE, "A replay loads and saves a Flow's state, checkpoints and artifacts again."),

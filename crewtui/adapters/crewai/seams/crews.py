@@ -75,10 +75,3 @@ SEAMS: dict[str, list[Seam]] = {
         Seam(f"{_REPLAY_FILE}._initialize_db", crews.leave_replay_store_alone),
     ],
 }
-
-RATE_LIMIT: dict[str, list[Seam]] = {
-    "a replay would wait for max_rpm": [
-        Seam("crewai.utilities.rpm_controller:RPMController.check_or_wait", models.put_off_rate_limit),
-        needs("crewai.utilities.rpm_controller:RPMController._current_rpm"),
-    ],
-}
