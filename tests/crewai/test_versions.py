@@ -12,7 +12,7 @@ from crewtui.adapters.crewai.seams.seam import Seam, applies, fault_of, needs, n
 from .support import needs_crewai, spans_of
 
 # Private names of other libraries, and those that are looked for and done without.
-NOT_RELIED_ON = {"_getframe", "_crew_tree_lock", "_replace"}
+NOT_RELIED_ON = {"_getframe", "_crew_tree_lock"}
 
 
 class Library:

@@ -8,7 +8,6 @@ from .. import (
     delegation,
     flows,
     kickoff_order,
-    models,
     older_versions,
     source_lines,
     tasks,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import agents, llms, models, older_versions, whole_calls
-from .seam import Seam, needs, newer, where_present
+from .seam import Seam, needs, newer
 
 _LLM = "crewai.llms.base_llm:BaseLLM"
 _INSTRUCTOR = "crewai.utilities.internal_instructor:InternalInstructor"
