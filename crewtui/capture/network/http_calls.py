@@ -22,7 +22,7 @@ from .exchange import (
     whole,
 )
 from .http_records import Described, has_failed, success
-from .outside import Call, not_made, off_loop
+from .outside import Call, is_rerun, not_made, off_loop
 from .purposes import purpose_of
 
 _LARGEST_UPLOAD = 64 * 1024 * 1024  # a larger one is not held in memory
@@ -122,7 +122,7 @@ class _Route:
         if purpose == "sign-in":
             self.answer = sign_ins.stand_in(self.described)
         elif purpose == "telemetry":
-            self.answer = success() if overrides.replay or overrides.offline else None
+            self.answer = success() if is_rerun() else None
         elif purpose == "housekeeping":
             self.answer = whole(404, [], b"") if overrides.offline else None
         elif purpose == "handshake" and overrides.replay and not overrides.offline:

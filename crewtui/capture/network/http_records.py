@@ -9,6 +9,7 @@ from ...wire.payloads import OutsideResult
 from ...wire.protocol import Stamps
 from ...wire.secrets import is_credential
 from .. import boundary, environment
+from ..generated_ids import GeneratedIds
 from . import compression, credentials, issued
 from .exchange import Arriving, AsyncArriving, HttpRequest, header, whole
 from .outside import LARGEST_STORED, Call, as_text, shown
@@ -33,15 +34,16 @@ class Described:
         if recorded != request:
             credentials.separate(request, in_body=False)  # to hide the real values
         bare = credentials.separate(recorded)
-        url = issued.without_placeholders(_DEFAULT_PORT.sub(r"\1\2", bare.url))
+        self._ids = GeneratedIds()
+        url = self._lasting(_DEFAULT_PORT.sub(r"\1\2", bare.url))
         address = urlsplit(url)
         self.host, self.target = address.netloc, address.netloc + address.path.rstrip("/")
         selectors = (f"({name}: {value})" for name in _PART_OF_THE_ADDRESS if (value := header(request.headers, name)))
         self.action = " ".join([request.method, url, *selectors])
-        self.body = issued.without_placeholders(_body_text(recorded, bare.body))
+        self.body = self._lasting(_body_text(recorded, bare.body))
         self.owner = _owner(bare.credentials)
         self._headers = sorted(
-            f"{key.lower()}: {issued.without_placeholders(value)}"
+            f"{key.lower()}: {issued.without_placeholders(GeneratedIds().neutralise(value))}"
             for key, value in recorded.headers
             if not _INCIDENTAL_HEADER.match(key.lower()) and not is_credential(key, value)
         )
@@ -77,7 +79,7 @@ class Described:
         native = {"headers": headers, "reason": response.reason, "codec": codec, "decoded": bool(decode)}
         return {
             "status": str(response.status),
-            "text": bare if is_sign_in else text,
+            "text": self._ids.neutralise_echoes(bare if is_sign_in else text),
             "native": native | {"issued": names},
         }
 
@@ -87,10 +89,13 @@ class Described:
         native = result["native"]
         issued.expect(self.again, self.owner, native["issued"])
         headers = [(key, value) for key, value in native["headers"]]
-        body = result["text"].encode(native["codec"], "replace")
+        body = self._ids.restore(result["text"]).encode(native["codec"], "replace")
         if native["decoded"]:
             headers, body = compression.encoded_again(headers, body)
         return whole(int(result["status"]), headers, body, native["reason"])
+
+    def _lasting(self, text: str) -> str:
+        return self._ids.neutralise(issued.without_placeholders(text))
 
 
 def success() -> Arriving:

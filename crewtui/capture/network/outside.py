@@ -14,6 +14,7 @@ from ...wire.protocol import Enter, Exit, Json, SpanInfo
 from ...wire.stamps import stamp
 from .. import boundary, spans
 from ..context import setting
+from ..overrides import overrides
 from ..values import catchable
 
 if TYPE_CHECKING:
@@ -36,27 +37,25 @@ class Call(spans.OpenSpan):
     """
 
     def __init__(self, via: Via, name: str, action: str, body: str, **info: Unpack[SpanInfo]) -> None:
+        self.is_live = False
         self._unfinished = threading.Lock()
         super().__init__("request", name[:_LONGEST_NAME], OutsideRequest(via=via, action=action, body=body), **info)
 
     def begin(self) -> Call:
         self._obey(self._first_verdict.result())
+        self.is_live = self.action == "go"
         return self
 
     async def abegin(self) -> Call:
         import asyncio
 
         try:
-            self._obey(await asyncio.wrap_future(self._first_verdict))
+            await asyncio.wrap_future(self._first_verdict)
         except asyncio.CancelledError as cancelled:
             error = cancelled
             spans.in_thread(lambda: self.begin().fail(error))
             raise
-        return self
-
-    @property
-    def is_live(self) -> bool:
-        return self.action == "go"
+        return self.begin()
 
     def served(self) -> OutsideResult | None:
         """None means: do nothing, and report success."""
@@ -127,6 +126,11 @@ def announce(via: Via, action: str, target: str, host: str = "", body: str = "",
 def not_made(target: str) -> ConnectionRefusedError:
     """For a connection that was to be stubbed: there is no way to fake an unknown protocol."""
     return ConnectionRefusedError(f"crewtui did not connect to {target}, since this run may not write to it")
+
+
+def is_rerun() -> bool:
+    """Whether this run may be served, or may not use the network at all."""
+    return overrides.replay or overrides.offline
 
 
 def in_program() -> bool:

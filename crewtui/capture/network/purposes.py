@@ -43,7 +43,7 @@ def purpose_of(request: HttpRequest) -> Purpose:
     if fetches:
         return "writes" if _WRITING_WORDS.intersection(map(str.lower, _WORDS.findall(address.path))) else "reads"
     asks_a_model = request.method == "POST" and _MODEL_SERVICE.search(address.path)
-    return "reads" if asks_a_model or libraries.called_by(*libraries.VECTOR_STORES, *libraries.ROUTERS) else "writes"
+    return "reads" if asks_a_model or libraries.called_by(*libraries.VECTOR_STORES) else "writes"
 
 
 def is_grant(request: HttpRequest) -> bool:

@@ -1,0 +1,127 @@
+"""Recording what a process prints and how it ends, and playing that back."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+from ...wire.payloads import OutsideResult
+from .. import boundary, spans
+from .commands import Command
+from .outside import LARGEST_STORED, Call, as_text
+
+Start = Callable[[Any, dict[str, Any]], None]  # Popen's own __init__, given the arguments and the options
+
+_STREAMS = {"stdout": 1, "stderr": 2}
+_GRACE = 0.5  # seconds for its output to end after it has; a daemon that it started may hold the pipe for good
+_STAND_IN = """
+import marshal, sys
+output, errors, code = marshal.load(open(int(sys.argv[1]), "rb"))
+for stream, data in (sys.stdout.buffer, output), (sys.stderr.buffer, errors):
+    stream.write(data)
+    stream.flush()
+sys.exit(code)
+"""
+_OF_THE_STREAMS = ("stdin", *_STREAMS, "bufsize", "text", "universal_newlines", "encoding", "errors")
+_OF_THE_GROUP = ("start_new_session", "process_group", "preexec_fn")  # the program may signal it as a group
+
+
+def play(start: Start, options: dict[str, Any], result: OutsideResult | None) -> None:
+    """Start a process that only prints what was recorded. Pipes, redirection and waiting then work as they did."""
+    outcome = b"", b"", 0
+    if result:
+        native = result["native"]
+        output, errors = (text.encode(codec, "replace") for text, codec in zip((result["text"], native["stderr"]), native["codecs"], strict=True))
+        outcome = output, errors, native["code"]
+    kept = {name: options[name] for name in (*_OF_THE_STREAMS, *_OF_THE_GROUP) if name in options}
+    with tempfile.TemporaryFile() as file:
+        file.write(marshal.dumps(outcome))
+        file.seek(0)
+        start([sys.executable, "-ISc", _STAND_IN, str(file.fileno())], kept | {"pass_fds": [file.fileno()]})
+
+
+class Recording:
+    """Copies a live process's output on to where the program sent it."""
+
+    def __init__(self, call: Call, command: Command) -> None:
+        self.ended: Future[None] = Future()  # the program may now learn that the process is over
+        self._call, self._command, self._tools = call, command, boundary.observations()
+        self._printed = {name: bytearray() for name in _STREAMS}
+        self._copiers: list[tuple[threading.Thread, bool]] = []  # and whether the program reads what each copies
+
+    def start(self, process: Any, start: Start, args: Any, options: dict[str, Any]) -> None:
+        self._command.before_start()
+        wanted = {name: options.get(name) for name in _STREAMS}
+        places = {name: _descriptor(name, place) for name, place in wanted.items()}
+        if wanted["stderr"] is not None and places["stderr"] == places["stdout"] > 0:
+            places["stderr"] = subprocess.STDOUT  # one pipe keeps their order
+        diverted = {name: place for name, place in places.items() if place >= 0 and not os.isatty(place)}
+        changes = dict.fromkeys(diverted, subprocess.PIPE) | {n: p for n, p in places.items() if p == subprocess.STDOUT}
+        start(args, options | changes)
+        for name in _STREAMS:
+            if (stream := getattr(process, name)) is None:
+                continue
+            source = os.dup(stream.fileno())
+            if name in diverted:
+                destination = os.dup(diverted[name])
+                stream.close()
+                setattr(process, name, None)
+            else:
+                reading_end, destination = os.pipe()
+                os.dup2(reading_end, stream.fileno(), inheritable=False)
+                os.close(reading_end)
+            copier = threading.Thread(target=self._copy, args=(name, source, destination), daemon=True)
+            copier.start()
+            self._copiers.append((copier, wanted[name] is not None))
+
+    def end_with(self, wait: Callable[[], int]) -> None:
+        with boundary.unwatched():
+            spans.in_thread(lambda: self._end(wait()))
+
+    def _end(self, code: int) -> None:
+        try:
+            for copier, _ in self._copiers:
+                copier.join(_GRACE)
+            for copier in (copier for copier, is_read in self._copiers if is_read and copier.is_alive()):
+                self._release()  # it may be waiting for the end before it reads
+                copier.join()
+            self._report(code)
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        if not self.ended.done():
+            self.ended.set_result(None)
+
+    def _report(self, code: int) -> None:
+        self._call.observed["read"] = used = self._command.files_used()
+        for observed in self._tools:
+            observed["read"] = used | observed.get("read", {})
+        # A signal usually means that the program ended it, after a time that a replay can't repeat.
+        if code < 0 or sum(map(len, self._printed.values())) > LARGEST_STORED:
+            self._call.finish_unstored(f"exit {code}")
+            return
+        (output, output_codec), (errors, errors_codec) = (as_text(bytes(each)) for each in self._printed.values())
+        native = {"stderr": errors, "codecs": [output_codec, errors_codec], "code": code}
+        self._call.finish({"status": f"exit {code}", "text": output, "native": native}, failed=code != 0)
+
+    def _copy(self, name: str, source: int, destination: int) -> None:
+        with suppress(OSError), open(source, "rb", 0) as reader, open(destination, "wb") as writer:
+            while data := reader.read(65536):
+                if len(self._printed[name]) <= LARGEST_STORED:
+                    self._printed[name] += data
+                writer.write(data)
+                writer.flush()
+
+
+def _descriptor(name: str, place: Any) -> int:
+    """Negative for subprocess's PIPE, STDOUT and DEVNULL."""
+    return _STREAMS[name] if place is None else place if isinstance(place, int) else place.fileno()
