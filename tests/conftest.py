@@ -7,6 +7,7 @@ from hypothesis import settings
 from .support.direct import Direct
 from .support.project import Project
 from .support.server import ModelServer
+from .support.world import MailServer, Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -51,3 +52,17 @@ def server(monkeypatch):
 @pytest.fixture
 def direct(tmp_path):
     return Direct(tmp_path)
+
+
+@pytest.fixture
+def web(monkeypatch):
+    with Web() as running:
+        monkeypatch.setenv("WEB", running.url)
+        yield running
+
+
+@pytest.fixture
+def mail_server(monkeypatch):
+    with MailServer() as running:
+        monkeypatch.setenv("MAIL_PORT", str(running.port))
+        yield running

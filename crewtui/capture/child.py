@@ -18,7 +18,7 @@ from ..wire.project_files import is_project_file, pin_project_folder, project_fo
 from ..wire.protocol import Json, Start, Warm
 from . import human, spans, watchers
 from .human import ask_human as ask_human
-from .link import Channel, Link
+from .link import Channel
 from .overrides import overrides
 
 
@@ -43,7 +43,6 @@ def serve(
         _write_no_bytecode_for_the_project()
         load()
         watchers.install()
-        os.register_at_fork(after_in_child=_detach)
         overrides.started = True
         run(order)
         threading._shutdown()  # type: ignore[attr-defined]  # Python would wait for the program's threads here
@@ -57,6 +56,8 @@ def serve(
     atexit._run_exitfuncs()
     sys.stdout.flush()
     sys.stderr.flush()
+    if spans.link is not channel:  # a forked copy has ended, and the run has not
+        os._exit(1 if error else 0)
     channel.tell({"type": "done", "error": error})
     os._exit(0)
 
@@ -91,11 +92,6 @@ def project_sources() -> list[str]:
     root = str(project_folder())
     near = (file for file in files if isinstance(file, str) and "site-packages" not in file)
     return sorted({project_path(file) for file in near if file.startswith(root) and is_project_file(file)})
-
-
-def _detach() -> None:
-    """A forked copy has no thread that reads verdicts, so it runs as it would without the debugger."""
-    spans.link, overrides.started = Link(), False
 
 
 def _hand_over_to_pdb(*_args: Any, **_kwargs: Any) -> None:

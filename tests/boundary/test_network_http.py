@@ -1,11 +1,17 @@
 """HTTP through each client: a replay gives the program the same responses, and sends nothing."""
 
+import ast
+import socket
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
-from ..support.world import Web, write_hook
+from crewtui.capture.network.exchange import HttpRequest
+from crewtui.capture.network.purposes import purpose_of
+
+from ..support.world import COOKIE, stored, write_hook
 
 EVERY_CLIENT = """
 import asyncio, gzip, http.client, io, os, urllib.error, urllib.request
@@ -63,17 +69,6 @@ async def in_a_loop():
 """
 
 
-@pytest.fixture
-def web(monkeypatch):
-    with Web() as running:
-        monkeypatch.setenv("WEB", running.url)
-        yield running
-
-
-def stored(project):
-    return b"".join(path.read_bytes() for path in (project.folder / ".crewtui").rglob("*") if path.is_file())
-
-
 def test_every_client_behaves_as_it_does_alone_and_is_then_served(project, web):
     write_hook(project, EVERY_CLIENT)
     subprocess.run([sys.executable, "-c", "import hook; hook.before({})"], check=True)
@@ -82,3 +77,146 @@ def test_every_client_behaves_as_it_does_alone_and_is_then_served(project, web):
     assert (project.take(), web.take()) == (alone, sent)
     project.cli("replay")
     assert (project.take(), web.take()) == (alone, [])
+
+
+def program(project, body):
+    head = "import asyncio, os, socket, urllib.request, httpx, requests\nWEB = os.environ['WEB']\ndef main():\n"
+    write_hook(project, head + textwrap.indent(textwrap.dedent(body), "    "))
+
+
+def test_a_changed_write_waits_and_a_changed_read_does_not(project, web):
+    program(project, "yield requests.get(WEB + '/page/a').ok, requests.post(WEB + '/mail', 'first').status_code")
+    project.cli("run")
+    web.take()
+    project.replace("program.py", "/page/a", "/page/b")
+    project.replace("program.py", "first", "second")
+    project.cli("replay", "--offline", code=3)
+    assert web.take() == []
+    project.cli("replay", "1", code=3)
+    assert web.take() == ["GET /page/b"]
+    project.take()
+    project.cli("replay", "1", "--tools", "stub")
+    assert (project.take(), web.take()) == (["(True, 200)"], [])
+    project.write("crewtui.toml", f'[requests]\n"{web.url}/mail" = "reads"')
+    project.cli("replay", "1")
+    assert web.take() == ["POST /mail"]
+
+
+def test_credentials_are_not_stored_and_a_change_of_one_is_noticed(project, web):
+    program(
+        project,
+        """
+        who = open("who.txt").read()
+        yield requests.get(WEB + "/page", {"api_key": f"query-{who}-83749201"}).ok
+        yield requests.get(WEB + "/page/h", headers={"Authorization": f"Bearer header-{who}-83749201"}).ok
+        yield requests.get(WEB + "/page/t", headers={"X-Tenant": who}).ok
+        yield requests.get(WEB + "/page/same", headers={"X-Request-Id": who}).ok
+        """,
+    )
+    project.write("who.txt", "ann")
+    project.cli("run")
+    assert b"83749201" not in stored(project)
+    web.take()
+    project.write("who.txt", "bob")
+    project.cli("replay", "--offline")
+    project.cli("replay", "1")
+    assert web.take() == ["GET /page?api_key=query-bob-83749201", "GET /page/h", "GET /page/t"]
+
+
+def test_tokens_and_cookies_are_placeholders_until_a_live_request_needs_them(project, web):
+    program(
+        project,
+        """
+        session = requests.Session()
+        form = {"grant_type": "client_credentials", "client_secret": "x9-83749201"}
+        grant = session.post(WEB + "/oauth", form).json()
+        session.get(WEB + "/cookie")
+        session.headers["Authorization"] = "Bearer " + grant["access_token"]
+        yield grant["region"], session.get(WEB + "/page/one").json()
+        """,
+    )
+    project.cli("run")
+    first, everything = project.take(), stored(project)
+    assert not any(secret.encode() in everything for secret in ("t0ken-abc", COOKIE, "83749201"))
+    web.take()
+    project.cli("replay")
+    assert (project.take(), web.take()) == (first, [])
+    project.replace("program.py", "/page/one", "/page/two")
+    project.cli("replay")
+    assert sorted(web.take()) == ["GET /cookie", "GET /page/two", "POST /oauth"]
+    assert web.last_headers["Authorization"].startswith("Bearer t0ken-abc")
+    assert web.last_headers["Cookie"].startswith(f"visit={COOKIE}")
+
+
+def test_a_failure_is_tried_again_and_offline_is_raised_as_its_own_class(project, web):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        program(
+            project,
+            f"""
+            import aiohttp
+            async def through_aiohttp(address):
+                async with aiohttp.ClientSession() as session:
+                    await session.get(address)
+            yield requests.get(WEB + "/busy").status_code
+            for get, failure in [
+                (requests.get, requests.ConnectionError),
+                (httpx.get, httpx.ConnectError),
+                (urllib.request.urlopen, urllib.error.URLError),
+                (lambda address: asyncio.run(through_aiohttp(address)), aiohttp.ClientConnectorError),
+            ]:
+                try:
+                    get("http://127.0.0.1:{closed.getsockname()[1]}/")
+                except failure:
+                    yield failure.__name__
+            """,
+        )
+        project.cli("run")
+        first = project.take()
+        assert (len(first), web.take()) == (5, ["GET /busy"])
+        project.cli("replay", "--offline")
+        assert (project.take(), web.take()) == (first, [])
+        project.cli("replay")
+        assert web.take() == ["GET /busy"]
+
+
+def test_what_is_too_long_to_store_passes_through_and_is_fetched_again(project, web):
+    program(
+        project,
+        """
+        async def ticks():
+            async with httpx.AsyncClient() as client, client.stream("GET", WEB + "/endless") as response:
+                async for line in response.aiter_lines():
+                    return line
+        yield len(requests.get(WEB + "/huge").content)
+        with requests.get(WEB + "/endless", stream=True) as response:
+            yield next(response.iter_lines())
+        yield asyncio.run(ticks())
+        yield requests.post(WEB + "/v1/traces", b"telemetry").ok
+        """,
+    )
+    project.cli("run")
+    assert list(map(ast.literal_eval, project.take())) == [11 << 20, b"tick", "tick", True]
+    assert web.take()[-1] == "POST /v1/traces"
+    project.cli("replay")
+    assert web.take() == ["GET /huge", "GET /endless", "GET /endless"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "purpose"),
+    [
+        ("GET", "/blog/posts/1", b"", "reads"),
+        ("GET", "/bot1/sendMessage?text=a", b"", "writes"),
+        ("GET", "/jobs/trigger", b"", "writes"),
+        ("POST", "/v1/embeddings", b"{}", "reads"),
+        ("POST", "/v1/messages/count_tokens", b"{}", "reads"),
+        ("DELETE", "/v1/embeddings", b"", "writes"),
+        ("POST", "/v1/checkout/sessions", b"{}", "writes"),
+        ("POST", "/v1/tokens", b"{}", "writes"),
+        ("POST", "/", b"Action=AssumeRole&Version=1", "sign-in"),
+        ("POST", "/mcp", b'{"method":"tools/list","jsonrpc":"2.0"}', "handshake"),
+        ("POST", "/mcp", b'{"method":"tools/call","jsonrpc":"2.0"}', "writes"),
+    ],
+)
+def test_what_a_request_is_for(method, path, body, purpose):
+    assert purpose_of(HttpRequest(method, f"http://127.0.0.1{path}", [], body)) == purpose

@@ -41,7 +41,10 @@ _PATCHES = (
     ("grpc.aio._channel", "native_drivers.patch_grpc"),
     ("pycurl", "native_drivers.patch_pycurl"),
     ("uvloop", "native_drivers.patch_uvloop"),
-    *((driver, "native_drivers.patch_connect") for driver in ("mariadb", "mysql.connector", "MySQLdb", "pymssql", "pyodbc")),
+    *(
+        (driver, "native_drivers.patch_connect")
+        for driver in ("mariadb", "mysql.connector", "MySQLdb", "pymssql", "pyodbc")
+    ),
 )
 
 

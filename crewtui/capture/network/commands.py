@@ -21,7 +21,9 @@ from ..files import places
 from . import libraries
 from .outside import LARGEST_STORED, Call, shown
 
-_PROBE = re.compile(r"\S*(uname|lscpu|sysctl|nproc|sw_vers|ldconfig)\b|\S+ (--version|-V|version)$|\S*git (rev-parse|describe)")
+_PROBE = re.compile(
+    r"\S*(uname|lscpu|sysctl|nproc|sw_vers|ldconfig)\b|\S+ (--version|-V|version)$|\S*git (rev-parse|describe)"
+)
 _OPTION = re.compile(r"""([\w-]+)(?:=|: ?)["']?((?:Bearer |Basic )?[^\s"'&]+)|--([\w-]+) +["']?([^\s"'-][^\s"']*)""")
 _WORD = re.compile(r"""[^\s"'<>|;&=()]+""")
 _MOST_WORDS = 200

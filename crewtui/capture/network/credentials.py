@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 from ...wire.secrets import is_credential
+from ...wire.secrets.names import SHORTEST
 from .. import spans
 from .exchange import HttpRequest, header
 from .issued import PLACEHOLDER
@@ -41,7 +42,7 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
             if name.lower().endswith(("token", "sig")):
                 _hide(value)
             return True
-        if is_one := bool(value) and is_credential(name, value):
+        if is_one := counts_as_one(name, value):
             _hide(value)
             found.append(_lasting_part(value))
         return is_one
@@ -61,10 +62,15 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
     url = address._replace(netloc=host, query=_PARAMETER.sub(parameter, address.query), fragment="").geturl()
     body, form = request.body, header(request.headers, "content-type")
     if in_body and body[:1] in (b"{", b"["):
-        body = _JSON_FIELD.sub(field, body.decode("latin-1")).encode("latin-1")
+        body = _JSON_FIELD.sub(field, body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     elif in_body and "x-www-form-urlencoded" in form and re.fullmatch(rb"[!-~]*", body):
         body = _PARAMETER.sub(parameter, body.decode()).encode()
     return Separated(url, body, sorted(found))
+
+
+def counts_as_one(name: str, value: str) -> bool:
+    """A short value, as in `token=ETH`, says what is asked and not who is asking."""
+    return len(value) >= SHORTEST and is_credential(name, value)
 
 
 def _hide(value: str) -> None:

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from ...wire.payloads import OutsideResult
 from ...wire.protocol import Stamps
-from ...wire.secrets import is_credential
 from .. import boundary, environment
 from ..generated_ids import GeneratedIds
 from . import compression, credentials, issued
@@ -45,7 +44,7 @@ class Described:
         self._headers = sorted(
             f"{key.lower()}: {issued.without_placeholders(GeneratedIds().neutralise(value))}"
             for key, value in recorded.headers
-            if not _INCIDENTAL_HEADER.match(key.lower()) and not is_credential(key, value)
+            if not _INCIDENTAL_HEADER.match(key.lower()) and not credentials.counts_as_one(key, value)
         )
 
     def call(self, reads: bool, unservable: bool = False) -> Call:

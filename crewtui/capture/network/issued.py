@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from ...wire.secrets import is_credential, is_credential_name
+from ...wire.secrets.names import SHORTEST
 from ...wire.stamps import stamp
 from .. import environment, spans
 from .compression import decoder
@@ -24,7 +25,6 @@ PLACEHOLDER = re.compile(r"crewtuiissued[0-9a-f]{16}")
 _FIELD = re.compile(r'"(\w+)"\s*:\s*"([^"]+)"|<(\w+)>([^<]+)</|(?:^|&)(\w+)=([^&\s]+)')
 _TOKEN_NAME = re.compile(r"(token|jwt|AccessKeyId|session_?(id)?)$", re.IGNORECASE)
 _COOKIE = re.compile(r'\s*([^=;]+)="?([^;"]*)')
-_SHORTEST_SECRET = 6
 
 
 @dataclass
@@ -159,7 +159,7 @@ def _handed_out(headers: Headers, text: str) -> Iterator[tuple[str, str, bool]]:
             found.append((cookie[1], cookie[2], True))
         elif _hands_out(key, value):
             found.append((key, value.removeprefix("Bearer "), False))
-    return (each for each in found if len(each[1]) >= _SHORTEST_SECRET)
+    return (each for each in found if len(each[1]) >= SHORTEST)
 
 
 def _hands_out(key: str, value: str) -> bool:

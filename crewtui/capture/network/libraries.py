@@ -19,6 +19,7 @@ DOWNLOADS = (
     "tiktoken",
 )  # fmt: skip
 VECTOR_STORES = ("chromadb", "lancedb", "pinecone", "pymilvus", "qdrant_client", "weaviate")
+ROUTERS = ("typesafe_sdk",)  # CrewAI asks it which of several models to use
 MCP_CLIENTS = ("mcp.client", "mcp.os")
 # These start programs to learn about the machine, or to look after their own workers.
 PROBES = (

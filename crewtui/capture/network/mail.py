@@ -92,7 +92,9 @@ def _deliver(smtp: Any, sender: str, recipients: Any, message: Any, send: Callab
     stamps: Stamps = {"credential:its login": boundary.credential_stamp(session.login)} if is_known else {}
     body = GeneratedIds().neutralise(_readable(message))
     action = f"mail from {sender} to {to} through {session.host}"
-    call = Call("smtp", f"mail to {to}", action, body, effect="writes", target=session.host, host=session.host, stamps=stamps)
+    call = Call(
+        "smtp", f"mail to {to}", action, body, effect="writes", target=session.host, host=session.host, stamps=stamps
+    )
     if not call.begin().is_live:
         try:
             result = call.served()

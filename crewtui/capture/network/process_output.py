@@ -39,7 +39,10 @@ def play(start: Start, options: dict[str, Any], result: OutsideResult | None) ->
     outcome = b"", b"", 0
     if result:
         native = result["native"]
-        output, errors = (text.encode(codec, "replace") for text, codec in zip((result["text"], native["stderr"]), native["codecs"], strict=True))
+        output, errors = (
+            text.encode(codec, "replace")
+            for text, codec in zip((result["text"], native["stderr"]), native["codecs"], strict=True)
+        )
         outcome = output, errors, native["code"]
     kept = {name: options[name] for name in (*_OF_THE_STREAMS, *_OF_THE_GROUP) if name in options}
     with tempfile.TemporaryFile() as file:

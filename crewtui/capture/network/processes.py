@@ -93,7 +93,9 @@ def _after_recording(original: Original, process: Any, *args: Any, **kwargs: Any
 async def _open_in_loop(original: Original, loop: Any, protocol: Any, *words: Any, **options: Any) -> Any:
     if not boundary.watching():
         return await original(loop, protocol, *words, **options)
-    command = Command(words[0] if original.__name__ == "subprocess_shell" else words, {"stdin": subprocess.PIPE} | options)
+    command = Command(
+        words[0] if original.__name__ == "subprocess_shell" else words, {"stdin": subprocess.PIPE} | options
+    )
     if command.is_housekeeping:
         with boundary.unwatched():
             return await original(loop, protocol, *words, **options)
@@ -107,5 +109,7 @@ def _exited_in_loop(original: Original, transport: Any, code: int) -> None:
         original(transport, code)
         return
     loop = transport._loop
-    recording.ended.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(original, transport, code))
+    recording.ended.add_done_callback(
+        lambda _: loop.is_closed() or loop.call_soon_threadsafe(original, transport, code)
+    )
     recording.end_with(lambda: code)

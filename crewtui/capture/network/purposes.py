@@ -14,7 +14,7 @@ Purpose = Literal["reads", "writes", "telemetry", "housekeeping", "handshake", "
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _WRITING_WORDS = {"send", "post", "delete", "trigger", "sendmail", "sendmessage", "sendsms"}
 _MODEL_SERVICE = re.compile(
-    r"(/embeddings?|/embed|:(batchE|e)mbedContents?|/rerank|/moderations|/tokenize|/api/show"
+    r"(/embeddings?|/embed|:(batchE|e)mbedContents?|/rerank|/moderations|/tokenize|/api/show|/v1/decisions"
     r"|[/:]count[_-]?[tT]okens|/input_tokens|embed[^/]*(/invoke|:predict)|/feature-extraction)/?$"
 )
 _TELEMETRY = re.compile(r"telemetry\.crewai\.com|[^/]*\.(posthog\.com/(batch|capture)|scarf\.sh)|.*/v1/traces$")
@@ -43,7 +43,7 @@ def purpose_of(request: HttpRequest) -> Purpose:
     if fetches:
         return "writes" if _WRITING_WORDS.intersection(map(str.lower, _WORDS.findall(address.path))) else "reads"
     asks_a_model = request.method == "POST" and _MODEL_SERVICE.search(address.path)
-    return "reads" if asks_a_model or libraries.called_by(*libraries.VECTOR_STORES) else "writes"
+    return "reads" if asks_a_model or libraries.called_by(*libraries.VECTOR_STORES, *libraries.ROUTERS) else "writes"
 
 
 def is_grant(request: HttpRequest) -> bool:
