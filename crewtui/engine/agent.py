@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
@@ -12,7 +12,7 @@ from ..definition.outputs import AgentAction, AgentFinish
 from ..wire.protocol import Json
 from .hooks import fire
 from .team import Team
-from .tools import OfferedTool, open_call
+from .tools import OfferedTool, carry_out
 
 MAX_IDENTICAL_ROUNDS = 5
 MAX_EMPTY_REPLIES = 6
@@ -57,11 +57,7 @@ class AgentRun:
                 raise RuntimeError(f"the model of {self.agent.role} sent {empty} empty replies")
 
     def _run_tools(self, calls: list[Json], thought: str) -> list[Json]:
-        results: list[Callable[[], str]] = []
-        for call in calls:
-            finish = open_call(self.team, self.agent, self.tools, call["function"])
-            results.append(spans.in_thread(finish).result if len(calls) > 1 else finish)
-        texts = [result() for result in results]
+        texts = carry_out(self.team, self.agent, self.tools, [call["function"] for call in calls])
         for call, text in zip(calls, texts, strict=True):
             name, arguments = call["function"]["name"], call["function"]["arguments"]
             self.team.narrate(self.agent, f"{name} {arguments}", text)

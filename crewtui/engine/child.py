@@ -29,8 +29,8 @@ def _run_file(path: str) -> None:
     crew = Crew.from_file(path)
     try:
         crew.kickoff()
-    except CrewError:  # a kickoff stops at its first problem, so look for the others
-        if problems := in_file_order(unusable_parts(crew)):
+    except CrewError as error:  # a kickoff stops at its first problem, so look for the others
+        if not error.missing_inputs and (problems := in_file_order(unusable_parts(crew))):
             raise CrewError(*problems) from None
         raise
 
