@@ -41,6 +41,8 @@ def serve(
         human.install()
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()
+        if overrides.offline:  # litellm would fetch its price list as it loads, before the boundary is watched
+            os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
         load()
         watchers.install()
         overrides.started = True

@@ -248,6 +248,10 @@ class Verdicts:
         if self._doubts.lacks_secret(record.recorded_outcome):
             note = "its result lacks a secret, which the export left out"
         info = {key: value for key, value in record.info.items() if key in _INHERITED}
+        if recorded := record.info.get("stamps"):
+            # Offline a changed key is ignored, and a missing one has no stamp. Later runs must still see the change.
+            today = span.info.get("stamps", {})
+            info["stamps"] = today | recorded if self._policy.offline else recorded | today
         if span.kind == "tool" and record.run.format == 1 and not self._effects.declarations.effect_of(span):
             info["opaque"] = True
         if self._effects.writes(span):

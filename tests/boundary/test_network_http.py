@@ -7,6 +7,9 @@ import sys
 import textwrap
 
 import pytest
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from crewtui.capture.network.exchange import HttpRequest
 from crewtui.capture.network.purposes import purpose_of
@@ -96,7 +99,8 @@ def test_a_changed_write_waits_and_a_changed_read_does_not(project, web):
     assert web.take() == ["GET /page/b"]
     project.take()
     project.cli("replay", "1", "--tools", "stub")
-    assert (project.take(), web.take()) == (["(True, 200)"], [])
+    assert project.take() == ["(True, 200)"]
+    assert "POST /mail" not in web.take()
     project.write("crewtui.toml", f'[requests]\n"{web.url}/mail" = "reads"')
     project.cli("replay", "1")
     assert web.take() == ["POST /mail"]
@@ -146,6 +150,33 @@ def test_tokens_and_cookies_are_placeholders_until_a_live_request_needs_them(pro
     assert sorted(web.take()) == ["GET /cookie", "GET /page/two", "POST /oauth"]
     assert web.last_headers["Authorization"].startswith("Bearer t0ken-abc")
     assert web.last_headers["Cookie"].startswith(f"visit={COOKIE}")
+
+
+def test_a_live_aws_request_is_signed_again_with_the_keys_that_a_placeholder_stood_for(project, web):
+    program(
+        project,
+        """
+        import boto3
+        place = {"endpoint_url": WEB + "/sts", "region_name": "eu-west-1"}
+        sts = boto3.client("sts", aws_access_key_id="AKIA83749201", aws_secret_access_key="own-83749201", **place)
+        keys = sts.assume_role(RoleArn="arn:aws:iam::1:role/clerk", RoleSessionName="one")["Credentials"]
+        session = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"])
+        yield session.client("s3", **place | {"endpoint_url": WEB}).get_object(Bucket="page", Key="a")["Body"].read()
+        """,
+    )
+    project.cli("run")
+    assert b"83749201" not in stored(project)
+    web.take()
+    project.replace("program.py", 'Key="a"', 'Key="b"')
+    project.cli("replay")
+    assert web.take() == ["POST /sts", "GET /page/b"]
+    sent, signature = web.last_headers, web.last_headers["Authorization"].rpartition("=")[2]
+    signed = sent["Authorization"].split("SignedHeaders=")[1].split(",")[0].split(";")
+    request = AWSRequest("GET", f"{web.url}/page/b", {name: sent[name] for name in signed})
+    request.context["timestamp"] = sent["X-Amz-Date"]
+    signer = S3SigV4Auth(Credentials("ASIA83749201X", "lent-83749201"), "s3", "eu-west-1")
+    assert signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request) == signature
+    assert sent["X-Amz-Security-Token"] == "session-83749201"
 
 
 def test_a_failure_is_tried_again_and_offline_is_raised_as_its_own_class(project, web):

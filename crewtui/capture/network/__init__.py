@@ -14,7 +14,7 @@ from typing import Any
 from .. import boundary
 from ..native_functions import replace
 from ..patching import Original, when_imported
-from . import forks, http_calls, sockets
+from . import forks, models, sockets
 
 # A module, and the function here that patches it.
 _PATCHES = (
@@ -48,8 +48,8 @@ _PATCHES = (
 )
 
 
-def install(model_calls: http_calls.ModelCalls) -> None:
-    http_calls.model_calls = model_calls
+def install(model_calls: models.ModelCalls) -> None:
+    models.calls = model_calls
     forks.install()
     sockets.install()
     replace(os, "system", _system)

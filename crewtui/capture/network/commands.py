@@ -44,7 +44,7 @@ class Command:
     @property
     def is_housekeeping(self) -> bool:
         is_probe = _PROBE.match(self.line) and libraries.called_by_a_library()
-        return bool(is_probe or libraries.called_by(*libraries.PROBES, *libraries.MCP_CLIENTS))
+        return bool(is_probe or libraries.called_by(*libraries.PROBES))
 
     def call(self) -> Call:
         for name, value in (filter(None, groups) for groups in _OPTION.findall(self.line)):

@@ -13,7 +13,6 @@ from ...wire.secrets import is_credential
 from ...wire.secrets.names import SHORTEST
 from .. import spans
 from .exchange import HttpRequest, header
-from .issued import PLACEHOLDER
 
 LEFT_OUT = "[credential]"
 # The parts of a signature that differ each time, although the same key signs the same request.
@@ -40,10 +39,10 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
     def take(name: str, value: str) -> bool:
         if _OF_A_SIGNATURE.match(name):
             if name.lower().endswith(("token", "sig")):
-                _hide(value)
+                spans.hide(value)
             return True
         if is_one := counts_as_one(name, value):
-            _hide(value)
+            spans.hide(value)
             found.append(_lasting_part(value))
         return is_one
 
@@ -71,11 +70,6 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
 def counts_as_one(name: str, value: str) -> bool:
     """A short value, as in `token=ETH`, says what is asked and not who is asking."""
     return len(value) >= SHORTEST and is_credential(name, value)
-
-
-def _hide(value: str) -> None:
-    if not PLACEHOLDER.search(value):  # a recording must keep those as they are
-        spans.hide(value)
 
 
 def _lasting_part(credential: str) -> str:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-from typing import Protocol, cast
 
 from .. import boundary
 from ..overrides import overrides
-from . import bodies, credentials, issued, sign_ins
+from . import bodies, credentials, issued, models, sign_ins
 from .compression import decoded
 from .exchange import (
     Arriving,
@@ -15,7 +14,6 @@ from .exchange import (
     AsyncSend,
     Headers,
     HttpRequest,
-    HttpResponse,
     Send,
     as_async,
     header,
@@ -28,23 +26,14 @@ from .purposes import purpose_of
 _LARGEST_UPLOAD = 64 * 1024 * 1024  # a larger one is not held in memory
 
 
-class ModelCalls(Protocol):
-    def is_model_call(self, request: HttpRequest) -> bool: ...
-    def exchange(self, request: HttpRequest, send: Send) -> HttpResponse: ...
-    async def aexchange(self, request: HttpRequest, send: AsyncSend) -> HttpResponse: ...
-
-
-model_calls = cast(ModelCalls, None)  # given at `install`, since that package is built on this one
-
-
 def respond(request: HttpRequest, send: Send) -> Arriving:
     def really_send(request: HttpRequest) -> Arriving:
         with boundary.unwatched():
             return send(issued.ready_to_send(request))
 
-    if model_calls.is_model_call(request):
+    if models.calls.is_model_call(request):
         credentials.separate(request, in_body=False)
-        reply = model_calls.exchange(request, lambda request: decoded(really_send(request)))
+        reply = models.calls.exchange(request, lambda request: decoded(really_send(request)))
         return whole(reply.status, reply.headers, reply.body)
     route = _Route(request)
     if route.answer:
@@ -69,9 +58,9 @@ async def arespond(request: HttpRequest, send: AsyncSend) -> AsyncArriving:
     async def send_to_model(request: HttpRequest) -> AsyncArriving:
         return decoded(await really_send(request))
 
-    if model_calls.is_model_call(request):
+    if models.calls.is_model_call(request):
         credentials.separate(request, in_body=False)
-        reply = await model_calls.aexchange(request, send_to_model)
+        reply = await models.calls.aexchange(request, send_to_model)
         return as_async(whole(reply.status, reply.headers, reply.body))
     route = _Route(request)
     if route.answer:

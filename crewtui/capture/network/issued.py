@@ -15,13 +15,14 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from ...wire.secrets import is_credential, is_credential_name
+from ...wire.secrets.marks import ISSUED
 from ...wire.secrets.names import SHORTEST
 from ...wire.stamps import stamp
 from .. import environment, spans
 from .compression import decoder
 from .exchange import Headers, HttpRequest, header, with_true_length, without
 
-PLACEHOLDER = re.compile(r"crewtuiissued[0-9a-f]{16}")
+_PLACEHOLDER = re.compile(ISSUED + "[0-9a-f]{16}")
 _FIELD = re.compile(r'"(\w+)"\s*:\s*"([^"]+)"|<(\w+)>([^<]+)</|(?:^|&)(\w+)=([^&\s]+)')
 _TOKEN_NAME = re.compile(r"(token|jwt|AccessKeyId|session_?(id)?)$", re.IGNORECASE)
 _COOKIE = re.compile(r'\s*([^=;]+)="?([^;"]*)')
@@ -48,7 +49,7 @@ def take_out(
     names: dict[str, str] = {}
     for name, value, is_cookie in _handed_out(headers, text):
         _turns[place + name] += 1
-        placeholder = f"crewtuiissued{stamp(f'{place} {name} {_turns[place + name]}')}"
+        placeholder = ISSUED + stamp(f"{place} {name} {_turns[place + name]}")
         anywhere = not is_cookie or "srf" in name.lower() or is_credential_name(name)
         _issued[placeholder], names[placeholder] = _Issued(name, request, owner, value, anywhere), name
         if anywhere or is_credential(name, value):
@@ -73,23 +74,23 @@ def as_recorded(request: HttpRequest) -> HttpRequest:
 
 
 def owners(text: str) -> list[str | None]:
-    return [_issued[found].owner for found in PLACEHOLDER.findall(text) if found in _issued]
+    return [_issued[found].owner for found in _PLACEHOLDER.findall(text) if found in _issued]
 
 
 def without_placeholders(text: str) -> str:
     """Which of several tokens from one place is used makes no difference to a match."""
-    return PLACEHOLDER.sub("[issued]", text)
+    return _PLACEHOLDER.sub("[issued]", text)
 
 
 def awaited_in(request: HttpRequest) -> list[str]:
-    found = PLACEHOLDER.findall(_all_of(request)) if _issued else []
+    found = _PLACEHOLDER.findall(_all_of(request)) if _issued else []
     return [placeholder for placeholder in dict.fromkeys(found) if placeholder in _issued]
 
 
 def ready_to_send(request: HttpRequest) -> HttpRequest:
     """The request with real values for its placeholders. This may sign in, so it blocks."""
     awaited = awaited_in(request)
-    signed_with = PLACEHOLDER.search(header(request.headers, "authorization").partition("Credential=")[2])
+    signed_with = _PLACEHOLDER.search(header(request.headers, "authorization").partition("Credential=")[2])
     for placeholder in awaited:
         if real := _real(_issued[placeholder]):
             request = _swapped(request, placeholder, real, anywhere=True, quoted=quote(real, safe=""))

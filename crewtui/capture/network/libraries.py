@@ -20,7 +20,6 @@ DOWNLOADS = (
 )  # fmt: skip
 VECTOR_STORES = ("chromadb", "lancedb", "pinecone", "pymilvus", "qdrant_client", "weaviate")
 ROUTERS = ("typesafe_sdk",)  # CrewAI asks it which of several models to use
-MCP_CLIENTS = ("mcp.client", "mcp.os")
 # These start programs to learn about the machine, or to look after their own workers.
 PROBES = (
     *TELEMETRY, "cpuinfo", "ctypes.util", "distro", "joblib.externals.loky.backend.context", "matplotlib.font_manager",

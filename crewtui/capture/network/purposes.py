@@ -7,7 +7,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from . import libraries
-from .exchange import HttpRequest, header
+from .exchange import HttpRequest
 
 Purpose = Literal["reads", "writes", "telemetry", "housekeeping", "handshake", "sign-in"]
 
@@ -36,8 +36,6 @@ def purpose_of(request: HttpRequest) -> Purpose:
         return "telemetry"
     if fetches and libraries.called_by(*libraries.DOWNLOADS):
         return "housekeeping"
-    if request.method in ("GET", "DELETE") and _is_of_mcp_session(request):
-        return "housekeeping"
     if b'"jsonrpc"' in request.body and _MCP_HANDSHAKE.search(request.body[:200]):
         return "handshake"
     if fetches:
@@ -55,7 +53,3 @@ def _is_sign_in(request: HttpRequest, path: str) -> bool:
     return bool(
         is_grant(request) or _CLOUD_IDENTITY.search(path) or (request.method == "POST" and _SIGN_IN.search(path))
     )
-
-
-def _is_of_mcp_session(request: HttpRequest) -> bool:
-    return bool(header(request.headers, "mcp-session-id")) or libraries.called_by(*libraries.MCP_CLIENTS)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import re
 
+from ...wire.secrets.marks import ISSUED
 from ...wire.stamps import stamp
 from .. import spans
 from ..overrides import overrides
@@ -32,7 +33,7 @@ def stand_in(described: Described) -> Arriving | None:
         return None
     if not is_grant(described.request):
         return whole(404, [], b"")
-    token = f"crewtuiissued{stamp(described.target)}"
+    token = ISSUED + stamp(described.target)
     issued.expect(None, None, {token: "access_token"})
     answer = {"access_token": token, "token_type": "Bearer", "expires_in": 3600}
     return whole(200, [("Content-Type", "application/json")], json.dumps(answer).encode())

@@ -32,6 +32,7 @@ _KNOWN_NATIVE = frozenset(
     pendulum ciso8601 fastuuid uuid_utils xxhash mmh3 blake3 cryptography bcrypt nacl Crypto brotli zstandard lz4
     wrapt greenlet lazy_object_proxy pyrsistent multidict yarl frozenlist propcache aiohttp websockets tornado
     sqlalchemy psycopg psycopg2 psycopg_binary chromadb lancedb litellm reportlab black mypy
+    asyncpg grpc curl_cffi pycurl uvloop MySQLdb mariadb
     """.split()  # noqa: SIM905
 )
 # Where one of those packages writes a file from native code.
