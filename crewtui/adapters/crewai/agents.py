@@ -42,7 +42,7 @@ async def akickoff(original: Original, agent: Any, *args: Any, **kwargs: Any) ->
 
 
 def within_time_limit(_original: Original, agent: Any, task_prompt: str, task: Any, timeout: float) -> Any:
-    """CrewAI's own limit would count the time spent paused."""
+    """Replaces CrewAI's own time limit, which would count the time spent paused."""
     role = one_line(agent.role)
     return spans.within_time_limit(timeout, lambda: agent._execute_without_timeout(task_prompt, task), role)
 

@@ -12,7 +12,7 @@ from ...capture.child import run_program, serve
 from ...capture.overrides import overrides
 from ...wire.errors import Refusal, causes_of
 from ...wire.protocol import Start, Warm
-from . import agents, crew_file, kept_values, llms, memory_spans, seams, source_lines, warm
+from . import agents, crew_file, kept_values, llms, memory_spans, seams, source_lines, tool_settings, warm
 from .scope import coverage
 
 _FILES = {"crew_file": crew_file.run_yaml, "jsonc": crew_file.run_jsonc}
@@ -27,6 +27,8 @@ def _load() -> None:
     warm.load_crewai()
     seams.install()
     kept_values.install()
+    tool_settings.install()
+    memory_spans.install()
 
 
 def _warm(order: Warm) -> None:
@@ -37,7 +39,6 @@ def _warm(order: Warm) -> None:
 def _run(start: Start) -> None:
     target = start["target"]
     llms.refuse_scripted(overrides.model or "")
-    memory_spans.install()
     if coverage.notice:
         print(coverage.notice, file=sys.stderr)
     builtins.input = agents.read_input
@@ -63,7 +64,7 @@ def _run(start: Start) -> None:
 
 
 def _run_in_its_package(script: Path, argv: list[str]) -> None:
-    """As `python -m` would, which is the only way that its author can run it."""
+    """Run it as `python -m` would, since a script with relative imports runs in no other way."""
     script, here = script.absolute(), Path.cwd()
     root = next((each for each in (here / "src", here) if each in script.parent.parents), here.parent)
     sys.argv = [str(script), *argv]

@@ -87,6 +87,7 @@ async def akickoff(original: Original, crew: Any, inputs: Any = None, *args: Any
 
 
 def inputs_are_filled(original: Original, crew: Any) -> None:
+    """Wraps the first method that a kickoff calls after its hooks have run and its inputs are filled in."""
     original(crew)
     if isinstance(run := here().kickoff, Kickoff) and run.crew is crew and not run.span:
         run.open()
@@ -96,7 +97,7 @@ def fill_inputs(original: Original, crew: Any, inputs: Json) -> None:
     try:
         original(crew, inputs)
     except (KeyError, ValueError) as error:
-        # The program still gets CrewAI's own error. If that ends it, the debugger can ask for these.
+        # The program still gets CrewAI's error. If that ends the program, the debugger can ask for these inputs.
         error.missing_inputs = missing_inputs(crew, inputs)  # type: ignore[union-attr]
         raise
 
@@ -114,7 +115,7 @@ def plan(original: Original, crew: Any) -> None:
 
 
 def leave_replay_store_alone(_original: Original, *_args: Any, **_kwargs: Any) -> None:
-    """`crewai replay` should still find the last run that the user made without the debugger."""
+    """Does nothing, so that `crewai replay` still finds the last run that the user made without the debugger."""
 
 
 def _facts(crew: Any) -> Json:
@@ -129,7 +130,7 @@ def _with_overrides(inputs: Any) -> Any:
 
 
 def _summary(outcome: Any) -> Json:
-    output = _returned(outcome)  # a hook may have put anything in its place
+    output = _returned(outcome)  # an after-kickoff hook may return anything in place of a CrewOutput
     structured = as_data(getattr(output, "json_dict", None))
     raw = "" if output is None else str(getattr(output, "raw", output))
     return {"raw": raw, "json_dict": structured if isinstance(structured, dict) else None}

@@ -1,6 +1,6 @@
-"""Crews that `kickoff_async` starts are announced in the order of the calls, however their threads race.
+"""Opens the spans of crews that `kickoff_async` starts in the order of the calls, whichever thread gets there first.
 
-Tasks of the same name are told apart by that order, so a skip or an edit would otherwise land on another crew's task.
+Tasks of the same name are numbered in that order. Without it, a skip or an edit could land on another crew's task.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from ...capture import spans
 from ...capture.patching import Original
 from ...wire.protocol import Enter, Exit
 
-_PATIENCE = 2  # seconds; a kickoff hook may be slow, or be waiting for the very crew that waits for it
+_PATIENCE = 2  # seconds to wait for the crew before. Its kickoff hook may be slow, or may be waiting for this crew
 
-Turn = tuple[threading.Event, threading.Event]  # set when the crew before, and then this one, is announced
+Turn = tuple[threading.Event, threading.Event]  # set once the previous crew's span has opened, and this crew's
 
 _turn: contextvars.ContextVar[Turn | None] = contextvars.ContextVar("crewtui_turn", default=None)
 _latest = threading.Event()
@@ -29,7 +29,7 @@ class CrewSpan(spans.OpenSpan):
             return super()._ask(message)
         turn[0].wait(_PATIENCE)
         verdict = spans.link.post(message)
-        turn[1].set()  # before the verdict, which a pause may hold back
+        turn[1].set()  # don't make the next crew wait for the verdict, since a pause can delay that
         return self._obey(verdict.result())
 
 

@@ -5,6 +5,7 @@ CrewAI logs many of their errors and carries on. The span still fails, so that a
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ _SWALLOWERS = {
 }
 
 
+@functools.cache
 def install() -> None:
     for module_name, name in _SWALLOWERS.items():
 

@@ -19,11 +19,8 @@ from ...capture.model_calls.calls import SpanClass, active
 from ...capture.overrides import overrides
 from ...capture.patching import Original
 from . import chat, custom_llms, models_format_1, whole_calls
-from .llm_call import LlmCall, put_off_rate_limit
-from .models_format_1 import INJECTED_DATE
+from .llm_call import LlmCall
 from .scope import directly_in, here
-
-__all__ = ["INJECTED_DATE", "put_off_rate_limit"]
 
 _OPTIONS = ("tools", "callbacks", "available_functions", "from_task", "from_agent", "response_model")
 

@@ -23,7 +23,7 @@ def outline(crew: Any, names: dict[int, str], sources: Sources) -> CrewRequest:
         agents.insert(0, _default_manager(crew))
     for owner in [*members.values(), *crew.tasks]:
         for tool in owner.tools or []:
-            tool_info(tool)  # now, while the files still match the running code
+            tool_info(tool)  # stamp its code now, before the user can edit the file
     tasks = [_task(task, names, sources) for task in crew.tasks]
     inputs = {str(key): as_data(value) for key, value in (crew._inputs or {}).items()}
     return {"process": process, "inputs": inputs, "agents": agents, "tasks": tasks}
@@ -68,7 +68,7 @@ def _default_manager(crew: Any) -> AgentOutline:
 
 
 def _task(task: Any, names: dict[int, str], sources: Sources) -> TaskOutline:
-    context = None  # CrewAI has a marker object for all earlier tasks, and takes None for no task at all
+    context = None  # means all earlier tasks. CrewAI uses a marker object for that, and None for no task
     if task.context is None or isinstance(task.context, list):
         context = [names[id(source)] for source in task.context or [] if id(source) in names]
     written = getattr(task, "_original_description", None) or task.description

@@ -43,7 +43,6 @@ class Scope:
     kickoff: RunningCrew | None = None
     task: RunningTask | None = None
     agent: Any = None
-    call: Any = None  # the model call that is being made
     dispatch: DispatchedCall | None = None
     failures: list[Exception] | None = None  # errors of a coworker or a memory store, which CrewAI doesn't raise
     forced: bool = False  # the agent has run out of tool rounds, and is being made to answer

@@ -47,7 +47,7 @@ class Sources:
 
 
 def _find_value(text: str, key: str, snippet: str) -> int:
-    """Where `key` stands, in YAML, JSON or Python, right before `snippet`."""
+    """The offset of a `key` whose value starts with `snippet`, in YAML, JSON or Python. It is -1 if there is none."""
     lead = re.compile(rf"""\b{key}["']?\s*[:=](?:[\s>|("'\\-]|dedent\(|f["'])*$""")
     at = text.find(snippet)
     while at >= 0:

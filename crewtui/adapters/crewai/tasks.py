@@ -56,7 +56,7 @@ class TaskRun(RunningTask):
 
     @contextmanager
     def working(self, supplied: str | None = None) -> Iterator[None]:
-        """A supplied output is parsed, written and passed to callbacks by CrewAI, but faces no guardrail."""
+        """CrewAI parses a supplied output, writes it and passes it to callbacks. Only the guardrails are left out."""
         self.started, self.supplied = True, supplied
         keys = () if supplied is None else ("_guardrail", "_guardrails")
         guardrails = {key: getattr(self.task, key) for key in keys if getattr(self.task, key, None)}
@@ -149,5 +149,5 @@ def put_off_condition(original: Original, task: Any, context: Any) -> Any:
 
 
 def _has_no_span(task: Any, agent: Any) -> bool:
-    """The planner's task is CrewAI's own, and one without an agent is about to be refused."""
+    """The planner's task is CrewAI's own. And CrewAI is about to refuse a task that has no agent."""
     return here().planning or not (agent or task.agent)

@@ -50,7 +50,7 @@ def slow_imports() -> list[str]:
 
 
 def prepare(order: Warm) -> None:
-    """Whatever fails here will fail again in the run, where it can be reported."""
+    """Errors are ignored here, since they will come up again in the run, where they can be reported."""
     from crewai import LLM
 
     for name in [*_FIRST_CALL, *(name for name in _SLOW if name in order.get("libraries", ()))]:

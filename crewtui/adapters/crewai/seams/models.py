@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import agents, llms, models, older_versions, whole_calls
+from .. import agents, llm_call, llms, models, older_versions, whole_calls
 from .seam import Seam, needs, newer
 
 _LLM = "crewai.llms.base_llm:BaseLLM"
@@ -24,6 +24,7 @@ SEAMS: dict[str, list[Seam]] = {
         newer(f"{_LLM}._track_token_usage_internal", whole_calls.track_usage),
         newer(f"{_LLM}._token_usage", None),
         newer(f"{_LLM}._emit_stream_chunk_event", None),
+        newer("crewai.events.event_context:_event_id_stack", None),
         Seam(f"{_INSTRUCTOR}.to_pydantic", models.convert),
         *(newer(path, models.outside_the_call) for path in _RUN_BY_A_CALL),
     ],
@@ -38,7 +39,7 @@ SEAMS: dict[str, list[Seam]] = {
         Seam("crewai.utilities.agent_utils:handle_max_iterations_exceeded", agents.force_answer),
     ],
     "a replay would wait for max_rpm": [
-        Seam(f"{_RATE_LIMIT}.check_or_wait", models.put_off_rate_limit),
+        Seam(f"{_RATE_LIMIT}.check_or_wait", llm_call.put_off_rate_limit),
         needs(f"{_RATE_LIMIT}._current_rpm"),
     ],
 }
