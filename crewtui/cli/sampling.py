@@ -48,7 +48,8 @@ def sample_command(arguments: Namespace) -> int:
     if question := next((attempt.question for attempt in attempts if attempt.question), None):
         explain(question, _WAYS_ON[question.about])
         return STOPPED
-    return FINISHED if any(attempt.raw is not None for attempt in attempts) else FAILED
+    succeeded = (attempt.passed if arguments.expect else attempt.raw is not None for attempt in attempts)
+    return FINISHED if any(succeeded) else FAILED
 
 
 def _report(attempt: Attempt) -> Json:

@@ -44,8 +44,9 @@ class Breakpoint:
 
     @classmethod
     def parse(cls, text: str) -> Breakpoint:
-        found = _SYNTAX.fullmatch(text.strip()) if len(text) <= MAX_LENGTH else None
-        if not found:
+        if len(text) > MAX_LENGTH:
+            raise DebuggerError(f"a breakpoint may have up to {MAX_LENGTH:,} characters, and this has {len(text):,}.")
+        if not (found := _SYNTAX.fullmatch(text.strip())):
             raise DebuggerError("a breakpoint is KIND[:NAME] [after] [if EXPR], such as task:write")
         kind = found["kind"].lower()
         if kind not in _KINDS:
@@ -81,8 +82,12 @@ class Breakpoint:
         if self.kind == "agent":
             return span.kind in ("task", "delegation") and self.names(span.agent)
         if self.kind == "error":
+            # Programs often expect a request or a file change to fail. If one doesn't, the span around it fails too.
+            if span.traits.quiet and self.name is None:
+                return False
             # An error passes up through its containers. Stop once, where it began.
-            passed_up = span.children and span.children[-1].error == span.error
+            last = next((child for child in reversed(span.children) if not child.traits.quiet), None)
+            passed_up = last and last.error == span.error
             return span.failed and not passed_up and self.names(span.name)
         return self.kind == span.kind and self.names(
             span.name, span.task.number if self.kind == "task" and span.task else None

@@ -9,24 +9,30 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
+from typing import TypeVar
 
 from textual.app import App, SuspendNotSupported
 
 from ..debugger.session import Session
 from ..runs.errors import DebuggerError
 
+T = TypeVar("T")
+
 # How editors are told a line. The rest take +LINE, as vi does.
 _GOTO: dict[str, tuple[str, ...]] = dict.fromkeys(["code", "codium", "cursor"], ("--goto", "{file}:{line}"))
 _GOTO |= dict.fromkeys(["hx", "subl", "zed"], ("{file}:{line}",))
 
 
-def open_in_editor(app: App[None], path: Path, line: int = 1) -> None:
+def open_in_editor(app: App[None], path: Path, line: int = 1) -> int:
+    """Returns the editor's exit code."""
     try:
-        editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "") or ["vi"]
+        words = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "") or ["vi"]
+        editor = [os.path.expanduser(os.path.expandvars(word)) for word in words]  # noqa: PTH111
         place = _GOTO.get(Path(editor[0]).name, ("+{line}", "{file}"))
         command = [*editor, *(part.format(file=path.absolute(), line=line) for part in place)]
-        _away_from_screen(app, lambda: subprocess.run(command, check=False))
+        return _away_from_screen(app, lambda: subprocess.run(command, check=False).returncode)
     except (OSError, ValueError) as error:
         raise DebuggerError(f"can't start your editor ({error}). Set $EDITOR.") from None
 
@@ -35,7 +41,8 @@ def edit_text(app: App[None], text: str) -> str:
     with tempfile.TemporaryDirectory(prefix="crewtui-") as folder:
         path = Path(folder, "edit.json" if text.lstrip()[:1] in ("{", "[") else "edit.md")
         path.write_bytes(text.encode(errors="replace"))
-        open_in_editor(app, path)
+        if code := open_in_editor(app, path):  # as with vim's :cq
+            raise DebuggerError(f"Your editor exited with code {code}, so what you did there is discarded.")
         edited = path.read_bytes().decode("utf-8-sig", "replace") if path.exists() else text
     return edited if text.endswith("\n") else edited.removesuffix("\n")  # editors add one
 
@@ -51,22 +58,20 @@ def lend_to_pdb(app: App[None], session: Session) -> None:
     _away_from_screen(app, lend)
 
 
-def _away_from_screen(app: App[None], work: Callable[[], object]) -> None:
+def _away_from_screen(app: App[None], work: Callable[[], T]) -> T:
     """Textual doesn't restore the screen after an exception, so none may pass through `suspend`."""
     if app.is_headless:
-        work()
-        return
-    failure = None
+        return work()
+    outcome: Future[T] = Future()
     interrupt = signal.signal(signal.SIGINT, lambda *_: None)  # ctrl+c is meant for the other program
     try:
         with app.suspend():
             try:
-                work()
-            except OSError as error:
-                failure = error
+                outcome.set_result(work())
+            except (OSError, ValueError) as error:
+                outcome.set_exception(error)
     except SuspendNotSupported as error:
         raise DebuggerError(str(error)) from None
     finally:
         signal.signal(signal.SIGINT, interrupt)
-    if failure:
-        raise failure
+    return outcome.result()

@@ -49,6 +49,11 @@ class Terminal:
         listed = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True).stdout.splitlines()
         return [int(pid) for pid, parent in map(str.split, listed) if int(parent) == self.process.pid]
 
+    @property
+    def is_suspended(self):
+        self.quieten()  # it can't get that far while its output waits to be read
+        return os.WIFSTOPPED(os.waitpid(self.process.pid, os.WUNTRACED | os.WNOHANG)[1])
+
     def send(self, keys):
         """Type, and return the time. Only output after this counts for `expect`."""
         self._read_to = len(self.output)
