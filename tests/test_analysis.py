@@ -1,4 +1,4 @@
-"""Findings, why, diff, sample and the HTML page."""
+"""Show, why, diff, sample and the HTML page."""
 
 import os
 import shutil
@@ -9,128 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crewtui import Session
-from crewtui.analysis.diff import changes
+from crewtui.analysis.diff import changes, diff_runs
 from crewtui.analysis.origins import labelled_messages
+from crewtui.analysis.report import run_report
 from crewtui.analysis.why import pattern_for
+from crewtui.capture.spans import OpenSpan
 from crewtui.runs.span_text import message_text
 
-from .support.crews import LOOKUP, SEND, busy_crew, call, chain, delegate, live, managed, write_crew
-from .support.project import agent, code, task
-from .support.server import Reply
+from .support.crews import LOOKUP, SEND, busy_crew, call, chain, live, write_crew
+from .support.project import code, task
+from .support.shop import change_the_quote, shop
 
 ONE = [task("a", "w")]
-HOOKS = """
-def no(output): return False
-def yes(output): return True
-def ok(output): return "Done" in output.raw, output.raw
-"""
-
-
-def looks_up(project, *terms, returns=None, **keys):
-    """The worker makes these calls, one a round."""
-    write_crew(project, ONE, [], agents={"w": agent("Worker", tools=[LOOKUP], **keys)})
-    project.replace(
-        "tools.py", "return decorate(term)", returns or "log.n = getattr(log, 'n', 0) + 1; return f'turn {log.n}.'"
-    )
-    rules = [
-        {"unless": "lookup" if returns else f"turn {n}.", "tool_calls": [call("lookup", **each)]}
-        for n, each in enumerate(terms, 1)
-    ]
-    project.write("replies.yaml", [*rules, {"text": "Done."}])
-
-
-def says(text):
-    return lambda project: write_crew(project, ONE, [{"text": text}], [LOOKUP])
-
-
-def boss(*calls):
-    return lambda project: managed(
-        project, [{"unless": "_coworker", "agent": "Crew Manager", "tool_calls": [*calls]}] if calls else []
-    )
-
-
-def conditional(hook, *after):
-    tasks = [*ONE, task("b", "w", type="conditional", condition=code(f"hooks.{hook}")), *after]
-    return lambda project: write_crew(project, tasks, [])
-
-
-def guarded(first):
-    tasks = [task("a", "w", guardrail=code("hooks.ok"))]
-    return lambda project: write_crew(project, tasks, [{"unless": "turned down", "text": first}])
-
-
-def about(topic):
-    return lambda project: write_crew(
-        project, [task("a", "w", description='On {topic}, as {"a": 1}')], [], inputs={"topic": topic}
-    )
-
-
-X, Y = {"term": "x"}, {"term": "y"}
-CASES = {
-    "manager-never-delegated": (boss(), boss(delegate("Poet"))),
-    "unknown-coworker": (boss(delegate("Pilot")), boss(delegate(" poet "))),
-    "bad-tool-arguments": (
-        lambda project: looks_up(project, {"word": "x"}, returns="return 'fine'"),
-        lambda project: looks_up(project, {"term": 5}, returns="return 'fine'"),
-    ),
-    "bad-tool-arguments in a delegation": (boss(delegate("Poet", {"description": "x"})), boss(delegate("Poet", "{}"))),
-    "tool-loop": (lambda project: looks_up(project, X, X, X), lambda project: looks_up(project, X, X, Y)),
-    "forced-answer": (
-        lambda project: looks_up(project, X, Y, max_iter=1),
-        lambda project: looks_up(project, X, max_iter=2),
-    ),
-    "tool-call-as-text": (says("Action: lookup\nAction Input: {}\nObservation: 5"), says("Action: call the supplier.")),
-    "tool-call-as-text in JSON": (says('{"name": "lookup", "arguments": {}}'), says('{"name": "Ada", "arguments": 3}')),
-    "tool-error raised": (
-        lambda project: looks_up(project, X, returns="raise OSError('offline')"),
-        lambda project: looks_up(project, X, returns="return 'Error rates fell; 502 units sold.'"),
-    ),
-    "tool-error page": (
-        lambda project: looks_up(project, X, returns="return '<html><title>502 Bad Gateway</title>'"),
-        lambda project: looks_up(project, X, returns="return 'How to fix a 502 Bad Gateway'"),
-    ),
-    "empty-context": (conditional("no", task("c", "w", context=["b"])), conditional("no", task("c", "w", context=[]))),
-    "unfilled-placeholder": (about("{subject}"), about("otters")),
-    "guardrail-retries": (guarded("Draft."), guarded("Done at once.")),
-    "result-from-earlier-task": (conditional("no"), conditional("yes")),
-}
-
-
-def codes(project):
-    return [finding["code"] for finding in project.json("show")["findings"]]
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_a_finding_and_its_near_miss(project, case):
-    project.write("hooks.py", HOOKS)
-    for write, expected in zip(CASES[case], ([case.split()[0]], []), strict=True):
-        write(project)
-        project.cli("run")
-        assert codes(project) == expected
-
-
-def test_findings_and_costs_from_a_real_reply(project, server):
-    replies = iter(
-        [Reply("a", prompt_tokens=120_000), Reply("b", prompt_tokens=90_000), Reply("c", finish_reason="length"), "d"]
-    )
-    server.answer = lambda request: next(replies)
-    agents = {"w": agent("Worker", "openai/gpt-4o"), "u": agent("Other", "openai/unlisted")}
-    project.write("crew.yaml", {"agents": agents, "tasks": [*(task(name, "w") for name in "abc"), task("d", "u")]})
-    with Session.open(breakpoints=["task:d"]) as session:
-        session.resume().wait()
-        assert project.json("show")["cost_usd"] == pytest.approx(210_100 * 2.5e-6 + 60 * 1e-5)
-        session.resume().wait()
-    shown = project.json("show")
-    found = [(each["code"], each["message"][0]) for each in shown["findings"]]
-    assert found == [("context-near-limit", "a"), ("truncated-reply", "c")] and shown["cost_usd"] is None
-
-
-@pytest.mark.parametrize("sample", ["release_notes", "supplier_quotes", "incident_review"])
-def test_the_samples_are_healthy(project, sample):
-    project.copy_sample(sample)
-    project.cli("check")
-    project.cli("run")
-    assert codes(project) == []
 
 
 def test_why_tells_a_tools_figure_from_a_made_up_one(project):
@@ -150,6 +40,37 @@ def test_why_tells_a_tools_figure_from_a_made_up_one(project):
     assert project.json("why", "404", code=1) == {"origin": None, "path": []}
     project.cli("replay", "--set", "total=It is 4,379.20 EUR.")
     assert origin("4379.2") == ("human", "edit", "total")
+
+
+def test_show_and_why_see_through_requests(project):
+    shop(project)
+    project.write("dated", "")
+    project.cli("run", "main.py")
+    shown = project.cli("show").out
+    assert "example" not in shown and "Left out: 5 routine" in shown and "price  " in shown and '{"tea": 3.25' in shown
+    assert project.cli("show", "--all").out.count("example") == 3
+    assert [span["kind"] for span in project.json("show")["spans"]].count("request") == 3
+
+    def origin(text):
+        return tuple(project.json("why", text)["origin"].values())[:2]
+
+    assert origin("3.25") == ("tool", "price") and origin("9041") == ("state", "Orders")
+    assert origin("Ottoline") == ("request", "GET crm.example/customers/7")
+    assert origin("Nilgiri") == ("request", "GET shop.example/prices")
+    assert origin('"text": "Tea') == ("definition", "the program")
+
+    change_the_quote(project)
+    stopped = project.cli("replay", code=3).err
+    assert "before request POST mail.example/send" in stopped and '[requests], "mail.example/send" = "reads"' in stopped
+    shown = project.cli("show").out
+    assert "the first live call: its request has changed" in shown and "reads the recorded clock" in shown
+    stubbed = project.cli("replay", "--tools", "stub", "--json")
+    assert "1 stand-in result" in stubbed.err and "POST mail.example/send  stand-in" in project.cli("show").out
+    assert [span["id"] for span in project.json("show")["spans"] if span.get("stand_in")] == stubbed.json["stand_ins"]
+    assert "crm.example" in project.json("export", "-o", "run.html")["hosts"]
+    assert "· stand-in" in project.read("run.html") and "Routine requests" in project.read("run.html")
+    assert "recorded clock" not in project.cli("replay", "--tools", "rerun", "--clock", "now").err
+    assert "POST mail.example/send" in project.cli("show").out  # a write that a replay really made
 
 
 def test_why_finds_memory_and_a_persons_feedback(project):
@@ -209,6 +130,19 @@ def test_diff_tells_a_changed_input_from_a_different_answer(project):
     assert "first difference: a: its input changed" in printed and "the [-a-]{+first+} step" in printed
 
 
+def test_diff_compares_what_a_flow_returned(direct):
+    def flow(answer):
+        return lambda: OpenSpan("flow", "decide", {}).run(
+            lambda _: direct.tasks(a=lambda: direct.model("Hi")) and answer
+        )
+
+    first = direct.run(flow("Ship it."))
+    assert not any(diff.first for diff in diff_runs(first, direct.replay(flow("Ship it."))))
+    changed = [diff for diff in diff_runs(first, direct.replay(flow("Hold it."))) if diff.first]
+    assert [(diff.name, diff.first.texts()) for diff in changed] == [("the Flow's result", ("Ship it.", "Hold it."))]
+    assert run_report(direct.last)["raw"] == "Hold it."
+
+
 @given(*[st.text("ab \n.", max_size=30)] * 2)
 def test_changes_rebuild_both_texts(old, new):
     marked = list(changes(old, new))
@@ -229,7 +163,8 @@ def test_sample_asks_for_that_task_only_and_leaves_the_run_untouched(project, se
     ]
     assert sorted((each["raw"], each["passed"]) for each in samples) == [("bad", False)] * 2 + [("good", True)] * 3
     assert ["the two step" in each.text and "Result of one." in each.text for each in server.requests] == [True] * 5
-    assert project.json("show") == before and project.take() == [] and project.read("two.txt") == "Result of two."
+    assert project.take() == ["callback one"] * 5  # callbacks run again, but not the sampled task's
+    assert project.json("show") == before and project.read("two.txt") == "Result of two."
     assert (project.folder / ".crewtui/memory.db").read_bytes() == memory
 
 
@@ -237,6 +172,7 @@ def test_a_sample_asks_for_no_feedback(project):
     write_crew(project, [task("draft", "w", human_input=True)], [])
     project.cli("run", stdin="\n")
     assert [each["raw"] for each in project.json("sample", "draft", "-n", "2")["samples"]] == ["Done."] * 2
+    assert "0 of 1 passed" in project.cli("sample", "draft", "-n", "1", "--expect", "'x' in result", code=1).out
 
 
 def test_sample_runs_no_async_sibling_and_multiplies_no_write_unasked(project):
@@ -249,6 +185,7 @@ def test_sample_runs_no_async_sibling_and_multiplies_no_write_unasked(project):
     assert [each["raw"] for each in project.json("sample", "right", "-n", "2", "--tools", "reuse")["samples"]] == [
         "Told them."
     ] * 2
+    assert "with a stand-in" in project.cli("sample", "right", "-n", "1", "--tools", "stub", code=None).out
     assert project.take() == []
     assert "`reslt`" in project.cli("sample", "right", "--expect", "reslt", code=2).err
 

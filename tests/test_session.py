@@ -9,10 +9,15 @@ from hypothesis import strategies as st
 from crewtui import Session
 from crewtui.debugger import edit_forms
 from crewtui.debugger.breakpoints import Breakpoint
+from crewtui.debugger.session import Changes, Step
+from crewtui.launch.targets import find_target
 from crewtui.runs.errors import DebuggerError
+from crewtui.runs.plan import Policy
+from crewtui.store.run_lookup import project_journal
 
 from .support.crews import LOOKUP, busy_crew, call, chain, delegate, managed, write_crew
 from .support.project import agent, code, eventually, task
+from .support.shop import shop
 
 MODEL = "model script/replies.yaml"
 
@@ -36,6 +41,33 @@ def test_next_into_and_out(project):
             "before three",
             "finished",
         ]
+
+
+def test_a_state_is_frozen_and_each_change_is_published(project):
+    chain(project, ["one", "two"])
+    with Session.open() as session:
+        first, seen = session.state, []
+        unsubscribe = session.subscribe(seen.append)
+        session.next().wait(30)
+        assert (first.status, seen[-1].status) == ("paused before one", "paused before two") and first.now < seen[
+            -1
+        ].now
+        assert [state.version for state in seen] == list(range(first.version + 1, session.state.version + 1))
+        assert any([span.kind for span in state.in_flight] == ["model"] for state in seen)
+        with pytest.raises(AttributeError):
+            first.stop.after = True
+        unsubscribe()
+        assert stops(session, "resume") == ["finished"] and seen[-1].status == "paused before two"
+
+
+def test_a_crew_that_is_refused_after_a_request_has_never_loaded(project):
+    shop(project)
+    project.replace("main.py", 'kickoff(inputs={"customer": customer})', "kickoff(inputs={'other': 1})")
+    with Session(project_journal(), find_target("main.py"), Policy()) as session:
+        assert session.start(Changes(), Step()).wait(30).status == "needs input"
+        assert session.reload({"customer": "Ada"}).wait(30).status == "paused before quote"
+    project.replace("main.py", "clerk = ", "1 / 0\nclerk = ")
+    assert "ZeroDivisionError" in project.cli("open", "main.py", code=2).err
 
 
 def test_a_step_stays_on_its_branch(project):
@@ -109,6 +141,7 @@ def test_an_error_stops_once_where_it_began_and_a_failing_condition_says_so(proj
         ("model if text.__class__", "can't be used"),
         ("model if (lambda: 1)()", "can't be used"),
         ("task write", "KIND"),
+        pytest.param("task:" + "x" * 2000, "up to 2,000 characters", id="overlong"),
     ],
 )
 def test_a_bad_breakpoint_is_explained(text, cause):

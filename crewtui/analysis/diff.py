@@ -11,8 +11,10 @@ from typing import Literal
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import as_text, comparable_result, request_text, result_text
 from ..wire.protocol import Json
+from ..wire.secrets.marks import same_but_for_hiding
 from . import words
-from .figures import usage_figures
+from .figures import is_stand_in, usage_figures
+from .run_result import result_span
 
 Cause = Literal["input", "answer", "added", "removed"]
 Mark = Literal["same", "removed", "added"]
@@ -47,15 +49,15 @@ class Difference:
     @property
     def where(self) -> str:
         """To follow the name of its task, or its explanation. Empty if it is the task itself that differs."""
-        return "" if self.span.kind == "task" else f" at {self.span.label}"
+        unmade = " (a stand-in)" if any(span and is_stand_in(span) for span in (self.old, self.new)) else ""
+        return "" if self.span.kind == "task" else f" at {self.span.label}{unmade}"
 
     def texts(self) -> tuple[str, str]:
         read = result_text if self.cause == "answer" else request_text
         old, new = (read(span) if span else "" for span in (self.old, self.new))
-        if self.old and self.new and self.cause == "input":
-            # What isn't prose: the model, its parameters and tools, the choice of coworker.
+        if self.old and self.new and self.cause == "input" and (prose := self.span.traits.text):
+            # Add the other fields that differ, such as the model, its parameters, or the choice of coworker.
             before, after = self.old.request, self.new.request
-            prose = ("messages", "description", "expected_output", "task", "context", "arguments", "output", "content")
             for key in [key for key in after if key not in prose and before.get(key) != after[key]]:
                 old, new = f"{key}: {as_text(before.get(key))}\n{old}", f"{key}: {as_text(after[key])}\n{new}"
         return old, new
@@ -103,6 +105,9 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
         outside = TaskDiff("outside any task", first.old, first.new, first)
         earlier = [task for task in first.span.run.tasks if task.span and task.span.id < first.span.id]
         diffs.insert(len(earlier), outside)
+    was, now = result_span(old), result_span(new)
+    if was and now and was.kind == now.kind == "flow" and not _same_answer(was, now):
+        diffs.append(TaskDiff("the Flow's result", was, now, Difference("answer", was, now)))
     return diffs
 
 
@@ -166,18 +171,25 @@ def _marked(old: str, new: str, splitters: list[str]) -> Iterator[tuple[Mark, st
 
 
 def _first_difference(old: Span | None, new: Span | None) -> Difference | None:
-    # A span at which a run was left paused never happened.
+    # A span that was still waiting when its run ended never ran.
     old, new = (span if span and span.started is not None else None for span in (old, new))
     if old is None or new is None:
         return Difference("added" if new else "removed", old, new) if old or new else None
     if not _same_input(old, new):
         return Difference("input", old, new)
-    same_answer = old.detail.outcome == new.detail.outcome or comparable_result(old) == comparable_result(new)
-    answer = None if same_answer else Difference("answer", old, new)
+    answer = None if _same_answer(old, new) else Difference("answer", old, new)
     sources = {old.source, new.source}
     if sources & {"given", "skipped", "cached"} or ("reused" in sources and not old.traits.container):
         return answer  # one of the two has nothing inside it
     return _first_among(old.children, new.children) or answer
+
+
+def _same_answer(old: Span, new: Span) -> bool:
+    if old.detail.outcome == new.detail.outcome:
+        return True
+    before, after = comparable_result(old), comparable_result(new)
+    # Format 1 hid fewer secrets, and marked them differently.
+    return before == after or (old.run.format != new.run.format and same_but_for_hiding(before, after))
 
 
 def _same_input(old: Span, new: Span) -> bool:

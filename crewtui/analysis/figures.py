@@ -11,9 +11,19 @@ def mark(span: Span) -> str:
     return "✗" if span.failed else "○" if span.exited is None else "-" if span.source == "skipped" else "✓"
 
 
+def is_stand_in(span: Span) -> bool:
+    """Whether its result stands in for a write that was not made, or rests on one that does."""
+    return span.traits.served and bool(span.info.get("stand_in"))
+
+
+def source_of(span: Span) -> str:
+    """live, reused, cached, edited, skipped or stand-in."""
+    return "stand-in" if is_stand_in(span) and not span.edited else span.shown_source
+
+
 def brief_figures(span: Span, tokens: int) -> str:
     """How long it ran, or else where its result came from, and then any tokens."""
-    took = words.duration(span.seconds) if span.shown_source == "live" else span.shown_source
+    took = words.duration(span.seconds) if (source := source_of(span)) == "live" else source
     return " · ".join(filter(None, [took, words.tokens(tokens) if tokens else ""]))
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from ..runs.run import Run, Span
 from ..runs.span_text import message_text, request_text, result_text
+from .listing import is_routine
 
 
 @dataclass(frozen=True)
@@ -19,17 +21,20 @@ class Hit:
     after: str
 
 
-def pattern_for(text: str) -> re.Pattern[str]:
+def search_pattern(text: str) -> re.Pattern[str]:
     return re.compile(r"\s+".join(map(re.escape, text.split())), re.IGNORECASE)
 
 
 def find(run: Run, text: str, moment: int) -> Iterator[Hit | None]:
-    """Hits in the order of the run. It yields None after each span, so that a caller can pause a long search."""
-    pattern = pattern_for(text)
+    """Hits in the order of the run, with those in routine requests last, since most repeat what a tool returned.
+
+    It yields None after each span, so that a caller can pause a long search.
+    """
+    pattern, spans = search_pattern(text), list(run.spans)
     read: dict[int | None, int] = {}  # how much of each conversation has been searched
-    for span in list(run.spans):
+    for span in chain((span for span in spans if not is_routine(span)), filter(is_routine, spans)):
         if span.entered > moment:
-            return
+            continue
         if span.kind == "model":
             messages = span.request["messages"]
             known = read.get(span.parent_id, 0)

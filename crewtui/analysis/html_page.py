@@ -9,10 +9,12 @@ import jinja2
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, error_text, request_text, result_text
 from . import words
-from .figures import mark
+from .figures import mark, source_of
 from .findings import findings
+from .listing import Listing
 from .origins import Part, labelled_messages
-from .report import final_result, summary
+from .report import summary
+from .run_result import final_result
 from .totals import usage_of
 
 
@@ -41,7 +43,11 @@ def render_page(run: Run) -> str:
         findings=found,
         flagged={span for finding in found for span in (finding.span, *finding.span.ancestors())},
         words=words,
-        **{function.__name__: function for function in (as_text, error_text, mark, request_text, result_text)},
+        **{
+            function.__name__: function
+            for function in (as_text, error_text, mark, request_text, result_text, source_of)
+        },
+        listing=Listing(run).read(),
         usage_of=usage_of,
         new_messages=new_messages,
     )

@@ -5,26 +5,19 @@ from __future__ import annotations
 from ..runs.run import Run, Span
 from ..wire.protocol import Json
 from . import words
+from .figures import is_stand_in
+from .run_result import final_result
 from .totals import Tally
-
-
-def final_result(run: Run) -> Json:
-    """The output of the crew that began last, which unlike the last to end is the same in every replay."""
-    finished = [span for span in run.crews if span.exited is not None and not span.failed and span.task is None]
-    if run.status != "finished" or not finished:
-        return {"raw": "", "json_dict": None}
-    result: Json = finished[-1].result
-    return result
 
 
 def run_report(run: Run) -> Json:
     tally = Tally(run).seek()
-    total = tally.live + tally.reused
+    total, result = tally.live + tally.reused, final_result(run)
     done = [(task, task.span) for task in run.tasks if task.span and task.span.exited is not None]
     return {
         "run_id": str(run.id),
         "status": run.status,
-        **{key: final_result(run)[key] for key in ("raw", "json_dict")},
+        **{key: result[key] for key in ("raw", "json_dict")},
         "tasks_output": [
             {
                 "name": task.name,
@@ -48,7 +41,13 @@ def run_report(run: Run) -> Json:
         "engine": run.plan.target.engine,
         "error": run.error,
         "edits": [str(edit) for edit in run.plan.edits],
+        **({"stand_ins": [span.id for span in found]} if (found := stand_ins(run)) else {}),
     }
+
+
+def stand_ins(run: Run) -> list[Span]:
+    """The writes that were not made, although the program was given a result for them."""
+    return [span for span in run.spans if span.source == "reused" and span.kind != "model" and is_stand_in(span)]
 
 
 def span_report(span: Span) -> Json:
@@ -64,6 +63,7 @@ def span_report(span: Span) -> Json:
         "error": span.error,
         "seconds": span.seconds,
         "notes": span.info.get("notes", []),
+        **{key: span.info[key] for key in ("stand_in", "why_live") if span.info.get(key)},
     }
 
 
@@ -82,4 +82,5 @@ def spending(tally: Tally) -> list[str]:
 def summary(run: Run) -> str:
     done = sum(bool(task.span and task.span.exited is not None and not task.span.failed) for task in run.tasks)
     progress = f"{done} of {words.count(len(run.tasks), 'task')}"
-    return " · ".join([f"run {run.id} {run.status}", progress, *spending(Tally(run).seek())])
+    unmade = [words.count(len(found), "stand-in result")] if (found := stand_ins(run)) else []
+    return " · ".join([f"run {run.id} {run.status}", progress, *spending(Tally(run).seek()), *unmade])

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from ..debugger.sampling import Attempt
 from . import words
-from .figures import usage_figures
+from .figures import is_stand_in, usage_figures
 from .totals import Usage, usage_of
 
 
 def sample_figures(attempt: Attempt) -> str:
-    return " · ".join(filter(None, usage_figures(attempt.span))) if attempt.span else ""
+    if attempt.span is None:
+        return ""
+    unmade = ["with a stand-in"] if any(map(is_stand_in, attempt.span.descendants())) else []
+    return " · ".join(filter(None, [*usage_figures(attempt.span), *unmade]))
 
 
 def pass_rates(attempts: list[Attempt]) -> list[str]:

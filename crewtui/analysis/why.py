@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,9 +12,10 @@ from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, request_text, result_text
 from ..wire.protocol import Json
+from .figures import is_stand_in
 from .origins import agent_outline, assignment
 
-OriginKind = Literal["input", "definition", "tool", "model", "human", "memory"]
+OriginKind = Literal["input", "definition", "tool", "model", "human", "memory", "request", "state"]
 MAX_TEXT = 1_000
 
 _NUMBER = re.compile(r"(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(\d+))?")
@@ -28,6 +30,7 @@ class Origin:
     @property
     def sentence(self) -> str:
         task = f" in {self.span.task.label}" if self.span.task else ""
+        unmade = " That result is a stand-in for a call that was not made." if is_stand_in(self.span) else ""
         return {
             "input": f"It came in as the input {self.name}.",
             "definition": f"It is written in the definition of {self.name}.",
@@ -36,7 +39,9 @@ class Origin:
             "the model worked it out or made it up.",
             "human": f"A person typed it{task}.",
             "memory": f"It was recalled from memory{task}.",
-        }[self.kind]
+            "request": f"It came in the reply to {self.name}{task}.",
+            "state": f"It was loaded from state that an earlier run had stored{task}.",
+        }[self.kind] + unmade
 
 
 @dataclass(frozen=True)
@@ -101,18 +106,23 @@ class _Tracer:
     def start(self, seen_in: Span | None) -> _Step | None:
         if seen_in and (self._gave(seen_in) or self._got(seen_in)):
             return seen_in, self._gave(seen_in)
-        exits = (at[0] for moment in range(self.run.now, -1, -1) if (at := self.run.at(moment)) and at[1])
-        if last := next((span for span in exits if span.kind != "flow" and self._gave(span)), None):
+        steps = (span for span in self._last_ended_first() if span.kind != "flow" and not span.traits.quiet)
+        if last := next(filter(self._gave, steps), None):
             return last, True
-        first = next((span for span in self.run.spans if self._got(span)), None)
-        return (first, False) if first else None
+        if first := next((span for span in self.run.spans if not span.traits.quiet and self._got(span)), None):
+            return first, False
+        others = (span for span in self._last_ended_first() if span.kind == "flow" or span.traits.quiet)
+        return next(((span, self._gave(span)) for span in others if self._gave(span) or self._got(span)), None)
 
     def behind_result(self, span: Span) -> _Step | Origin:
         typed = span.source == "given" or span.detail.original
         if typed and not self._has(as_text(span.run.store.value(span.detail.original)) if span.detail.original else ""):
             return Origin("human", "edit", span)
         if span.traits.container or span.children:
-            givers = [child for child in span.children if self._gave(child)]
+            # A tool's requests are left out, so that the answer is the same in a replay, where it makes none.
+            givers = [child for child in span.children if not child.traits.quiet and self._gave(child)]
+            if not givers and span.kind != "tool":
+                givers = [child for child in span.children if self._brought(child)]
             if span.kind != "crew" and (models := [child for child in givers if child.kind == "model"]):
                 givers = models
             if givers:
@@ -121,6 +131,8 @@ class _Tracer:
             return Origin("memory" if span.kind == "memory" else "human", span.name, span)
         if self._got(span):
             return span, False
+        if span.traits.quiet:
+            return Origin("state" if span.kind == "state" else "request", span.name, span)
         return Origin(
             "model" if span.kind == "model" else "tool" if span.kind == "tool" else "definition", span.name, span
         )
@@ -132,6 +144,8 @@ class _Tracer:
             return self._from_definition(span, span.name)
         if span.kind == "task":
             return self._from_context(span) or self._from_definition(span, span.name)
+        if span.traits.quiet:
+            return self._behind_outgoing(span)
         earlier = [each for each in span.run.children[span.parent_id] if each.done_by(span.entered)]
         if span.kind != "model":  # arguments, a brief or an answer to check: the last reply wrote them
             reply = next((each for each in reversed(earlier) if each.kind == "model" and self._gave(each)), None)
@@ -146,9 +160,20 @@ class _Tracer:
             return work, False
         if agent and self._has("\n".join(agent[key] for key in ("role", "goal", "backstory"))):
             return self._from_definition(span, span.agent or span.name)
-        if giver := next((each for each in earlier if self._gave(each)), None):
+        if giver := self._first_giver(earlier):
             return giver, True
         return self._from_definition(span, work.name if work else span.name)
+
+    def _behind_outgoing(self, span: Span) -> _Step | Origin:
+        """The program sent or saved it. It had it from the call around that, or from an earlier one."""
+        around = next((each for each in span.ancestors() if not each.traits.frame), None)
+        if around and self._got(around):
+            return around, False
+        if around and around.kind == "tool":
+            return Origin("tool", around.name, around)
+        earlier = [each for each in reversed(self.run.spans[: span.id - 1]) if each.done_by(span.entered)]
+        giver = self._first_giver([each for each in earlier if each.kind != "flow"])
+        return (giver, True) if giver else Origin("definition", around.name if around else "the program", span)
 
     def _from_context(self, span: Span) -> _Step | None:
         if self._has(f"{span.request['description']}\n{span.request['expected_output']}"):
@@ -167,9 +192,24 @@ class _Tracer:
         inputs = crew.request.get("inputs", {}) if crew.kind == "crew" else {}
         given = next((key for key, value in inputs.items() if self._has(as_text(value))), None)
         outside = [each for each in self.run.spans[: crew.id - 1] if each.task is None and each.done_by(crew.entered)]
-        if giver := next((each for each in outside if each.kind != "flow" and self._gave(each)), None):
+        # A value given on the command line can't have come from a request, even if some reply holds it too.
+        typed = given in self.run.plan.inputs
+        if giver := self._first_giver(
+            [each for each in outside if each.kind != "flow" and not (typed and each.traits.quiet)]
+        ):
             return giver, True
         return Origin("input", given, span) if given else Origin("definition", name, span)
+
+    def _last_ended_first(self) -> Iterator[Span]:
+        return (at[0] for moment in range(self.run.now, -1, -1) if (at := self.run.at(moment)) and at[1])
+
+    def _first_giver(self, spans: list[Span]) -> Span | None:
+        steps = (span for span in spans if not span.traits.quiet and self._gave(span))
+        return next(steps, None) or next(filter(self._brought, spans), None)
+
+    def _brought(self, span: Span) -> bool:
+        """Whether a request or a load brought it in, and didn't just echo what it was sent."""
+        return span.traits.quiet and self._gave(span) and not self._got(span)
 
     def _gave(self, span: Span) -> bool:
         return span.exited is not None and self._has(result_text(span))

@@ -92,6 +92,7 @@ def build_parser() -> argparse.ArgumentParser:
     command("runs", "reports.runs_command", "list the tree of runs")
 
     option = command("show", "reports.show_command", "print one run's spans and findings")
+    option("--all", action="store_true", help="list routine requests and file changes too, as --json always does")
     option("run", nargs="?", default="last", metavar="RUN", help=_RUN)
 
     option = command("diff", "reports.diff_command", "compare two runs, first difference first")

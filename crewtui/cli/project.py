@@ -20,13 +20,13 @@ def export_command(arguments: Namespace) -> int:
     if path.suffix.lower() == ".html":
         from ..analysis.html_page import render_page
 
-        workspace.export_text(run, path, render_page(run))
+        hosts = workspace.export(run, path, render_page(run))
     else:
-        workspace.export_recording(run, path)
+        hosts = workspace.export(run, path)
     if arguments.json:
-        print_json({"run_id": str(run.id), "file": str(path)})
+        print_json({"run_id": str(run.id), "file": str(path), "hosts": hosts})
     else:
-        remark(f"Wrote run {run.id} to {path}.")
+        remark(f"Wrote run {run.id} to {path}.", f" It holds replies from: {', '.join(hosts)}" if hosts else "")
     return FINISHED
 
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from ..analysis import words
 from ..analysis.diff import SAME_RUNS, bracketed, changes, diff_report, diff_runs, unchanged_tasks
-from ..analysis.figures import brief_figures, mark
+from ..analysis.figures import brief_figures, is_stand_in, mark
 from ..analysis.findings import findings
-from ..analysis.report import final_result, run_report, span_report, summary
+from ..analysis.listing import Listing, clock_remark
+from ..analysis.report import run_report, span_report, summary
+from ..analysis.run_result import final_result
 from ..analysis.run_tree import describe, run_tree
 from ..analysis.why import why
 from ..debugger.workspace import Workspace
@@ -45,8 +47,14 @@ def show_command(arguments: Namespace) -> int:
     say((run.title, "bold"), f"  {summary(run)}")
     for edit in run.plan.edits:
         say((f"edit  {edit}", "cyan"))
-    for span in run.children.get(None, []):
-        _show_span(span, "")
+    if clock := clock_remark(run.log):
+        say((clock, "cyan"))
+    listing = Listing(run) if arguments.all else Listing(run).read()
+    flagged = {finding.span for finding in found} & listing.hidden
+    for span in listing.children(None, flagged):
+        _show_span(span, "", listing, flagged)
+    if hidden := len(listing.hidden - flagged):
+        say((f"     Left out: {hidden:,} routine (requests, file changes, stored state). --all lists them.", "dim"))
     for finding in found:
         say(
             (f"\n! {finding.code}", "yellow"),
@@ -60,18 +68,21 @@ def show_command(arguments: Namespace) -> int:
     return FINISHED
 
 
-def _show_span(span: Span, indent: str) -> None:
-    outcome = words.one_line(result_text(span), 60) if not span.children else ""
+def _show_span(span: Span, indent: str, listing: Listing, flagged: set[Span]) -> None:
+    has_steps = any(not child.traits.quiet for child in span.children)
+    outcome = "" if has_steps else words.one_line(result_text(span), 60)
     say(
         (f"{span.id:>4} ", "dim"),
         indent,
         coloured_mark(mark(span)),
         f" {span.label}  ",
-        (brief_figures(span, span.tokens), "dim"),
+        (brief_figures(span, span.tokens), "yellow" if is_stand_in(span) else "dim"),
         f"  {outcome}".rstrip(),
     )
-    for child in span.children:
-        _show_span(child, f"{indent}  ")
+    for note in span.info.get("notes", []):
+        say((f"     {indent}  {words.one_line(note, 400)}", "yellow"))
+    for child in listing.children(span.id, flagged):
+        _show_span(child, f"{indent}  ", listing, flagged)
 
 
 def diff_command(arguments: Namespace) -> int:

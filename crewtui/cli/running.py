@@ -10,7 +10,8 @@ from argparse import Namespace
 
 from ..analysis import words
 from ..analysis.figures import brief_figures, mark
-from ..analysis.report import final_result, run_report, summary
+from ..analysis.report import run_report, summary
+from ..analysis.run_result import final_result
 from ..analysis.totals import usage_of
 from ..debugger.session import Changes, Pace, Session, carried_edits
 from ..debugger.state import Question, State, subject_of

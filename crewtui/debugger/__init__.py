@@ -1,5 +1,5 @@
 """Debugging a run: stepping, breakpoints, edits and samples.
 
-Front ends use only `workspace`, `session`, `state`, `sampling`, `breakpoints` and `edit_forms`. They read a frozen
-`State`, and send commands to a `Session`.
+Front ends use only `workspace`, `session`, `state`, `sampling`, `breakpoints`, `edit_forms` and `check`.
+They read a frozen `State`, and send commands to a `Session`.
 """

@@ -165,6 +165,7 @@ class Runner:
     def _snapshot(self) -> State:
         current, latest, controller = self.current, self.next or self.current, self.controller
         run = current.run if current else self._viewed
+        printing = current or self.next
         waiting = controller.stop if controller else None
         stop = Stop(waiting.span, waiting.after, waiting.moment, waiting.reason) if waiting else None
         is_at_crew = bool(run and (current is None or (run.spans and not run.spans[-1].traits.quiet)))
@@ -189,6 +190,7 @@ class Runner:
             pausing=bool(controller and controller.pace is None and stop is None),
             in_flight=_calls(controller.in_flight) if controller else (),
             streams={span: "".join(chunks) for span, chunks in controller.streams.items()} if controller else {},
+            read_log=lambda: printing.connection.log if printing else run.log if run else "",
             last_backup=current.controller.last_backup if current and current.controller else "",
         )
 

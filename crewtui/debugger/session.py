@@ -135,9 +135,7 @@ class Session:
     @property
     def log(self) -> str:
         """What the program has printed so far."""
-        with self._runner.lock:
-            execution = self._runner.current or self._runner.next
-            return execution.connection.log if execution else self.run.log if self.run else ""
+        return self.state.read_log()
 
     def subscribe(
         self, on_state: Callable[[State], object], on_log: Callable[[str], object] = lambda text: None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ..replay.declarations import subject_of
@@ -54,6 +54,7 @@ class State:
     in_flight: tuple[Span, ...] = ()
     streams: Mapping[Span, str] = field(default_factory=dict)  # each reply so far
 
+    read_log: Callable[[], str] = str  # what the program has printed, which grows between states
     last_backup: str = ""  # says where the text of a replaced file has gone
 
     @property

@@ -58,18 +58,16 @@ class Workspace:
             self._journal = project_journal()
         return Session(self._journal, target, policy)
 
-    def export_recording(self, run: Run, path: Path) -> None:
-        from ..store.recording_writer import write_recording
-        from .recordings import scrubber
+    def export(self, run: Run, path: Path, html: str | None = None) -> list[str]:
+        """Write a run's recording, or else this page about it. Returns the hosts whose replies it holds."""
+        from ..store.recording_writer import hosts_of, write_recording
+        from .recordings import export_page, scrubber
 
-        write_recording(run, path, scrubber(run))
-
-    def export_text(self, run: Run, path: Path, text: str) -> None:
-        """Write a document about a run, with every known secret taken out."""
-        from ..store.recording_writer import write_whole
-        from .recordings import scrubber
-
-        write_whole(path, scrubber(run).scrub_for_good(text))
+        if html is None:
+            write_recording(run, path, scrubber(run))
+        else:
+            export_page(run, path, html)
+        return hosts_of(run)
 
     def prune(self, keep: int) -> tuple[list[int], int]:
         """Returns the ids of the deleted runs, and how many are left."""

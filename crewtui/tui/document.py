@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -16,11 +17,14 @@ from rich.text import Text
 from textual.strip import Strip
 
 from ..analysis.words import inert
+from ..runs.span_text import as_text
 from .paint import Palette, Piece
 
 CHUNK = 3_000  # characters that are wrapped at a time
 MAX_MARKDOWN = 200_000
 
+_LOOKS_LIKE_MARKDOWN = re.compile(r"^(#{1,6} |```|\|.*\|$|[-*] )|\*\*\S.*\*\*", re.MULTILINE)
+_MAX_PRETTY_JSON = 100_000
 _JSON_LOOKS = {r'"(?:[^"\\\n]|\\.)*"(?=:)': "primary", r"(?m)(?<= )(?:-?\d[\d.e+-]*|true|false|null)(?=,?$)": "accent"}
 
 
@@ -41,6 +45,15 @@ def paragraph(text: str, look: str = "", indent: int = 0) -> Block:
 
 
 GAP = paragraph("")
+
+
+def rendered(text: str, raw: bool) -> Block:
+    if not raw and text.lstrip()[:1] in ("{", "[") and len(text) <= _MAX_PRETTY_JSON:
+        try:
+            return Block([(as_text(json.loads(text)), "")], "json")
+        except (ValueError, RecursionError):
+            pass
+    return Block([(text, "")], "markdown" if not raw and _LOOKS_LIKE_MARKDOWN.search(text[:5000]) else "text")
 
 
 class Document:

@@ -46,6 +46,10 @@ def _has_results(view: View) -> object:
     return view.state.is_kept or view.state.is_recording
 
 
+def _has_hidden(view: View) -> object:
+    return view.shows_all or (view.listing and view.listing.hidden)
+
+
 GROUPS = {
     "Run": [
         Action("next", "n,f10", "moving.next_", "Next: run the paused span whole", _paused, "next", 1),
@@ -114,12 +118,14 @@ GROUPS = {
             for number, tab in enumerate(TABS, 1)
         ),
         Action("raw", "v", "looking.toggle_raw", "Switch between rendered and raw text"),
+        Action("all", "A", "looking.toggle_all", "Show or hide routine requests and file changes", _has_hidden),
         Action("copy", "y", "looking.copy", "Copy what is in view, or selected"),
         Action("zoom", "z", "looking.zoom", "Zoom the panel in or out"),
         Action("leave", "escape", "looking.leave", "Leave the zoom, the history or a search"),
         Action("theme", "T", "looking.switch_theme", "Switch between light and dark"),
         Action("palette", "ctrl+p", "palette.show", "List every command"),
         Action("help", "question_mark,f1", "looking.show_help", "Help", short="help", rank=0),
+        Action("suspend", "ctrl+z", "looking.suspend", "Suspend to the shell; `fg` comes back"),
         Action("quit", "q", "moving.quit_", "Quit", short="quit", rank=0),
     ],
 }

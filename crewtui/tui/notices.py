@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
+from ..analysis.listing import clock_remark, why_live
 from ..runs.span_text import error_text
 from .paint import Piece
 from .view import View
@@ -40,4 +41,13 @@ def notice(view: View, key: KeyFor, changed: list[Path], guide: Guide | None) ->
     if state.pausing:
         return "Pausing once the call in flight returns…", "warn"
     notes = [note for span in state.in_flight for note in span.info.get("notes", [])]
-    return (notes[-1] if notes else state.last_backup), "warn"
+    if notes or state.last_backup:
+        return (notes[-1] if notes else state.last_backup), "warn"
+    return _about_the_replay(view), "muted"
+
+
+def _about_the_replay(view: View) -> str:
+    if not (view.run and view.run.plan.base and view.listing):
+        return ""
+    call = view.listing.first_live
+    return "\n".join(filter(None, [why_live(call) if call else "", clock_remark(view.session.log)]))

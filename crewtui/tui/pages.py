@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterator
 
 from ..analysis import words
 from ..analysis.diff import TaskDiff, changes, diff_task
+from ..analysis.figures import source_of
 from ..analysis.origins import FRAMEWORK, assignment, context_sources, labelled_messages, recalled
 from ..analysis.totals import Usage
 from ..runs.edits import pending_result, request_before_edit, task_pin
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import as_text, error_text, estimated_tokens, request_text, result_as_text, result_text
-from .document import GAP, Block, heading, paragraph
+from . import boundary_pages
+from .document import GAP, Block, heading, paragraph, rendered
 from .paint import Piece
 from .view import AgentEntry, View
 
-_LOOKS_LIKE_MARKDOWN = re.compile(r"^(#{1,6} |```|\|.*\|$|[-*] )|\*\*\S.*\*\*", re.MULTILINE)
-_MAX_PRETTY_JSON = 100_000
 _EDITED: Piece = ("  ✎ edited", "edit")
 
 
@@ -56,15 +54,6 @@ def changed_text(old: str, new: str) -> Block:
     return Block([(text, looks[mark]) for mark, text in changes(old, new)], indent=2)
 
 
-def rendered(text: str, raw: bool) -> Block:
-    if not raw and text.lstrip()[:1] in ("{", "[") and len(text) <= _MAX_PRETTY_JSON:
-        try:
-            return Block([(as_text(json.loads(text)), "")], "json")
-        except (ValueError, RecursionError):
-            pass
-    return Block([(text, "")], "markdown" if not raw and _LOOKS_LIKE_MARKDOWN.search(text[:5000]) else "text")
-
-
 def _size(text: str) -> str:
     return f"~{words.tokens(estimated_tokens(text))}"
 
@@ -81,7 +70,9 @@ def _remarks(view: View) -> Iterator[Block]:
 
 def _context(view: View) -> Iterator[Block]:
     work = assignment(view.span) if view.span else None
-    if work and work.kind == "delegation":
+    if view.span and view.span.traits.quiet and not work:
+        yield from boundary_pages.asked(view.span, view.raw)
+    elif work and work.kind == "delegation":
         yield from _brief(work)
     elif work:
         yield from _given_context(view, work)
@@ -154,6 +145,8 @@ def _prompt(view: View) -> Iterator[Block]:
         yield from _messages(view, span)
     elif span.kind == "delegation":
         yield from _brief(span)
+    elif span.traits.quiet:
+        yield from boundary_pages.asked(span, view.raw)
     else:
         yield heading(span.label, span.info.get("effect") or "", mark=_EDITED if span.edited else ("", ""))
         yield rendered(request_text(span), raw=span.kind != "tool")
@@ -198,11 +191,13 @@ def _window(call: Span) -> int | None:
 def _result(view: View) -> Iterator[Block]:
     span, task = view.span, view.task
     if span and span.done_by(view.moment):
-        figures = [span.shown_source, words.tokens(span.tokens) if span.tokens else ""]
+        figures = [source_of(span), words.tokens(span.tokens) if span.tokens else ""]
         figures.append(words.money(span.cost) if span.cost else "")
         yield heading(span.label, " · ".join(filter(None, figures)), "bold")
         if span.error:
             yield paragraph(error_text(span.error, frames=True), "bad")
+        elif span.traits.quiet:
+            yield from boundary_pages.answered(span, view.raw)
         else:
             yield rendered(text, view.raw) if (text := result_text(span)) else paragraph("It is empty.", "faint")
         if span.detail.original:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..analysis.findings import Finding, Findings
+from ..analysis.listing import Listing
+from ..analysis.run_result import result_span
 from ..analysis.totals import Tally
 from ..debugger.session import Session
 from ..debugger.state import Stop
@@ -52,6 +54,8 @@ class View:
         self.agents: dict[str, Json] = {}
         self.tally: Tally | None = None
         self.findings: Findings | None = None
+        self.listing: Listing | None = None
+        self.shows_all = False  # routine requests and file changes too
         self.has_compared = False  # the user has opened a diff of two runs
         self.jumps = 0  # counts the times that the selection moved by itself, so that cursors can follow
         self._following = True
@@ -116,7 +120,7 @@ class View:
         if (run := state.run) is None:
             return
         if run is not self.run:
-            self.run, self.tally, self.findings = run, Tally(run), Findings(run)
+            self.run, self.tally, self.findings, self.listing = run, Tally(run), Findings(run), Listing(run)
             self.selection, self.highlight, self.agents, self._crews_read = None, None, {}, 0
         self.moment = state.now if state.past is None else state.past
         past = None if state.past is None else run.at(state.past)
@@ -124,7 +128,8 @@ class View:
         for crew in run.crews[self._crews_read :]:
             self._crews_read += 1
             self.agents |= {agent["role"]: agent for agent in crew.request["agents"]}
-        assert self.tally
+        assert self.tally and self.listing
+        self.listing.read(state.now)
         self.tally.seek(self.moment)
         self._follow(run)
 
@@ -155,7 +160,7 @@ class View:
             self._show_ending(run)
         elif at is None and self.state.run_status == "running" and self._following:
             # Stay with one reply until it ends, so that parallel ones don't flicker.
-            calls = self.state.in_flight
+            calls = [span for span in self.state.in_flight if not span.traits.quiet]
             if calls and self.selection not in calls:
                 self._show(max(calls, key=lambda span: span.id), "Result")
         if self.selection is None and run.tasks:
@@ -165,8 +170,11 @@ class View:
         begun = [task.span for task in run.tasks if task.span and task.span.source != "skipped"]
         failed = [span for span in begun if span.failed]
         if self.state.run_status == "failed" and not failed and run.spans:
-            self._show(run.spans[0], "Result" if run.spans[0].failed else "Log")
-        elif last := (failed or begun or [span for span in run.spans if not span.traits.frame])[-1:]:
+            first = next((span for span in run.spans if not span.traits.quiet), run.spans[-1])
+            self._show(first, "Result" if first.failed else "Log")
+        elif (giver := result_span(run)) and giver.kind == "flow":
+            self._show(giver, "Result")
+        elif last := (failed or begun or [span for span in run.spans if span.is_step])[-1:]:
             self._show(last[0], "Result")
 
     def _show(self, selection: Selectable, tab: str, jump: bool = True) -> None:

@@ -14,7 +14,7 @@ from ..support.project import is_alive
 from ..support.screen import opened
 
 KEYS = [
-    *"nnnnssssooccpbBxrRedmUSw/DH!,,,..12345vyzT?jjkkhlgG",
+    *"nnnnssssooccpbBxrRedmUSw/DH!,,,..12345vyzAT?jjkkhlgG",
     *["enter"] * 8,
     *["escape"] * 12,
     *[

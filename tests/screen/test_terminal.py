@@ -59,6 +59,17 @@ def test_breakpoint_hands_the_terminal_to_pdb_and_takes_it_back(release_notes):
     assert "no terminal" in release_notes.spawn("run").communicate()[1]
 
 
+def test_ctrl_z_gives_the_terminal_back_until_the_shell_resumes_it(release_notes):
+    with opened("open") as terminal:
+        terminal.send("\x1a")
+        eventually(lambda: terminal.is_suspended)
+        assert terminal.modes == terminal.original_modes
+        terminal.process.send_signal(signal.SIGCONT)
+        eventually(lambda: terminal.modes != terminal.original_modes)
+        terminal.send("n")
+        terminal.expect("paused before assess")
+
+
 def test_a_past_run_opens_as_it_ended(release_notes):
     release_notes.cli("run")
     with Terminal([*COMMAND, "open", "--run", "last"]) as terminal:

@@ -13,9 +13,15 @@ HOME = Path(textual_internals.__file__)
 
 
 def private_names(path):
-    nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
-    names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    names |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
+    """Of attributes and methods. A class with no base can't be Textual's, so what it calls its own is left out."""
+    names = set()
+    for top in ast.parse(path.read_text("utf-8")).body:
+        is_plain = isinstance(top, ast.ClassDef) and not top.bases
+        for node in ast.walk(top):
+            if isinstance(node, ast.Attribute) and not (is_plain and ast.unparse(node.value) == "self"):
+                names.add(node.attr)
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node is not top and not is_plain:
+                names.add(node.name)
     return {name for name in names if name.startswith("_") and not name.endswith("__")}
 
 

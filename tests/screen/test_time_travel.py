@@ -124,7 +124,7 @@ async def test_the_screen_shows_a_rejection_and_where_a_replaced_file_went(proje
         await look(screen, "replaced")
 
 
-async def test_the_screen_asks_what_a_tool_is_and_before_repeating_it(project, look):
+async def test_the_screen_asks_before_repeating_a_tool(project, look):
     project.write("tools.py", "def send(text: str):\n    print(text, file=open('calls.log', 'a'))\n    return 'sent'")
     agents = {"clerk": agent("Clerk", tools=[code("tools.send")])}
     project.write("crew.yaml", {"name": "mail", "agents": agents, "tasks": [task("notify", "clerk")]})
@@ -134,12 +134,10 @@ async def test_the_screen_asks_what_a_tool_is_and_before_repeating_it(project, l
         await screen.press("c")
         project.replace("replies.yaml", "Monday", "Friday")
         await screen.press("R")
-        await look(screen, "effect", both_themes=True)
-        await screen.press("enter")
-        assert project.read("crewtui.toml").split() == ["[tools]", "send", "=", '"writes"']
         await look(screen, "repeat", both_themes=True)
         await screen.press("enter")
         assert "finished" in screen.lines[0] and project.take() == ["Your order ships on Monday."]
+        assert not (project.folder / "crewtui.toml").exists()
 
 
 async def test_a_stale_edit_is_put_to_the_user(release_notes, look):
@@ -176,6 +174,17 @@ async def test_the_editor_opens_at_the_definition_and_edits_a_form(release_notes
         await screen.press("E")
         assert release_notes.read("crew.yaml").endswith(f"+{line}\n")
         assert "crew.yaml changed" in screen.text
+
+
+async def test_an_editor_that_fails_changes_nothing(release_notes, monkeypatch):
+    release_notes.write("edit.sh", '#!/bin/sh\necho Mine. > "$2"\nexit 1').chmod(0o755)
+    monkeypatch.setenv("HOME", str(release_notes.folder))
+    monkeypatch.setenv("VISUAL", "~/edit.sh")
+    async with opened() as screen:
+        await screen.press("n", "e", "ctrl+o")
+        assert "exited with code 1" in screen.text and "Mine." not in screen.text
+        await screen.press("ctrl+s")
+        assert screen.session.run.plan.edits == ()
 
 
 async def test_a_reload_asks_before_it_ends_a_hanging_tool(release_notes, look):

@@ -68,10 +68,10 @@ class Driver:
 
 
 @asynccontextmanager
-async def opened(size=WIDE, *, breakpoints=(), run=None, changes=None, guided=False, **policy):
+async def opened(size=WIDE, *, target=None, breakpoints=(), run=None, changes=None, guided=False, **policy):
     journal, runs = project_journal(), set()
     base = find_run(run, journal) if run else None
-    target = base.plan.target if base else find_target(None)
+    target = base.plan.target if base else find_target(target)
 
     def clock():
         """Time goes by the calls that have begun, so it is the same however threads interleave."""

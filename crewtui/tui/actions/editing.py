@@ -23,6 +23,8 @@ from .moving import ending_calls
 if TYPE_CHECKING:
     from ..app import CrewApp
 
+_PLACE = re.compile(r"([^\s:]+\.\w+):(\d+)\b")
+
 
 def skip(app: CrewApp) -> None:
     if task := app.view.chosen if isinstance(app.view.chosen, TaskEntry) else app.view.task:
@@ -115,9 +117,14 @@ def open_source(app: CrewApp) -> None:
 def _definition(app: CrewApp) -> list[Any] | None:
     view, chosen = app.view, app.view.chosen
     if refusal := app.session.refusal:
-        # The last place named is the innermost: "crew.yaml:9: importing tools failed at tools.py:3".
-        places = re.findall(r"([^\s:]+\.\w+):(\d+)\b", error_text(refusal, frames=True).split("\n")[0])
-        return refusal["frames"][-1][:2] if refusal.get("frames") else list(places[-1]) if places else None
+        # A line that begins with a place names the cause, and the last place in it is the innermost:
+        # "crew.yaml:9: importing tools failed at tools.py:3".
+        lines = error_text(refusal).splitlines() or [""]
+        located = next((line for line in lines if _PLACE.match(line)), "")
+        if refusal.get("frames") and not located:
+            return list(refusal["frames"][-1][:2])
+        places = _PLACE.findall(located or lines[0])
+        return list(places[-1]) if places else None
     if isinstance(chosen, Span) and chosen.info.get("where"):
         return list(chosen.info["where"])
     role = chosen.role if isinstance(chosen, AgentEntry) else chosen.agent if isinstance(chosen, Span) else None

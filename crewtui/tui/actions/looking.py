@@ -27,6 +27,14 @@ def toggle_raw(app: CrewApp) -> None:
     app.remark = "Showing text exactly as it is." if app.view.raw else "Showing Markdown, JSON and origins.", "muted"
 
 
+def toggle_all(app: CrewApp) -> None:
+    app.view.shows_all = not app.view.shows_all
+
+
+def suspend(app: CrewApp) -> None:
+    app.action_suspend_process()
+
+
 def next_finding(app: CrewApp) -> None:
     panel = app.main.findings
     is_shown = panel.current is not None and panel.current.span is app.view.span

@@ -15,8 +15,9 @@ from ...runs.run import Run, Span
 from ...runs.span_text import error_text, request_text
 from ...wire.protocol import Json
 from ..dialogs.picker import Choice, Picker, choice
-from ..document import GAP, Block, paragraph
-from ..pages import changed_text, rendered
+from ..dialogs.write_question import WriteQuestion
+from ..document import GAP, Block, paragraph, rendered
+from ..pages import changed_text
 from . import editing
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def _question(app: CrewApp, question: Question) -> Picker:
         title = f"{span.task.label} asks you" if span.task else "The program asks you"
         return Picker(title, blocks, typed=partial(partial, answer), keys="enter sends · esc leaves it for now")
     if question.about == "tool":
-        return _tool_question(app, question)
+        return WriteQuestion(question, _comparison(question), answer)
     blocks = [paragraph(f"{question.text[0].upper()}{question.text[1:]}."), *_comparison(question)]
     if question.about == "edit":
         choices = [choice("Drop the edit", partial(answer, "drop")), choice("Apply it anyway", partial(answer, "keep"))]
@@ -103,29 +104,9 @@ def _question(app: CrewApp, question: Question) -> Picker:
     )
 
 
-def _tool_question(app: CrewApp, question: Question) -> Picker:
-    name, answer = question.span.name, app.session.answer
-    blocks = [paragraph(f"{name} may change something outside the crew, and {question.text}."), *_comparison(question)]
-    if question.undeclared:
-        choices = [
-            choice("It changes something", partial(answer, "writes"), "writes: sends, saves, pays"),
-            choice("It only looks things up", partial(answer, "reads"), "reads: safe to run again"),
-            choice("It only computes", partial(answer, "pure"), "pure: same arguments, same result"),
-        ]
-        blocks += [GAP, paragraph("What kind of tool is it? The answer is kept in crewtui.toml.", "bold")]
-        return Picker(f"What does {name} do?", blocks, choices, keys=_LATER)
-    reuse = "Use the recorded result" if question.record else "Take it as done"
-    choices = [
-        choice(reuse, partial(answer, "reuse"), "it doesn't run"),
-        choice("Run it", partial(answer, "rerun")),
-        choice(f"{reuse}, for every call of it in this run", partial(answer, "reuse", always=True)),
-        choice("Run it, for every call of it in this run", partial(answer, "rerun", always=True)),
-    ]
-    return Picker(f"Run {name} again?", blocks, choices, keys=_LATER)
-
-
 def _comparison(question: Question) -> list[Block]:
     span = question.span
     if texts := changed_request(question):
         return [GAP, changed_text(*texts)]
-    return [GAP, paragraph(request_text(span)[:2000], "muted", 2)] if span.kind == "tool" else []
+    text = request_text(span)[:2000] if question.about == "tool" else ""
+    return [GAP, paragraph(text, "muted", 2)] if text else []

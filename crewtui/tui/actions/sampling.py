@@ -19,8 +19,8 @@ from ...runs.plan import ToolPolicy
 from ...runs.run import Run, TaskEntry
 from ..dialogs.base import Dialog
 from ..dialogs.picker import Picker, choice
-from ..document import GAP, Block, paragraph
-from ..pages import rendered
+from ..dialogs.write_question import warning
+from ..document import GAP, Block, paragraph, rendered
 from ..text_view import TextView
 from .moving import ending_calls
 
@@ -140,10 +140,11 @@ class SamplesDialog(Dialog):
         def again(tools: ToolPolicy) -> None:
             app.push_screen(SamplesDialog(self.sampling.again(tools)))
 
-        text = paragraph(f"{question.span.name} may change something outside the crew, and {question.text}.")
+        text = paragraph(warning(question))
         choices = [
             choice("Use its recorded result", partial(again, "reuse")),
             choice("Run it in every sample", partial(again, "rerun")),
+            choice("Leave it out, and say that it succeeded", partial(again, "stub")),
         ]
         self.action_close()
         app.push_screen(Picker(f"Run {question.span.name} in the samples?", [text], choices))

@@ -110,7 +110,7 @@ class FindDialog(Picker):
         hits, deadline, more = list(self.rows.items), time.monotonic() + _SLICE_SECONDS, False
         for hit in self._search:
             if hit:
-                jump = partial(_go_to, self.crew_app, hit.span, hit.in_result, finding.pattern_for(text))
+                jump = partial(_go_to, self.crew_app, hit.span, hit.in_result, finding.search_pattern(text))
                 hits.append(Choice(_where(hit.span), jump, _excerpt(hit.before, hit.match, hit.after)))
             if more := time.monotonic() > deadline or len(hits) >= MAX_HITS:
                 break

@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 
 class Dialog(Backdrop):
-    BINDINGS = [Binding("escape", "close", show=False), Binding("ctrl+c", "app.interrupt", show=False)]
+    BINDINGS = [
+        Binding("escape", "close", show=False),
+        Binding("ctrl+c", "app.interrupt", show=False),
+        Binding("ctrl+z", "app.suspend_process", show=False),
+    ]
 
     def __init__(self, title: str, keys: str, large: bool = False) -> None:
         super().__init__()

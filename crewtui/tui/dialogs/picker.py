@@ -50,6 +50,7 @@ class Picker(Dialog):
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
     ]
+    EXTRA_ROWS = 0  # that a subclass adds to the body
 
     def __init__(
         self,
@@ -125,7 +126,7 @@ class Picker(Dialog):
     def _fit(self) -> None:
         """A small dialog is as tall as its contents, within the screen."""
         app, large = self.crew_app, self.frame.has_class("large")
-        room = app.size.height - 6 - 2 * bool(self.input)
+        room = app.size.height - 6 - 2 * bool(self.input) - self.EXTRA_ROWS
         rows = min(len(self.rows.items), max(room * 2 // 3 if self.text.display else room, 1))
         self.rows.display = bool(self.rows.items) or (large and not self.text.display)
         self.frame.styles.padding = (0, 1, 0 if self.rows.display else 1, 1)

@@ -7,8 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
+from textual.content import Content
+
 from ...analysis import words
+from ...analysis.figures import is_stand_in
 from ...runs.run import Run, Span
+from ..keys import ACTIONS, key_label
 from ..paint import Piece
 from ..view import MARKS
 from ..widgets import Row, RowList, at_once
@@ -21,6 +25,7 @@ _BAR_LOOKS = {"model": "primary", "tool": "accent", "delegation": "edit"}
 class TimelinePanel(RowList[Span]):
     BORDER_TITLE = "Timeline"
     HELP = "Every call of the run. Enter, or left and right, folds a row. Zoom in for time and cost side by side."
+    HELP += "\n+2 counts the routine requests and file changes that are left out."
     BINDINGS = at_once({"right,l": "fold(False)", "left,h": "fold(True)", "space": "choose"})
 
     def __init__(self) -> None:
@@ -32,6 +37,8 @@ class TimelinePanel(RowList[Span]):
         self._around: set[Span] = set()  # open because the selection is inside
         self._flags: Counter[Span] = Counter()
         self._end = 0.0
+        self._pinned: set[Span] = set()  # listed even if they are routine
+        self._subtitle = ""
 
     def sync(self) -> None:
         view = self.view
@@ -46,6 +53,8 @@ class TimelinePanel(RowList[Span]):
             self._chosen = {span: is_open for span, is_open in self._chosen.items() if span not in self._around}
         found = view.found[-500:]
         self._flags = Counter(span for finding in found for span in (finding.span, *finding.span.ancestors()))
+        self._pinned = {*filter(None, [view.span, view.at.span if view.at else None]), *(each.span for each in found)}
+        self._count_hidden()
         latest = [
             span
             for moment in range(view.state.now, view.state.now - 3, -1)
@@ -68,7 +77,7 @@ class TimelinePanel(RowList[Span]):
 
     def action_fold(self, fold: bool) -> None:
         span = self.current
-        if span and span.children and self._is_open(span) == fold:
+        if span and self._children(span.id) and self._is_open(span) == fold:
             self.action_choose()
         elif span and fold and (parent := _index(self.items, span.parent)) is not None:
             self.action_move(parent - self.cursor)
@@ -76,11 +85,13 @@ class TimelinePanel(RowList[Span]):
     def row(self, span: Span) -> Row:
         view, width = self.view, self.width
         progress = view.progress(span)
-        depth = sum(1 for _ in span.ancestors()) - self._hides_root(span.run)
-        has_children = bool(span.children) and span.children[0].entered <= view.moment
+        depth = sum(1 for _ in span.ancestors()) - (self._only_crew() is not None)
+        has_children = any(child.entered <= view.moment for child in self._children(span.id)[:1])
         fold = ("▾" if self._is_open(span) else "▸") if has_children else " "
         left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[progress], (" ", "")]
-        if span.kind not in ("task", "delegation"):
+        if span.kind == "request":  # its name says what it is
+            left.append((span.name, "muted"))
+        elif span.kind not in ("task", "delegation"):
             left += [(f"{span.kind} ", "muted"), (_short_name(span, width), "")]
         elif span.kind == "delegation":
             verb = "" if width < _WATERFALL_FROM else "asks " if span.request["question"] else "delegation "
@@ -89,11 +100,15 @@ class TimelinePanel(RowList[Span]):
             left.append((span.name, "bold"))
         left += [(" ✎", "edit")] if span.edited else []
         left += [(" !", "warn bold")] if self._flags[span] else []
+        if not view.shows_all and view.listing and (hidden := view.listing.hidden_under[span.id]):
+            left.append((f" +{hidden}", "faint"))
         timed = progress in ("done", "failed") and span.source == "live"
         remark = words.duration(span.seconds) if timed else span.source if progress in ("done", "skipped") else ""
         right = [("supplied" if remark == "given" else remark, "muted")]
         if span.kind == "guardrail" and progress == "done" and not span.result["passed"]:
             right = [("rejected", "warn")]
+        elif progress == "done" and not span.edited and is_stand_in(span):
+            right = [("stand-in", "warn")]
         if width >= _FIGURES_FROM:
             right = [(f"{self._figures(span):>20}", "muted"), (f"{right[0][0]:>9}", right[0][1])]
         if width >= _WATERFALL_FROM:
@@ -120,9 +135,24 @@ class TimelinePanel(RowList[Span]):
     def _is_open(self, span: Span) -> bool:
         return self._chosen.get(span, span.traits.frame or span in self._around)
 
-    def _hides_root(self, run: Run) -> bool:
-        roots = run.children.get(None, [])
-        return len(roots) == 1 and roots[0].kind == "crew"
+    def _children(self, parent_id: int | None) -> list[Span]:
+        view = self.view
+        assert view.run and view.listing
+        return (
+            view.run.children.get(parent_id, []) if view.shows_all else view.listing.children(parent_id, self._pinned)
+        )
+
+    def _only_crew(self) -> Span | None:
+        """A crew with nothing beside it needs no row of its own."""
+        roots = self._children(None)
+        return roots[0] if len(roots) == 1 and roots[0].kind == "crew" else None
+
+    def _count_hidden(self) -> None:
+        view, key = self.view, key_label(ACTIONS["all"], self.host.settings)
+        count = len(view.listing.hidden) if view.listing else 0
+        subtitle = "" if not count else f"{key} hides {count:,}" if view.shows_all else f"{key} shows {count:,} more"
+        if subtitle != self._subtitle:  # setting it repaints the whole border
+            self._subtitle, self.border_subtitle = subtitle, Content(subtitle) if subtitle else None
 
     def _at_cursor(self, rows: list[Span]) -> Span | None:
         return rows[self.cursor] if self.cursor < len(rows) else None
@@ -136,16 +166,16 @@ class TimelinePanel(RowList[Span]):
         rows: list[Span] = []
 
         def add_children(parent_id: int | None) -> None:
-            children = run.children.get(parent_id, [])
+            children = self._children(parent_id)
             start, end = 0, bisect_right(children, self.view.moment, key=attrgetter("entered"))
             for span in opened.get(parent_id, []):
-                if (index := bisect_left(children, span.id, key=attrgetter("id"))) < end:
+                if (index := bisect_left(children, span.id, key=attrgetter("id"))) < end and children[index] is span:
                     rows.extend(children[start : index + 1])
                     add_children(span.id)
                     start = index + 1
             rows.extend(children[start:end])
 
-        add_children(1 if self._hides_root(run) else None)
+        add_children(crew.id if (crew := self._only_crew()) else None)
         return rows
 
 
