@@ -46,7 +46,6 @@ def bare(secrets, data):
         ("STRIPE_KEY_LIVE", "madeup123"),
         ("S3_SECRET_ACCESS_KEY", "/MadeUp8815abcdefghijklmnopqrstuvwxyz01"),
         ("SMTP_PASSWORD", "abcd efgh ijkl mnop"),
-        ("SLACK_WEBHOOK_URL", "https://hooks.invalid/services/T0/B0/MadeUp8812xyz"),
     ],
 )
 def test_a_credential_is_hidden_wherever_it_appears(name, value):
@@ -76,6 +75,14 @@ def test_a_setting_that_is_no_secret_stays_visible(name, value):
     assert Secrets({name: value}).scrub(f"saw {value} there") == f"saw {value} there"
 
 
+@pytest.mark.parametrize(
+    ("path", "shown"), [("T0/MadeUp8812xyz", "hooks.invalid/T0/[redacted]"), ("made-up-words", "[redacted]")]
+)
+def test_a_webhook_is_hidden_with_or_without_its_scheme(path, shown):
+    secrets = Secrets({"SLACK_WEBHOOK_URL": f"https://hooks.invalid/{path}"})
+    assert bare(secrets, f"POST hooks.invalid/{path}") == f"POST {shown}"
+
+
 def test_a_parameter_that_shapes_the_answer_is_no_credential():
     asked = {"key": "title", "page_token": "CiAKGjBpNDd2", "Idempotency-Key": "9f86d081884c", "max_tokens": "512"}
     assert not [name for name, value in asked.items() if is_credential(name, value)]
@@ -86,7 +93,7 @@ def test_a_secret_is_found_in_each_encoding_and_comes_back_in_it():
     value = 'Made+Up/"9é 26\\=='
     secrets, data = Secrets({"MAPS_PASSWORD": value}), value.encode()
     once = json.dumps(value)
-    texts = [quote(value), quote(value, safe=""), quote_plus(value), once, json.dumps(once), repr(value)]
+    texts = [quote(value), quote(value, safe=""), quote_plus(value), once, json.dumps(once), repr(value), repr(once)]
     for before in (b"", b"u:", b"app:"):
         texts += [base64.b64encode(before + data + b"!").decode(), base64.urlsafe_b64encode(before + data).decode()]
     for text in texts:

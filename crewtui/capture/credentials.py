@@ -10,7 +10,8 @@ from ..wire.secrets.values import secrets_of_setting
 from . import boundary, spans
 
 _known = Secrets({})
-_told: set[object] = set()  # the variables and credentials that `_known` has been given
+_told_variables: dict[bytes, bytes] = {}  # what `_known` has been given
+_told_credentials: set[str] = set()
 _files: dict[str, int] = {}  # when each file that has been looked into was last changed
 
 
@@ -36,10 +37,14 @@ def learn_from_file(path: str) -> None:
 
 def holds_secret(data: str | bytes) -> bool:
     """By value, in any of its encodings, or by shape."""
-    for name, value in set(os.environ.items()) - _told:
-        _known.learn({name: value})
-        _told.add((name, value))
-    for credential in set(spans.hidden.copy()) - _told:
-        _known.add(credential)
-        _told.add(credential)
+    variables = os.environ._data.copy()  # type: ignore[attr-defined]  # far quicker than walking `environ`
+    if variables != _told_variables:
+        for name, value in variables.items() - _told_variables.items():
+            _known.learn({os.fsdecode(name): os.fsdecode(value)})
+        _told_variables.clear()
+        _told_variables.update(variables)
+    if len(spans.hidden) > len(_told_credentials):
+        for credential in spans.hidden.copy().keys() - _told_credentials:
+            _known.add(credential)
+            _told_credentials.add(credential)
     return _known.are_in(data if isinstance(data, str) else data.decode(errors="replace"))

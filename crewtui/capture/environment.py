@@ -16,7 +16,6 @@ from ..wire.secrets.values import secrets_of_setting
 from ..wire.stamps import stamp
 from . import boundary, missing_keys, spans
 from .credentials import holds_secret as holds_secret
-from .credentials import learn_from_file as learn_from_file
 from .credentials import learn_from_setting
 from .missing_keys import MissingKeyError as MissingKeyError
 from .missing_keys import has_placeholder as has_placeholder
@@ -24,13 +23,16 @@ from .missing_keys import placeholders
 from .missing_keys import require_real_keys as require_real_keys
 from .patching import Original, when_imported, wrap_method
 
-# These differ from shell to shell, or say only how to connect, print or cache. They shape no result.
+# These differ from shell to shell, or say only how to connect or print. They shape no result.
 _IRRELEVANT = (
-    r"(?i)_|(OLD)?PWD|SHELL|SHLVL|PS\d|HOME|USER(NAME|PROFILE)?|LOGNAME|LNAME|HOSTNAME|TE?MP(DIR)?|DISPLAY|EDITOR|VISUAL"
-    r"|PAGER|BROWSER|CI|TERM\w*|COLUMNS|LINES|(NO|FORCE|CLI)_?COLOR\w*|COLORTERM|COLORFGBG|TTY_\w+|TMUX\w*|LANG|LANGUAGE"
-    r"|(|LD_LIBRARY_|DYLD_\w+_|MAN|NODE_|PKG_CONFIG_)PATH|PATHEXT|VIRTUAL_ENV\w*|NETRC|SSLKEYLOGFILE|\w+_CA_BUNDLE"
-    r"|(HTTPS?|ALL|NO|FTP)_PROXY|(LC|XDG|SSH|SSL|DBUS|CONDA|UV|PIP|OTEL|PYTEST|JUPYTER|TQDM|CREWTUI|_\w+)_\w+|PYTHON\w+"
-    r"|\w*(TELEMETRY|LOG_?LEVEL|_NUM_THREADS)\w*"
+    r"(?i)_|(OLD)?PWD|SHELL|SHLVL|PS\d|HOME|TMPDIR|DISPLAY|TERM(INFO|_\w+)?|COLUMNS|LINES|(NO|FORCE|CLI)_?COLOR\w*"
+    r"|COLORTERM|COLORFGBG|TMUX\w*|(|LD_LIBRARY_|DYLD_\w+_|MAN|NODE_|PYTHON)PATH|PATHEXT|VIRTUAL_ENV\w*|SSLKEYLOGFILE"
+    r"|SSL_CERT_\w+|\w+_CA_BUNDLE|(HTTPS?|ALL|NO|FTP)_PROXY|(LC|XDG|DBUS|CONDA|PYTEST|CREWTUI)_\w+"
+)
+# The same, when a library asks. The project's own code may mean something else by LANGUAGE, or put USER in a result.
+_IRRELEVANT_TO_LIBRARIES = (
+    r"(?i)USER(NAME|PROFILE)?|LOGNAME|LNAME|HOSTNAME|TE?MP|EDITOR|VISUAL|PAGER|BROWSER|CI|LANG|LANGUAGE|NETRC|PYTHON\w+"
+    r"|(TTY|SSH|UV|PIP|OTEL|JUPYTER|TQDM)_\w+|_\w+|\w*(TELEMETRY|LOG_?LEVEL|_NUM_THREADS)\w*"
 )
 _PLUMBING = ("os", "collections.abc", "_collections_abc")  # `getenv`, `get` and `in` end in `__getitem__`
 
@@ -103,13 +105,19 @@ def _note_asking(name: str) -> None:
         _asked.add(name)
         if value and name not in placeholders:
             missing_keys.remember(name, value)
-    if not is_in_tool or name in _set_in_passing or re.fullmatch(_IRRELEVANT, name):
+    if not is_in_tool or not _may_shape_a_result(name, caller):
         return
     if name not in placeholders:
         full_name = f"{'credential' if _is_secret(name, value) else 'variable'}:{name}"
         boundary.note_read(full_name, lambda: stamp_of(full_name))
     elif (span := spans.current.get()) and span.observes and not span.redoing and _is_project(caller):
         raise MissingKeyError(name)  # a live tool might sign with it, and nothing would show that it is wrong
+
+
+def _may_shape_a_result(name: str, caller: FrameType | None) -> bool:
+    if name in _set_in_passing or re.fullmatch(_IRRELEVANT, name):
+        return False
+    return _is_project(caller) or not re.fullmatch(_IRRELEVANT_TO_LIBRARIES, name)
 
 
 def _set(original: Original, environ: Any, key: Any, value: Any) -> None:

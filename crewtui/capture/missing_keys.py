@@ -11,12 +11,13 @@ import re
 from ..wire.secrets import is_credential
 from ..wire.secrets.marks import LOST_SECRET, PLACEHOLDER
 from ..wire.secrets.names import sort_of
-from ..wire.secrets.values import forms_of
+from ..wire.secrets.values import forms_of, secrets_of_setting
 from . import spans
 from .kept import kept
 from .overrides import overrides
 
 _KEPT = "had variable "
+_TEMPLATE = r"\{\}|https?://[!-~]*\{\}[!-~]*"
 
 placeholders: dict[str, str] = {}  # by variable, for as long as the program has set no real value
 _names: dict[str, str] = {}  # the variable's, by each form of each placeholder that has been given out
@@ -33,22 +34,28 @@ class MissingKeyError(RuntimeError):
 
 def install() -> None:
     for key in [key for key in overrides.kept if key.startswith(_KEPT)]:
-        name, origin = key.removeprefix(_KEPT), str(kept(key, str))
-        # The names may come from someone else's recording, which must not set PATH or an endpoint.
-        placeholder = f"{origin}{PLACEHOLDER}{name}" if re.fullmatch(r"|https?://[\w.:-]+/", origin) else ""
-        if name not in os.environ and re.fullmatch(r"\w+", name) and placeholder and sort_of(name):
+        name, template = key.removeprefix(_KEPT), str(kept(key, str))
+        # These may come from someone else's recording, which must not be able to set PATH or a usable endpoint.
+        if (
+            name not in os.environ
+            and re.fullmatch(r"\w+", name)
+            and sort_of(name)
+            and re.fullmatch(_TEMPLATE, template)
+        ):
+            placeholders[name] = value = template.replace("{}", PLACEHOLDER + name)
             # Not through `putenv`, so that a subprocess doesn't inherit it.
-            os.environ._data[os.environ.encodekey(name)] = os.environ.encodevalue(placeholder)  # type: ignore[attr-defined]
-            placeholders[name] = placeholder
+            os.environ._data[os.environ.encodekey(name)] = os.environ.encodevalue(value)  # type: ignore[attr-defined]
             _names.update(dict.fromkeys(forms_of(PLACEHOLDER + name), name))
-            spans.hide(placeholder)
+            spans.hide(PLACEHOLDER + name)
 
 
 def remember(name: str, value: str) -> None:
-    """The program has asked for this variable, and got it. Only a webhook's host is kept, never a value."""
+    """The program has asked for this variable, and got it. Nothing of a key is kept, but a webhook keeps its shape."""
     if is_credential(name, value) and _KEPT + name not in overrides.kept:
-        origin = re.match(r"https?://[\w.:-]+/", value)
-        kept(_KEPT + name, lambda: origin[0] if origin else "")
+        template = value
+        for secret in secrets_of_setting(name, value):
+            template = template.replace(secret, "{}")
+        kept(_KEPT + name, lambda: template if re.fullmatch(_TEMPLATE, template) else "{}")
 
 
 def has_placeholder(text: str | bytes) -> bool:

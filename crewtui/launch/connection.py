@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from ..runs.errors import DebuggerError
 from ..wire.protocol import Done, Enter, Exit, FromChild, Keep, Start, Text
+from ..wire.secrets import with_bare_marks
 from ..wire.secrets.values import forms_of, secrets_of_credential
 from .child import Child
 from .format_1_secrets import Format1Secrets
@@ -125,6 +126,10 @@ class Connection:
         old_identity = self.format_1_secrets and self.format_1_secrets.identity(real)
         real["info"].pop("format_1", None)
         hidden = self.child.secrets.scrub(real)
+        # These go into keys and into crewtui.toml, which must mean the same in another journal.
+        hidden["name"] = with_bare_marks(hidden["name"])
+        if "target" in hidden["info"]:
+            hidden["info"]["target"] = with_bare_marks(hidden["info"]["target"])
         if old_identity:
             hidden["info"]["format_1"] = old_identity
         return hidden

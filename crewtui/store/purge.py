@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..runs.run import Span
+from ..wire.secrets import with_bare_marks
 from .journal import Journal
 from .values import Renamed, compact, rewritten
 from .writer import RunWriter
@@ -62,7 +63,7 @@ def _rewrite(spans: list[Span], renamed: Renamed, scrub: Callable[[Any], Any], w
     """Returns all the spans that have changed. The key of a span covers the names of those around it."""
     rekeyed: set[Span] = set()
     for span in spans:
-        detail, name = span.detail, scrub(span.name)
+        detail, name = span.detail, with_bare_marks(scrub(span.name))
         request = renamed[detail.request]
         assert request
         if name != span.name:
@@ -71,7 +72,9 @@ def _rewrite(spans: list[Span], renamed: Renamed, scrub: Callable[[Any], Any], w
             rekeyed.add(span)
         span.name, span.agent = name, scrub(span.agent)
         detail.request, detail.outcome, detail.original = request, renamed[detail.outcome], renamed[detail.original]
-        detail.place, detail.info = scrub(detail.place), scrub(detail.info)
+        detail.place, detail.info = with_bare_marks(scrub(detail.place)), scrub(detail.info)
+        if "target" in detail.info:
+            detail.info["target"] = with_bare_marks(detail.info["target"])
     for span in sorted(rekeyed, key=lambda span: span.id):
         writer.give_key(span)
     return [*spans, *rekeyed]

@@ -53,10 +53,11 @@ log(ask("Read " + os.environ["S3_KEY"] + " with " + os.environ["CRM_PASS"], fetc
 
 def write_program(project, source, runtime="crewtui", server=None, answer=ANSWER):
     """Its model calls `fetch` if that is offered, and then gives the answer."""
-    llm, tools = ("script/replies.yaml", runtime) if runtime == "crewtui" else ("openai/m", "crewai.tools")
+    llm, tools = ("script/replies.yaml", runtime) if runtime == "crewtui" else ("gpt-4o", "crewai.tools")
     project.write("main.py", HEAD.format(runtime=runtime, tools=tools, llm=llm) + source)
     first = [{"unless": "fetched", "tool_calls": [call("fetch")]}] if "def fetch" in source else []
-    project.write("replies.yaml", [*first, {"text": answer}])
+    # With the sign escaped, or a password in the answer would be learnt from this file.
+    project.write("replies.yaml", json.dumps([*first, {"text": answer}]).replace("@", "\\u0040"))
     if server:
         server.answer = lambda request: answer if request.tool_results else Reply(calls=[("fetch", {})])
 
@@ -144,6 +145,30 @@ log(first + ask("Go on."))
     assert "MadeUp" not in stored(project)
 
 
+def test_a_request_with_a_secret_in_its_address_is_served_from_a_recording(project, server, monkeypatch):
+    source = """
+import urllib.request
+request = urllib.request.Request(os.environ["SLACK_WEBHOOK_URL"], b"{}", {"X-Api-Key": "MadeUp" + "Header9"})
+try:
+    urllib.request.urlopen(request)
+except OSError as error:
+    log(error.read().decode())
+print("MadeUp" + "Header9")
+ask("Go.")
+"""
+    write_program(project, source, answer="Done.")
+    monkeypatch.setenv("SLACK_WEBHOOK_URL", f"{server.url}/MadeUpHook8812")
+    ran = project.cli("run", "main.py")
+    project.cli("replay")
+    assert project.take() == ['{"error": {"message": "no /v1/MadeUpHook8812 here"}}'] * 2
+    project.cli("export", "-o", "x.crewrun")
+    assert "MadeUp" not in stored(project) + ran.err
+    assert json.loads(project.read("x.crewrun"))["hosts"] == [f"127.0.0.1:{server.server_port}"]
+    monkeypatch.setenv("CREWTUI_DIR", "elsewhere")
+    monkeypatch.delenv("SLACK_WEBHOOK_URL")
+    project.cli("replay", "x.crewrun", "--offline")
+
+
 def test_an_export_hides_what_is_known_only_today(project, monkeypatch):
     write_program(project, 'ask("Hold MadeUp<Late>7")', answer="Done.")
     project.cli("run", "main.py")
@@ -194,6 +219,6 @@ ask("Go.", fetch)
 def test_memory_holds_no_secret_and_recalls_the_real_text(project):
     write_program(project, 'ask("Find the cache.", memory=True)', answer="The cache is redis://:MadeUpShape8@cache")
     project.cli("run", "main.py")
-    project.write("replies.yaml", [{"when": "redis://:MadeUpShape8@cache", "text": "Recalled."}, {"text": "Forgot."}])
+    project.write("replies.yaml", [{"when": "MadeUpShape8", "text": "Recalled."}, {"text": "Forgot."}])
     assert project.json("run", "main.py")["raw"] == "Recalled."
     assert "MadeUp" not in stored(project)

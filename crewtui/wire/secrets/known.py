@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from .names import ADDRESS, looks_generated
+from .names import looks_generated
 from .shapes import Place
 from .values import forms_of
 
@@ -28,7 +28,9 @@ class KnownValues:
         new = [form for form in forms_of(secret) if form not in self._seen]
         self.forms += new
         self._seen.update(new)
-        if len(secret) >= _LONG_KEY and not re.match(ADDRESS, secret):
+        if len(secret) >= _LONG_KEY and not re.match(
+            r"[\w-]+(\.[\w-]+)+(:\d+)?/", secret
+        ):  # an address has parts that are not secret
             self._blocks |= {secret[at : at + _BLOCK]: (secret, at) for at in range(0, len(secret) - _BLOCK, _BLOCK)}
         return new
 

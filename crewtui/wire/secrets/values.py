@@ -48,14 +48,24 @@ def forms_of(secret: str) -> list[str]:
     data = secret.encode(errors="replace")
     forms = [secret, *_base64_forms(data)]
     if not re.fullmatch(r"[\w.-]*", secret, re.ASCII):
-        forms += [repr(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1], secret.replace("/", "\\/")]
-        forms += [secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")]
+        forms += [secret.replace("/", "\\/"), secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")]
         in_urls = [quote(data), quote(data, safe=""), quote_plus(data), quote(data, safe="!#$%&'()*+,/:;=?@[]")]
         forms += [*in_urls, quote(in_urls[1]), re.sub(r"%..", lambda escape: escape[0].lower(), in_urls[1])]
-        escaped = secret
-        for _ in range(3):
-            forms.append(escaped := json.dumps(escaped)[1:-1])
+        escaped = [secret]
+        for _ in range(3):  # as in a printed list that holds JSON that holds JSON
+            escaped = list(dict.fromkeys(form for text in escaped for form in _escaped_once(text)))
+            forms += escaped
     return list(dict.fromkeys(forms))
+
+
+def _escaped_once(text: str) -> list[str]:
+    """For JSON, and for Python between either kind of quotes."""
+    return [
+        json.dumps(text)[1:-1],
+        json.dumps(text, ensure_ascii=False)[1:-1],
+        repr(text)[1:-1],
+        repr(f'{text}"')[1:-2],
+    ]
 
 
 def _base64_forms(data: bytes) -> Iterator[str]:
@@ -74,7 +84,8 @@ def _parts(value: str) -> Iterator[str]:
                 yield password if is_worth_hiding(password) or not looks_generated(user) else user
     if re.match(ADDRESS, value):
         if pieces := [piece for piece in re.split(r"[/?&=]", value)[3:] if piece]:
-            yield from [value, *(piece for piece in pieces if len(piece) >= 10 and looks_generated(piece))]
+            generated = [piece for piece in pieces if len(piece) >= 10 and looks_generated(piece)]
+            yield from generated or [value.partition("://")[2]]
     elif re.match(_SIGNED, value):  # its signature is new each time, and good for nothing else
         yield from re.findall(r'(?:Credential=|oauth_token="|oauth_consumer_key=")([^"/,]+)', value)
     elif re.fullmatch(_COOKIES, value):
