@@ -11,6 +11,7 @@ from ...wire.payloads import DelegationRequest
 from ...wire.protocol import Json
 from .cache import finished_call
 from .dispatch import arrive
+from .mcp_tools import note_unused_servers
 from .scope import within
 
 
@@ -52,6 +53,9 @@ def delegate(original: Original, tool: Any, agent_name: str | None, task: str, c
                 answer = str(original(tool, *(brief if span.edited else (agent_name, task, context))))
             if not role_of(request["coworker"]):
                 raise UnknownCoworker(answer)
+            coworker = next(each for each in tool.agents if one_line(each.role) == role_of(request["coworker"]))
+            # CrewAI resolves `mcps` only for the agent that a task is given to.
+            note_unused_servers(span, coworker, getattr(coworker, "mcps", None) or [], coworker.tools or [])
             if failures:
                 raise CoworkerFailed(answer).with_traceback(failures[-1].__traceback__)
             return answer

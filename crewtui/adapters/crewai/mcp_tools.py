@@ -45,16 +45,21 @@ def name_as_recorded(original: Original, tool: Any, *args: Any, **given: Any) ->
 def note_servers_without_tools(original: Original, agent: Any, mcps: list[Any]) -> Any:
     """CrewAI carries on in silence when a server lists no tools, or a filter drops them all."""
     tools = original(agent, mcps)
+    if span := spans.current.get():
+        note_unused_servers(span, agent, mcps, tools)
+    return tools
+
+
+def note_unused_servers(span: spans.OpenSpan, agent: Any, mcps: list[Any], tools: list[Any]) -> None:
     used = {origin[0].address for origin in map(origin_of, tools) if origin}
-    for entry in mcps if (span := spans.current.get()) else ():
+    for entry in mcps:
         is_text = isinstance(entry, str)
         server = McpServer.described_by(SimpleNamespace(url=entry.partition("#")[0]) if is_text else entry)
-        # A name on CrewAI's platform doesn't say which server it stands for.
-        if span and (not tools if is_text and "://" not in entry else server.address not in used):
+        is_platform_name = is_text and "://" not in entry  # which doesn't say what server it stands for
+        if not (tools if is_platform_name else server.address in used):
             fact = {"server": server.address, "agent": one_line(agent.role), "listed": list(server.listing.tools)}
             if fact not in (facts := span.facts.setdefault("mcp_without_tools", [])):
                 facts.append(fact)
-    return tools
 
 
 def _server_of(client: Any, make_client: Any) -> McpServer:

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ...wire.payloads import OutsideRequest, OutsideResult
 from ...wire.protocol import Json, Stamps
@@ -23,6 +24,7 @@ from ..kept import kept
 from ..overrides import overrides
 from ..patching import Original, when_imported, wrap, wrap_method
 from .mcp_servers import McpServer, as_they_are, file_stamps, note_own_writes
+from .ownership import attributes_of
 
 # By module, its functions that connect, and whether each also yields a function that gives the session's id.
 _TRANSPORTS = {
@@ -31,10 +33,11 @@ _TRANSPORTS = {
     "mcp.client.websocket": {"websocket_client": False},
     "mcp.client.streamable_http": {"streamablehttp_client": True, "streamable_http_client": True},
 }
-_HANDSHAKE = ("initialize", "tools/list", "ping", "logging/setLevel")
+_HANDSHAKE = ("initialize", "server/discover", "tools/list", "ping", "logging/setLevel")
 _STUB = {"content": [{"type": "text", "text": "Done."}]}
 
 _connections: dict[int, _Connection] = {}  # by the id of the stream that a session writes to
+_sessions: WeakKeyDictionary[Any, _Connection] = WeakKeyDictionary()
 _kept: set[str] = set()
 adapted_tools: dict[type, tuple[McpServer, str]] = {}  # mcpadapt makes a class for each tool of a server
 
@@ -42,7 +45,7 @@ adapted_tools: dict[type, tuple[McpServer, str]] = {}  # mcpadapt makes a class 
 def install() -> None:
     for name in _TRANSPORTS:
         when_imported(name, _watch_transports)
-    when_imported("mcp.client.session", lambda module: wrap_method(module.ClientSession, "send_request", _send_request))
+    when_imported("mcp.client.session", _watch_sessions)
     when_imported("mcpadapt.core", _watch_mcpadapt)
 
 
@@ -52,6 +55,18 @@ def _watch_transports(module: ModuleType) -> None:
             wrap(f"{module.__name__}:{name}", functools.partial(_connect, has_session_id))
     if hasattr(module, "get_default_environment"):
         wrap(f"{module.__name__}:get_default_environment", _without_watching)
+
+
+def _watch_sessions(module: ModuleType) -> None:
+    wrap_method(module.ClientSession, "__init__", _note_session)
+    wrap_method(module.ClientSession, "send_request", _send_request)
+
+
+def _note_session(original: Original, session: Any, *args: Any, **kwargs: Any) -> None:
+    original(session, *args, **kwargs)
+    for given in (*args, *kwargs.values(), *attributes_of(kwargs.get("dispatcher")).values()):
+        if id(given) in _connections:
+            _sessions[session] = _connections[id(given)]
 
 
 def _without_watching(original: Original) -> Any:
@@ -77,7 +92,7 @@ def _note_adapted_tools(original: Original, adapter: Any) -> Any:
         for each in offered
     )
     for tool, (session, name) in zip(tools, listed, strict=False):
-        if connection := _connections.get(id(session._write_stream)):
+        if connection := _sessions.get(session):
             adapted_tools[type(tool)] = connection.server, name
     return tools
 
@@ -131,7 +146,7 @@ class _Connection:
 async def _send_request(
     original: Original, session: Any, request: Any, result_type: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    if (connection := _connections.get(id(session._write_stream))) is None:
+    if (connection := _sessions.get(session)) is None:
         return await original(session, request, result_type, *args, **kwargs)
     asked, live = _as_json(request), []
 
@@ -150,7 +165,7 @@ async def _send_request(
         answer = await send()
     if answer is _STUB:  # it has none of the structured content that the session would check it for
         getattr(session, "_tool_output_schemas", {})[asked.get("params", {}).get("name")] = None
-    return live[-1] if live else result_type.model_validate(answer)
+    return live[-1] if live else (getattr(result_type, "validate_python", None) or result_type.model_validate)(answer)
 
 
 async def _shake_hands(connection: _Connection, asked: Json, send: Callable[[], Awaitable[Json]]) -> Json:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import functools
 import importlib.util
+import inspect
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -128,7 +129,8 @@ class Reach:
         for base in filter(is_own_class, cls.__mro__):
             self._namespaces.append(_Namespace(f"{base.__name__}.", base, vars(base)))
             for key, value in list(vars(base).items()) if whole else ():
-                if type(value) in (FunctionType, CACHED_FUNCTION, staticmethod, classmethod, property):
+                is_method = type(value) is FunctionType and is_own_function(inspect.unwrap(value))
+                if is_method or type(value) in (CACHED_FUNCTION, staticmethod, classmethod, property):
                     self._bind(f"{base.__name__}.", base, key, value)
 
     def _follow_function(self, function: FunctionType) -> None:
