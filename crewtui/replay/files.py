@@ -134,14 +134,16 @@ class Files:
 
     def _track(self, path: Path, span: Span, is_foreign: bool) -> None:
         name = self._name(path)
-        known = self._changed.get(name) or self._changed.setdefault(name, _Changed(path_stamp("file", path)))
+        is_append = span.request.get("how") == "append"
+        if (known := self._changed.get(name)) is None:
+            known = self._changed[name] = _Changed(path_stamp("file", path))
+            if is_append and known.stamp == content_stamp(b""):  # opening it has already created it
+                self._writer.note([("file", name, change_note(None, known.stamp))])
         known.has_foreign_text = is_foreign
         self._unnoted[name] = span.enclosing("tool") or span
-        if span.request.get("how") != "append":
+        if not is_append:
             known.is_rewritten = True
             self._appends.pop(name, None)
-        elif known.stamp == content_stamp(b""):  # opening it to append has already created it
-            self._writer.note([("file", name, change_note(None, known.stamp))])
 
     def _made_beside(self) -> Iterator[Path]:
         """What libraries and subprocesses have just written in the program's output folders, which it may wipe."""

@@ -82,7 +82,7 @@ def test_a_seeded_program_draws_as_it_would_alone_even_when_its_tool_is_served(p
 
     def draw() -> str:
         """Draw."""
-        return f"did draw {random.random()}"
+        return f"did draw: {random.random()}"
 
     def after(output):
         Path("last.txt").write_text(str(random.random()))
@@ -145,3 +145,26 @@ def test_only_ids_that_were_generated_here_are_left_out_of_a_request():
     (first, sent), (second, sent_again) = request(old), request(new)
     assert sent == sent_again == f"<generated id 1> about {given}, again <generated id 1>"
     assert second.restore(first.neutralise_echoes(f"reply to {old}")) == f"reply to {new}"
+
+
+def test_a_live_tool_reads_the_real_clock_and_one_that_is_redone_reads_what_it_read(project):
+    source = '''
+    import random, uuid
+    CART = []
+
+    def add() -> str:
+        """Add."""
+        CART.append(f"{time.time()} {uuid.uuid4()} {random.random()}")
+        return "did add:"
+
+    def after(output):
+        Path("cart.json").write_text(json.dumps(CART))
+        return output
+    '''
+    write_program(project, source, calls=["add"])
+    carts = []
+    for command in (["run"], ["replay"], ["replay", "--from", "t"]):
+        project.cli(*command)
+        carts.append(set(json.loads(project.read("cart.json"))[0].split()))
+    assert carts[0] == carts[1]
+    assert carts[0].isdisjoint(carts[2])

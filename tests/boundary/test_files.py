@@ -64,9 +64,9 @@ def before(inputs):
 def write_program(project, source, tools=(), calls=(), description="Go."):
     """One task, which makes the `calls` in order. A function named `before` or `after` is a kickoff hook."""
     project.write("program.py", IMPORTS + textwrap.dedent(source))
-    rules = [{"when": f"did {name}", "tool_calls": [call(then)]} for name, then in itertools.pairwise(calls)]
+    rules = [{"when": f"did {name}:", "tool_calls": [call(then)]} for name, then in itertools.pairwise(calls)]
     first = [{"tool_calls": [call(calls[0])]}] if calls else []
-    last = {"when": f"did {calls[-1]}"} if calls else {}
+    last = {"when": f"did {calls[-1]}:"} if calls else {}
     project.write("replies.yaml", [{**last, "text": "Done."}, *reversed(rules), *first])
     hooks = {f"{n}_kickoff_callbacks": [code(f"program.{n}")] for n in ("before", "after") if f"def {n}(" in source}
     worker = agent("Worker", tools=[code(f"program.{name}") for name in tools or calls])
@@ -183,3 +183,155 @@ def test_only_text_that_no_run_wrote_is_copied_aside(project):
     os.environ["MODE"] = "w"
     assert project.cli("replay").err.count("overwritten") == 2
     assert backups(project) == ["Corrected.", "Mine.Added.Added."]
+
+
+READERS = {
+    "opens": "open('a.txt').read()",
+    "sizes": "os.path.getsize('b.txt')",
+    "globs": "sorted(glob.glob('inbox/*.txt'))",
+    "walks": "[names for _, _, names in os.walk('tree')]",
+    "tests": "Path('flag').exists()",
+    "fails": "open('missing.txt').read() if os.access('a.txt', os.R_OK) else ''",
+    "looks_outside": "Path('../shared.txt').read_text()",
+    "only_tests": "os.path.isfile('a.txt')",
+    "keeps_house": "logging.FileHandler('x.log').close() or tempfile.TemporaryFile().close()",
+}
+
+
+def test_a_tool_runs_again_when_a_path_that_it_read_has_changed(project):
+    tool = """
+    def {0}() -> str:
+        "Read."
+        try:
+            return "did {0}: " + str({1})
+        except OSError:
+            return "did {0}:"
+    """
+    write_program(project, "".join(tool.format(*each) for each in READERS.items()), calls=list(READERS))
+    first, changed = ["a.txt", "b.txt", "inbox/1.txt", "tree/deep/1", "../shared.txt"], ["a.txt", "b.txt"]
+    for name in first:
+        project.write(name, "old")
+    project.cli("run")
+    assert ran(project) == list(READERS)
+    project.cli("replay")
+    assert ran(project) == []
+    for name in (*changed, "inbox/2.txt", "tree/deep/2", "flag", "missing.txt", "../shared.txt", "x.log"):
+        project.write(name, "newer")
+    project.cli("replay")
+    assert ran(project) == list(READERS)[:-2]
+
+
+def ran(project):
+    return [s["name"] for s in project.json("show")["spans"] if s["kind"] == "tool" and s["source"] == "live"]
+
+
+WRITERS = '''
+DIARY = open("diary.txt", "a")
+
+def before(inputs):
+    global RESULTS
+    if "KEEP" not in os.environ:
+        shutil.rmtree("out", ignore_errors=True)
+    Path("table.csv").write_text("name\\n")
+    Path("todo.txt").write_text("pending")
+    RESULTS = open("results.txt", "w")
+    RESULTS.write("before ")
+    print("begun", file=DIARY)
+    return inputs
+
+def draft() -> str:
+    """Write."""
+    if not os.path.exists("out"):
+        os.makedirs("out/empty")
+    Path("out/report.md").write_text("draft")
+    Path("out/key.txt").write_text(os.environ["SHOP_API_KEY"])
+    Path("../outside.txt").write_text("far")
+    return "did draft: " + Path("out/report.md").read_text()
+
+def review() -> str:
+    """Read."""
+    return "did review: " + Path("out/report.md").read_text() + str(os.path.exists("out/final.md"))
+
+def finish() -> str:
+    """Write."""
+    Path("out/report.md").write_text("revised")
+    shutil.copy("out/report.md", "out/final.md")
+    os.remove("todo.txt")
+    is_new = not os.path.exists("out/ledger.csv")
+    for name in ("table.csv", "out/ledger.csv"):
+        with open(name, "a") as file:
+            file.write("new " * is_new + "Ada\\n")
+    RESULTS.write("during ")
+    return "did finish:"
+
+def after(output):
+    RESULTS.write("after")
+    return output
+'''
+
+
+def test_served_tools_leave_the_files_that_they_left(project, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "sk-shop-0123456789abcdef")
+    write_program(project, WRITERS, calls=["draft", "review", "finish"])
+    project.cli("run")
+    left = contents(project)
+    spans = project.json("show")["spans"]
+    assert [spans[s["parent"] - 1]["kind"] for s in spans if s["name"] == "diary.txt"] == ["task"]
+    assert (left["results.txt"], left["table.csv"]) == (b"before during after", b"name\nnew Ada\n")
+
+    with monkeypatch.context() as patch:
+        patch.setenv("KEEP", "1")
+        project.cli("replay")
+        assert (ran(project), contents(project)) == ([], left)
+
+    (project.folder / "../outside.txt").unlink()
+    project.cli("replay")
+    del left["out/key.txt"]
+    assert (ran(project), contents(project), backups(project)) == ([], left, [])
+    assert not (project.folder / "../outside.txt").exists()
+
+
+def test_a_file_is_not_put_back_through_a_link(project):
+    source = '''
+    def save() -> str:
+        """Write."""
+        Path("out/report.md").write_text("report")
+        return "did save:"
+    '''
+    write_program(project, source, calls=["save"])
+    (project.folder / "out").mkdir()
+    project.cli("run")
+    shutil.rmtree(project.folder / "out")
+    (elsewhere := project.folder.parent / "elsewhere").mkdir()
+    (project.folder / "out").symlink_to(elsewhere)
+    project.cli("replay")
+    assert (ran(project), list(elsewhere.iterdir())) == ([], [])
+
+
+def test_a_write_that_is_stubbed_only_seems_to_happen(project):
+    source = '''
+    def tidy() -> str:
+        """Tidy up."""
+        if "WRITE" in os.environ:
+            Path("a.tmp").write_text("new")
+            os.replace("a.tmp", "a.txt")
+            shutil.rmtree("inbox")
+            with open("a.txt", "a") as file:
+                file.write(" and more")
+        return f"did tidy: {open('a.txt').read()} {os.path.exists('inbox')}"
+
+    def save() -> str:
+        """Write."""
+        Path("saved.txt").write_text("saved")
+        return "did save:"
+    '''
+    write_program(project, source, calls=["save", "tidy"])
+    project.write("a.txt", "old")
+    project.write("inbox/letter.txt", "Dear")
+    project.cli("run")
+    left = contents(project)
+    os.environ["WRITE"] = "1"
+    assert "tidy" in project.cli("replay", code=3).err
+    project.cli("replay", "1", "--tools", "stub")
+    assert "did tidy: new and more False" in project.cli("show", "--json").out
+    assert contents(project) == left

@@ -13,14 +13,15 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
-from .. import boundary
+from .. import boundary, spans
 from ..context import setting
 from ..overrides import overrides
 
 # Whatever these modules do to files is housekeeping: imports, logs, locks, caches, settings and vector stores.
 _HOUSEKEEPERS = frozenset(
     """
-    importlib zipimport pkgutil pkg_resources importlib_metadata py_compile linecache inspect traceback sysconfig
+    importlib._bootstrap importlib._bootstrap_external importlib.metadata importlib_metadata zipimport pkgutil
+    py_compile linecache inspect traceback sysconfig
     tempfile ssl certifi truststore netrc mimetypes platform distro zoneinfo gettext ctypes multiprocessing subprocess
     logging loguru structlog coverage filelock portalocker fasteners
     diskcache requests_cache hishel joblib.memory tiktoken huggingface_hub matplotlib.font_manager
@@ -31,6 +32,7 @@ _HOUSEKEEPERS = frozenset(
 _HOUSEKEEPING_FUNCTIONS = {("dotenv.main", "load_dotenv"), ("shutil", "which")}
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__", ".crewtui"}
 _DEVICES = ("/dev/", "/proc/", "/sys/")
+_OWN_PACKAGE = f"{__name__.partition('.')[0]}."
 
 project = ""  # the working directory at the start, with a separator at its end
 descriptors: dict[int, str] = {}  # the path of each that `os.open` made, since calls can be relative to one
@@ -47,8 +49,11 @@ def settle() -> None:
     folders = (os.path.join(folder, "") for folder in [*ours, overrides.memory_folder] if folder)
     _never_watched = (*_DEVICES, *(folder for folder in folders if not project.startswith(folder)))
     settings = [value for name, value in os.environ.items() if name.startswith("XDG_") and name.endswith("_HOME")]
-    settings += ["/etc", "/usr", f"{home}/Library", os.path.join(home, "AppData"), sys.prefix, sys.base_prefix]
-    _left_to_libraries = (os.path.join(home, "."), *(os.path.join(each, "") for each in settings if each))
+    settings += ["/etc", os.path.join(home, "Library"), os.path.join(home, "AppData"), f"{project}.cache"]
+    prefixes = ("/usr", "/usr/local", sys.prefix, sys.base_prefix)
+    settings += [os.path.join(prefix, part) for prefix in prefixes for part in ("bin", "lib", "share", "ssl")]
+    starts = (os.path.join(home, "."), *(os.path.join(each, "") for each in settings if each))
+    _left_to_libraries = tuple(start for start in starts if not project.startswith(start))
 
 
 def directly() -> AbstractContextManager[None]:
@@ -103,14 +108,12 @@ def is_housekeeping(path: str) -> bool:
     if _is_never_watched(path) or is_temporary(path):
         return True
     by_library = False
-    for frame in boundary.callers():
-        if boundary.is_project_code(frame):
-            break
+    for frame in _libraries_calling():
         module = module_of(frame)
         if _is_housekeeper(module) or (module, frame.f_code.co_name) in _HOUSEKEEPING_FUNCTIONS:
             return True
         by_library = by_library or module.partition(".")[0] not in sys.stdlib_module_names
-    return by_library and path.startswith(_left_to_libraries) and not is_in_project(path)
+    return by_library and path.startswith(_left_to_libraries)
 
 
 def note_if_temporary(path: str) -> None:
@@ -122,6 +125,15 @@ def note_if_temporary(path: str) -> None:
 
 def module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
+
+
+def _libraries_calling() -> Iterator[FrameType]:
+    """Up to the project's code or the start of the span. What lies beyond, such as a tracer, only wraps the step."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and not boundary.is_project_code(frame) and frame.f_globals is not vars(spans):
+        if not module_of(frame).startswith(_OWN_PACKAGE):
+            yield frame
+        frame = frame.f_back
 
 
 def _is_never_watched(path: str) -> bool:

@@ -19,6 +19,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from .. import boundary, spans
+from ..context import setting
 from ..credentials import holds_secret
 from . import appends, places, record
 
@@ -31,7 +32,7 @@ def collecting(tool: spans.OpenSpan) -> Iterator[None]:
     """Around a tool's real work. A tool can also write through a file that the program had opened before."""
     if tool.redoing:  # its own changes will only seem to be made
         _put_all_back(tool, through_open_files=False)
-    being_written = (each for each in flush_open_files().items() if each[1] in record.made and "a" not in each[0].mode)
+    being_written = (each for each in _flush_before(tool).items() if each[1] in record.made and "a" not in each[0].mode)
     positions = {file: _size(path) for file, path in being_written}
     try:
         yield
@@ -53,7 +54,7 @@ def put_back(tool: spans.OpenSpan) -> None:
 
 
 def _put_all_back(tool: spans.OpenSpan, through_open_files: bool = True) -> None:
-    still_open = {path: file for file, path in flush_open_files().items()}
+    still_open = {path: file for file, path in _flush_before(tool).items()}
     with boundary.unwatched():
         for name, encoded in tool.recorded.get("wrote", {}).items():
             sort, _, subject = name.partition(":")
@@ -74,6 +75,12 @@ def flush_open_files() -> dict[IO[Any], str]:
             file.flush()
             flushed[file] = path
     return flushed
+
+
+def _flush_before(tool: spans.OpenSpan) -> dict[IO[Any], str]:
+    """What is waiting in the buffers was not written by this tool."""
+    with setting(spans.current, tool.parent):
+        return flush_open_files()
 
 
 def _put_back(sort: str, path: str, offset: int, content: bytes, open_file: IO[Any] | None) -> None:
