@@ -145,7 +145,15 @@ def test_a_request_reads_as_one_conversation_and_every_value_in_it_counts(name):
 def test_a_shape_that_is_not_known_is_kept_whole():
     request, _ = described("https://api.anthropic.com/v1/messages", {"model": "m", "messages": [["odd"]]})
     check_request("model", request)
-    assert request["params"] == {"messages": [["odd"]]}
+    assert request["params"] == {"messages": [["odd"]], "path": "/messages"}
+
+
+def test_the_same_conversation_through_another_api_is_another_request():
+    said = [{"role": "user", "content": "Hi."}]
+    chat = described("https://api.openai.com/v1/chat/completions", {"model": "m", "messages": said})
+    assert described("https://api.openai.com/v1/responses", {"model": "m", "input": said}) != chat
+    url, body = REQUESTS["bedrock/nova"]
+    assert described(f"{url}-stream", body) != described(url, body)
 
 
 @pytest.mark.parametrize(

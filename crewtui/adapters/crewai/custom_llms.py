@@ -6,36 +6,61 @@ import functools
 import inspect
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from types import CodeType, ModuleType
 from typing import Any
 
+from ...capture import spans
 from ...capture.fingerprint import fingerprint
+from ...capture.model_calls.calls import SpanClass
 from ...capture.overrides import overrides
-from ...wire.protocol import Stamps
+from ...capture.tool_watch import ToolSpan, WatchedTool
+from ...capture.tool_watch.ownership import attributes_of
+from ...wire.payloads import ModelRequest
+from ...wire.protocol import Json, SpanInfo
 
 _CLIENTS = re.compile(r"(openai|anthropic|litellm|groq|ollama|mistralai|google\.genai)\b|crewai\.llm(s\.providers|$)")
 _MODEL_PATH = re.compile(r"/chat/completions$|/v1/(messages|responses)$|/api/(chat|generate)$|:generateContent")
+_NOT_SETTINGS = ("_token_usage", "stop")  # CrewAI's own count, and the stop words, which are in the request
+
+
+class _Span(ToolSpan):
+    span_kind = "model"
+
+    def ask_for_redo(self) -> None:
+        """It may count its calls, but running it again for that could cost as much as the call did."""
+
+
+class _AsyncSpan(_Span, spans.AsyncOpenSpan):
+    pass
 
 
 def is_recorded_at_its_request(llm: Any) -> bool:
     """Whether it will send a request that we know, going by the clients and addresses that it holds or names.
 
-    This has to be settled before the call, which a replay may skip. Either mistake is safe: see `whole_calls`.
+    This has to be settled before the call, which a replay may skip. Either mistake is safe: a call that is recorded
+    whole is watched like a tool, and one that turns out to send nothing just runs again.
     """
     if any(_CLIENTS.match(each.__module__) for each in type(llm).__mro__):
         return True
     if overrides.format_1:  # there, an LLM that passed its call on to another was one span
         return False
-    held = [*vars(llm).values(), *(getattr(llm, "__pydantic_private__", None) or {}).values()]
-    held += (getattr(llm, "__pydantic_extra__", None) or {}).values()
+    held = list(attributes_of(llm).values())
     held += [item for value in held if isinstance(value, (list, tuple)) for item in value]
     return any(map(_leads_to_a_model, held)) or _code_leads_to_a_model(llm.__class__)
 
 
-@contextmanager
-def watched(llm: Any, name: str) -> Iterator[Stamps]:
-    yield {"code:": fingerprint(llm)}
+def open_span(llm: Any, span_class: SpanClass, request: ModelRequest, info: SpanInfo) -> spans.OpenSpan:
+    """It is served like a tool that reads: while its code, its settings and all that it read are unchanged."""
+
+    def settings() -> Json:
+        return {key: value for key, value in attributes_of(llm).items() if key not in _NOT_SETTINGS}
+
+    watched_class = _AsyncSpan if span_class is spans.AsyncOpenSpan else _Span
+    info = info | {"stamps": {"code:": _code_stamp(llm.__class__)}}
+    return watched_class(request["model"], request, WatchedTool((type(llm),), llm, settings), **info)
+
+
+_code_stamp = functools.cache(fingerprint)
 
 
 @functools.cache

@@ -51,15 +51,16 @@ class _Meter(Call):
 
 
 async def run_custom(call: LlmCall, span_class: SpanClass) -> Any:
-    """It is served like a tool that reads: while its code, its settings and all that it read are unchanged."""
-    with custom_llms.watched(call.llm, call.name_of()) as stamps:
-        return await _run(call, span_class, stamps, [])
+    asked = _request_of(call)
+    return await _run(call, custom_llms.open_span(call.llm, span_class, asked, call.span_info()), asked, [])
 
 
 async def record_finished(call: LlmCall, span_class: SpanClass, outcome: Outcome) -> Any:
     """For a call that has ended with no request, as when a key is missing. It can still be edited or answered."""
     stamps: Stamps = {} if outcome[1] else {"code:": stamp(json.dumps(chat.shown_reply(outcome[0])[0]))}
-    return await _run(call, span_class, stamps, [outcome])
+    asked = _request_of(call)
+    span = span_class("model", asked["model"], asked, **call.span_info() | {"stamps": stamps})
+    return await _run(call, span, asked, [outcome])
 
 
 def track_usage(original: Original, llm: Any, usage_data: Any) -> Any:
@@ -69,10 +70,8 @@ def track_usage(original: Original, llm: Any, usage_data: Any) -> Any:
     return original(llm, usage_data)
 
 
-async def _run(call: LlmCall, span_class: SpanClass, stamps: Stamps, finished: list[Outcome]) -> Any:
-    asked = _request_of(call)
-    span = span_class("model", call.name_of(), asked, **call.span_info() | {"stamps": stamps})
-    span.observes = not finished
+async def _run(call: LlmCall, span: spans.OpenSpan, asked: ModelRequest, finished: list[Outcome]) -> Any:
+    """`finished` may hold the outcome of an attempt that has been made already."""
     applied = cast(Json, asked)
     live: tuple[ModelResult | None, Any] = None, None  # a result, and the reply that it describes
 
@@ -92,7 +91,7 @@ async def _run(call: LlmCall, span_class: SpanClass, stamps: Stamps, finished: l
             finished.clear()
             apply_edit()
             call.before_sending(span)
-            reply = await meter.run(call.invoke, blocking=span_class is spans.OpenSpan)
+            reply = await meter.run(call.invoke, blocking=not isinstance(span, spans.AsyncOpenSpan))
         live = meter.result_of(reply), reply
         return live[0]
 

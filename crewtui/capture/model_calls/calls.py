@@ -10,7 +10,7 @@ wrap the function that sends it (`Call.run`), more is possible:
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, cast
@@ -162,7 +162,8 @@ class Call:
         name = self.name_of(asked)
         request, address = asked.described(name)
         info = self.span_info() | {"host": asked.host, "stamps": {"address:": address}}
-        span = span_class("model", name, request, **info)
+        with self._past_the_library():
+            span = span_class("model", name, request, **info)
         self._step = _Step(span, asked, cast(Json, request), cast(Json, request), is_first=not self._has_answer)
         self.has_span = True
         return self._step
@@ -182,7 +183,8 @@ class Call:
         if result is step.result and step.response:
             self._has_answer = True
             return step.response
-        needs_another_call = self._apply_edit(step) and step.span.request["model"] != step.original["model"]
+        with self._past_the_library():
+            needs_another_call = self._apply_edit(step) and step.span.request["model"] != step.original["model"]
         if needs_another_call and recorded_response(result):  # only the other model's client can read the response
             self._owed = result
             self._unwind(_again)
@@ -230,9 +232,9 @@ class Call:
     def _apply_edit(self, step: _Step) -> bool:
         """Whether the function has to be called again to send it. In the chat format the request itself is changed."""
         before, after = step.applied, step.span.request
-        step.applied = after
         if after == before or not (step.is_first and self.take_edit(before, after)):
             return False
+        step.applied = after
         if after["model"] != step.original["model"] or not step.asked.is_chat or step.asked.is_signed:
             step.edit_is_in_arguments = True
         return step.edit_is_in_arguments
@@ -248,7 +250,8 @@ class Call:
         try:
             result = await run_span(step.span, fail)
         except _Unsettled:
-            self._apply_edit(step)
+            with contextlib.suppress(Exception):  # it will fail again in the attempt, where the span can report it
+                self._apply_edit(step)
             step.awaits_request, self._detour = True, _again
             return
         except Exception:
@@ -284,6 +287,13 @@ class Call:
     def _unwind(self, detour: Callable[[], Any]) -> NoReturn:
         self._detour = detour
         raise _Unwind
+
+    @contextlib.contextmanager
+    def _past_the_library(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._raise_from_call(error)
 
     def _raise_from_call(self, error: Exception) -> NoReturn:
         """Past the library if possible, which would take the error for a broken connection and try again."""

@@ -21,6 +21,7 @@ from ..network.exchange import HttpRequest, header
 from . import dialects
 from .dialects.chat import CHAT
 
+_USUAL_PATH = "/chat/completions"
 _STOP_WORDS = ("stop", "stop_sequences", "stopSequences")
 _BINARY_FIELDS = frozenset({"data", "bytes", "url", "image_url", "file_data", "images"})
 _BINARY = re.compile(r"(data:[^,]*,)?[A-Za-z0-9+/_=-]{256}")
@@ -38,7 +39,8 @@ class ModelHttpRequest:
         self._url, self._body = urlsplit(self.address), body
         self.host = self._url.netloc
         self.dialect, provider, found = dialects.route(self._url.path, body) or (CHAT, "openai", None)
-        self._base = self.address.removesuffix(found[0]) if found else self.address
+        self._path = found[0] if found else self._url.path  # the part that chooses an API
+        self._base = self.address.removesuffix(self._path)
         self._provider = provider_at(self.host) or provider
         self._model = unquote(found.groupdict().get("model", "")) if found else ""
         self._model = self._model or str(body.get("model") or "")
@@ -70,6 +72,8 @@ class ModelHttpRequest:
         for sent in filter(None, [self._model, rest.get("model")]):
             if sent != name and not name.endswith(f"/{sent}"):
                 params["model"] = sent
+        if self._path != _USUAL_PATH:
+            params["path"] = self._path
         if query := {key: value for key, value in parse_qsl(urlsplit(self.http.url).query) if not _is_key(key, value)}:
             params["query"] = query
         for key, value in self.http.headers:
