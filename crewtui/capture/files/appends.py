@@ -1,7 +1,5 @@
 """Appending to a file: one `disk` span for each batch of bytes that reaches the system."""
 
-# ruff: noqa: PTH
-
 from __future__ import annotations
 
 import gc

@@ -3,8 +3,6 @@
 Imports don't go through them. Outside a tool, and with nothing in the overlay, a read goes straight to the original.
 """
 
-# ruff: noqa: PTH
-
 from __future__ import annotations
 
 import atexit
@@ -172,7 +170,7 @@ def _look(
             note(name)
         with places.directly():
             shown = overlay.locate(name, options.get("follow_symlinks", follows_link))
-            if shown != name or overlay.holds(os.getcwd()):
+            if shown != name or (overlay.covered and overlay.holds(os.getcwd())):
                 return places.naming(path, lambda: original(shown, *args, **options))
     return original(path, *args, **options)
 

@@ -1,7 +1,5 @@
 """Each change to a file is a `disk` span. Its verdict says whether the change is made, or only seems to be."""
 
-# ruff: noqa: PTH
-
 from __future__ import annotations
 
 import os

@@ -5,8 +5,6 @@ Each path in `covered` is answered by its copy in the overlay's folder, and is a
 Call these functions inside `places.directly()`.
 """
 
-# ruff: noqa: PTH
-
 from __future__ import annotations
 
 import errno

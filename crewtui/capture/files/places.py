@@ -1,7 +1,5 @@
 """Where a path lies, and whether it is the program's business or only a library's housekeeping."""
 
-# ruff: noqa: PTH  (pathlib would be slow here, and calls the functions that this package wraps)
-
 from __future__ import annotations
 
 import functools

@@ -1,7 +1,5 @@
 """The files and folders that a tool reads or looks for. Its result is served only while they are unchanged."""
 
-# ruff: noqa: PTH
-
 from __future__ import annotations
 
 import os

@@ -8,8 +8,6 @@
     gone:PATH             a file that it deleted or moved away
 """
 
-# ruff: noqa: PTH
-
 from __future__ import annotations
 
 import base64
