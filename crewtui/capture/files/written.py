@@ -68,7 +68,7 @@ def flush_open_files() -> dict[IO[Any], str]:
     """Returns those that are still open for writing, with their paths."""
     appends.catch_up()
     flushed = {}
-    for file, path in list(record.open_files.copy().items()):
+    for file, path in record.open_files.copy().items() if record.open_files else ():
         with suppress(OSError, ValueError):  # it is closed, or the program will meet the same error
             file.flush()
             flushed[file] = path
