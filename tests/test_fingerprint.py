@@ -148,6 +148,31 @@ def test_a_fingerprint_follows_what_the_function_uses(load, file, old, new, chan
     assert (fingerprint(load(FILES | {file: FILES[file].replace(old, new)}).tool) != before) == changes
 
 
+SCRIPT = """
+import json
+PREFIX, RESULTS = "a", []
+
+class Tool:
+    def run(self, query):
+        result = json.loads(query)
+        RESULTS.append(result.text)
+        return PREFIX + query
+
+def main(crew):
+    RESULTS.append(crew.kickoff("Be brief."))
+
+text = query = "Be brief."
+result = "Be brief."
+json.dumps(result)
+"""
+
+
+@pytest.mark.parametrize(("old", "changes"), [("Be brief.", False), ('"a"', True)])
+def test_the_prompts_of_a_script_are_no_part_of_its_tools(load, old, changes):
+    before = fingerprint(load({"tools.py": SCRIPT}).Tool)
+    assert (fingerprint(load({"tools.py": SCRIPT.replace(old, old.upper())}).Tool) != before) == changes
+
+
 def test_format_1_hashed_values_too_and_its_hashes_never_change(load):
     module = load({"tools.py": CLOSURES})
     assert fingerprint(module.scaled(2)) == fingerprint(module.scaled(3))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
+from pathlib import Path
 from typing import Any
 
 from ..wire.project_files import is_project_file
 from .fingerprint import PLAIN, SourceReader
+from .syntax import bindings_of, summary_of
 
 
 def old_fingerprint(*subjects: object) -> str:
@@ -33,3 +36,9 @@ class OldReader(SourceReader):
     def _enclosed(self, function: Any, value: Any) -> None:
         if is_project_file(function.__code__.co_filename):
             self.value(value)
+
+    def _globals_of(self, node: ast.AST) -> list[str]:
+        return summary_of(node)[1]
+
+    def _statements(self, path: Path, name: str) -> list[ast.stmt]:
+        return bindings_of(path).get(name, [])

@@ -2,10 +2,12 @@
 
 import re
 import shutil
+import types
 
 import pytest
 
 from crewtui.capture.tool_watch import bulk
+from crewtui.capture.tool_watch.contents import Contents
 
 from ..support.crews import call
 from ..support.project import agent, code, task
@@ -217,6 +219,16 @@ def test_native_code_that_is_not_known_counts_as_a_write(project):
     project.write(".env", "VALUE=b")
     assert "unknown" in project.cli("replay", code=3).err
     assert tool_spans(project)[0]["source"] == "live"
+
+
+def test_objects_that_hold_each_other_are_each_read_once():
+    def graph(last):
+        nodes = [types.SimpleNamespace(number=number) for number in [*range(14), last]]
+        for node in nodes:
+            node.others = list(nodes)
+        return Contents("graph", nodes[0], lambda code: None).parts
+
+    assert graph(14) == graph(14) != graph(15)
 
 
 @pytest.mark.parametrize("kind", [list, set, dict.fromkeys])

@@ -207,9 +207,8 @@ def test_a_crew_inside_a_tool_and_a_result_that_no_recording_holds_are_never_ser
     project.write("crewtui.toml", '[tools]\naudit = "reads"\n')
     project.json("run")
     assert (len(server.take()), project.take()) == (3, ["total"])
-    assert "total gave a Decimal" in project.cli("replay", code=3).err
     project.replace("inner.yaml", "tea", "jam")
-    project.json("replay", "1", "--tools", "rerun")
+    project.json("replay")
     assert ["Count the jam." in request.text for request in server.requests] == [True, False]
     assert "3.0 CALL" in server.requests[1].text
     assert project.take() == ["total"]

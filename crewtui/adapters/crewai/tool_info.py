@@ -20,6 +20,8 @@ _READS = re.compile(
     r"(?<!Snowflake)Search|Scrap|Crawl|Read(Tool|File|er)|Retriever|^Serp|^Brave|^Tavily|baseLoad|browserLoad"
     r"|^(Rag|Spider|ArxivPaper|Vision|OCR|ContextualAI(Query|Rerank)|RecallMemory|AddImage)Tool$"
 )
+# These change what CrewAI holds of the run, so a replay needs them to run.
+_CHANGE_THE_RUN = ("SaveArtifactTool", "_ApprovalStandIn")
 _PARKED_RESULT_READER = "DeferredToolResultReader"  # reads a long result that CrewAI has put in a temporary file
 
 
@@ -82,7 +84,9 @@ def _python_tool(tool: Any) -> KnownTool:
     declared = next((effect for each, effect in declared_effects.items() if each is code), None)
     # An upgrade of CrewAI itself doesn't put every tool in doubt.
     parts = tuple(each for each in (function, cls) if each and not (each is cls and package_of(cls) == "crewai"))
-    watched = WatchedTool(parts, tool, lambda: tool_settings.settings_of(tool), is_shipped)
+    watched = WatchedTool(
+        parts, tool, lambda: tool_settings.settings_of(tool), is_shipped, cls.__name__ in _CHANGE_THE_RUN
+    )
     stamps = {"code:": fingerprint(code, *tool_settings.schemas_of(tool))}
     return KnownTool(
         tool.name, watched, {"effect": declared or _effect_of(cls), "stamps": stamps, "where": where(code)}

@@ -29,6 +29,9 @@ _DEFINED_BY = {
     "BaseAgent": ("role", "goal", "backstory", "llm", "tools"),
     "Task": ("description", "expected_output", "agent", "tools", "output"),
     "BaseLLM": ("model", "temperature", "top_p", "max_tokens", "reasoning_effort"),
+    "Skill": ("path", "instructions", "resource_files"),
+    "Knowledge": ("sources",),
+    "BaseKnowledgeSource": ("content", "file_paths", "chunk_size", "chunk_overlap"),
     "TaskOutput": ("raw",),
     "CrewOutput": ("raw",),
 }
@@ -58,6 +61,8 @@ def settings_of(tool: Any) -> dict[str, Any]:
     }
     if package_of(type(held.get("adapter"))) in CREWAI_PACKAGES:
         del held["adapter"]
+    if not is_own and isinstance(files := attributes_of(tool).get("_files"), dict):  # a kickoff's input files
+        held["files"] = {name: _input_file(file) for name, file in files.items()}
     if id(tool) in _indexed:
         held["documents"] = list(_indexed[id(tool)][1])
     return held
@@ -96,6 +101,12 @@ def _note_indexed(original: Original, tool: Any, *args: Any, **kwargs: Any) -> A
             added = [_with_content(each) for each in (*args, *kwargs.values())]
         _indexed.setdefault(id(tool), (tool, []))[1].extend(added)
     return original(tool, *args, **kwargs)
+
+
+def _input_file(file: Any) -> Any:
+    source = attributes_of(getattr(file, "source", file))
+    with boundary.unwatched():
+        return _with_content({key: source.get(key) for key in ("path", "data", "url")})
 
 
 def _with_content(source: Any) -> Any:

@@ -19,7 +19,7 @@ Describe = Callable[[Any], str]  # for the items that JSON has no form for
 _ARRAY_PACKAGES = ("numpy", "pandas", "pyarrow", "polars", "torch")
 _TO_PLAIN_DATA = ("to_pydict", "to_pylist", "to_dicts", "tolist", "to_list")
 # Once data that is slow to read has used up its time, it is read again only when a sample of it has changed.
-_SLOW_SECONDS, _ALLOWED_SECONDS, _SAMPLE_SIZE = 0.02, 1.0, 500
+_SLOW_SECONDS, _ALLOWED_SECONDS, _ALLOWED_IN_ALL, _SAMPLE_SIZE = 0.005, 2.0, 10.0, 500
 
 
 @dataclass
@@ -43,7 +43,7 @@ def is_array(cls: type) -> bool:
 
 def bulk_stamp(data: Any, describe: Describe) -> str:
     known = _slow.get(id(data))
-    if known and known.seconds > _ALLOWED_SECONDS and known.sample == _sample_stamp(data, describe):
+    if known and _is_out_of_time(known) and known.sample == _sample_stamp(data, describe):
         return known.whole
     began = time.thread_time()
     whole = _whole_stamp(data, describe)
@@ -51,6 +51,10 @@ def bulk_stamp(data: Any, describe: Describe) -> str:
         spent = known.seconds if known else 0
         _slow[id(data)] = _Slow(data, spent + seconds, _sample_stamp(data, describe), whole)
     return whole
+
+
+def _is_out_of_time(known: _Slow) -> bool:
+    return known.seconds > _ALLOWED_SECONDS or sum(each.seconds for each in _slow.values()) > _ALLOWED_IN_ALL
 
 
 def _sample_stamp(data: Any, describe: Describe) -> str:

@@ -14,6 +14,7 @@ import threading
 import time
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ...wire.secrets import is_credential
@@ -39,8 +40,10 @@ _PRIVATE_SETTINGS = {"_base_url", "_store", "_sections"}  # of HTTP clients, the
 _NO_SETTING = re.compile(r"(^|_)(pid|fd|ident|at|time|timestamp|count|version)$|user.agent|accept.encoding")
 _TIMER_NAME = re.compile(r"start|beg[aiu]n|deadline|time|last|since|expir|until|tick|clock|^_*t\d?$", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
-_MOST_PARTS, _PART_DEPTH, _MOST_ITEMS, _MOST_VISITS, _MOST_DEPTH, _LIBRARY_DEPTH = 200, 3, 100, 500, 20, 2
-_LONGEST_SEARCHED = 10_000  # characters
+_MOST_PARTS, _PART_DEPTH = 200, 3  # a bigger or deeper dict is one part
+_MOST_ITEMS, _MOST_VISITS = 100, 2000  # past these, data is read in bulk
+_MOST_DEPTH, _LIBRARY_DEPTH = 20, 2
+_LONGEST_TEXT, _LONGEST_SEARCHED = 200, 10_000  # in characters; the second is for secrets
 _TIMERS = [(timer, timer()) for timer in (time.monotonic, time.perf_counter)]
 
 
@@ -58,19 +61,21 @@ class Contents:
         self.parts: dict[str, Part] = {}
         self._meet = meet
         self._around: list[int] = []
+        self._visits = self._library_depth = 0
         self._add_parts("", name, value, 0)
 
     def _add_parts(self, path: str, name: str, value: Any, depth: int) -> None:
         self._secrets: list[str] = []
-        self._visits = self._library_depth = 0
-        cls = type(value)
-        items = self._own_items(value) if depth < _PART_DEPTH else None
+        self._described: dict[int, tuple[Any, str]] = {}  # so that an object that many others hold is read once
+        self._visits += 1
+        items = None
+        with suppress(Exception):  # it is then described whole
+            items = self._own_items(value) if depth < _PART_DEPTH and self._visits < _MOST_VISITS else None
         if items is None or len(items) > _MOST_PARTS:
             text = self._describe_safely(value, name)
-            is_own = not text.startswith("library ")
-            self.parts[path] = Part(stamp(text), self._secret_stamp(), is_own)
+            self.parts[path] = Part(stamp(text), self._secret_stamp(), is_own=not text.startswith("library "))
             return
-        self.parts[path] = Part(cls.__name__, "", True)
+        self.parts[path] = Part(type(value).__name__, "", is_own=True)
         for key, item in items.items():
             self._add_parts(f"{path}/{self._describe_safely(key)}", key if type(key) is str else name, item, depth + 1)
 
@@ -79,9 +84,8 @@ class Contents:
         if issubclass(cls, dict):
             items = without_inherited(value)
             return dict(dict.items(items)) if len(items) <= _MOST_PARTS else None
-        if issubclass(cls, (*_CONTAINERS, *CODE_TYPES, enum.Enum, str, int)) or not (
-            is_own_class(cls) and is_plain_class(cls)
-        ):
+        is_instance = not issubclass(cls, (*_CONTAINERS, *CODE_TYPES, enum.Enum, str, int, float))
+        if not (is_instance and is_own_class(cls) and is_plain_class(cls)):
             return None
         self._meet(cls)
         return attributes_of(value)
@@ -94,16 +98,22 @@ class Contents:
     def _describe_safely(self, value: Any, name: str = "") -> str:
         if value is None or type(value) in (bool, int):
             return _number(value)
+        if id(value) in self._described:
+            return self._described[id(value)][1]
         if id(value) in self._around or len(self._around) > _MOST_DEPTH:
             return "..."
         self._around.append(id(value))
         self._visits += 1
         try:
-            return self._describe(value, name)
+            text = self._describe(value, name)
         except Exception:  # a client or a proxy may object to being looked at
-            return type(value).__name__
+            text = type(value).__name__
         finally:
             self._around.pop()
+        text = text if len(text) < _LONGEST_TEXT else f"{text[:10]} {stamp(text)}"
+        if not issubclass(type(value), (str, float)):  # their text depends on their name
+            self._described[id(value)] = value, text
+        return text
 
     def _describe(self, value: Any, name: str) -> str:
         cls = type(value)  # `isinstance` would wake a lazy proxy
@@ -114,11 +124,8 @@ class Contents:
         if issubclass(cls, (bytes, bytearray)):
             return stamp(bytes(value))
         if issubclass(cls, (int, float, complex, range)):
-            return (
-                "a moment"
-                if _is_timer_reading(name, value) or (self._library_depth and _is_date(value))
-                else repr(value)
-            )
+            is_moment = _is_timer_reading(name, value) or (self._library_depth and _is_date(value))
+            return "a moment" if is_moment else repr(value)
         if issubclass(cls, _CONTAINERS):
             return self._container(value, name)
         if issubclass(cls, CODE_TYPES):

@@ -40,6 +40,7 @@ class _Names(NamedTuple):
     of_globals: list[str]
     mentioned: frozenset[str]  # also attributes, and strings that `getattr` might be given
     imports: list[tuple[str, int, tuple[str, ...]]]  # the module, its level, and what is taken from it
+    sets_any: bool  # a global or an attribute, by assigning it or by importing
 
 
 class _Namespace(NamedTuple):
@@ -55,6 +56,7 @@ class Reach:
         self.variables: dict[str, Variable] = {}
         self.packages: set[str] = set()
         self.mentioned: set[str] = set()
+        self.may_grow = False  # running the code may import a module, or make a global
         self._met: dict[int, Any] = {}
         self._waiting: list[Any] = []
         self._bound: set[tuple[int, str]] = set()
@@ -67,7 +69,10 @@ class Reach:
             else:
                 self._bind("", each, getattr(each, "__name__", "the tool"), each)
         while self._waiting or self._bind_mentioned():
-            self._follow(self._waiting.pop())
+            with suppress(
+                Exception
+            ):  # an odd object must not break the program, and the fingerprint still has its code
+                self._follow(self._waiting.pop())
 
     def _meet(self, code: Any) -> None:
         if id(code) not in self._met:
@@ -77,7 +82,8 @@ class Reach:
     def _bind_mentioned(self) -> bool:
         """Returns whether that has turned up more code."""
         for label, owner, held in list(self._namespaces):
-            for key in sorted(key for key in list(held) if key in self.mentioned or key.lstrip("_") in self.mentioned):
+            keys = (key for key in list(held) if type(key) is str)
+            for key in sorted(key for key in keys if key in self.mentioned or key.lstrip("_") in self.mentioned):
                 self._bind(label, owner, key, held[key])
         return bool(self._waiting)
 
@@ -150,6 +156,7 @@ class Reach:
         for key in names.of_globals:
             if key in held:
                 self._bind(_label(held), held, key, held[key])
+        self.may_grow = self.may_grow or names.sets_any
         if function.__defaults__ or function.__kwdefaults__:
             defaults = zip(
                 reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False
@@ -191,9 +198,11 @@ def _names_in(code: CodeType) -> _Names:
         for level, taken, step in zip(steps, steps[1:], steps[2:], strict=False)
         if step.opname == "IMPORT_NAME"
     ]
+    sets_any = any(step.opname in ("STORE_GLOBAL", "STORE_ATTR", "IMPORT_NAME") for step in steps)
     for inner in (_names_in(each) for each in code.co_consts if isinstance(each, CodeType)):
         of_globals.update(inner.of_globals)
         mentioned |= inner.mentioned
         imports += inner.imports
+        sets_any = sets_any or inner.sets_any
     mentioned.update(implied for name in list(mentioned) for implied in implied_names.get(name, ()))
-    return _Names(sorted(of_globals), frozenset(mentioned), imports)
+    return _Names(sorted(of_globals), frozenset(mentioned), imports, sets_any)

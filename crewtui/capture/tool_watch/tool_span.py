@@ -29,6 +29,7 @@ class WatchedTool(NamedTuple):
     owner: Any = None
     settings: Callable[[], Mapping[str, Any]] = dict  # reads the attributes of `owner` that shape its results
     is_library: bool = False  # what it does to those attributes is a library's own business
+    is_always_redone: bool = False  # it is known to change objects that can't be watched
 
     def look(self) -> Reach:
         return Reach(self.code, self.owner, self.settings())
@@ -57,29 +58,26 @@ class ToolSpan(spans.OpenSpan):
     @contextmanager
     def _attempt(self) -> Iterator[None]:
         with super()._attempt():
-            if self.action == "go" or self.redoing:
-                with self._running():
-                    yield
-                return
-            if self.recorded:
-                written.put_back(self)
-                self._take_over_record(self._before)
-            yield
-
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        if self.is_opaque:
-            packages.note_unwatched_write()
-        with _looking:
-            ledgers = [ledger_of(variable) for variable in self._before.variables.values()]
-            for ledger in ledgers:
-                ledger.running += 1
-        try:
-            with written.collecting(self), order.in_batch(None):
+            if self.action != "go" and not self.redoing:
+                if self.recorded:
+                    written.put_back(self)
+                    self._take_over_record(self._before)
                 yield
-        finally:
+                return
+            if self.is_opaque:
+                packages.note_unwatched_write()
+            if self._tool.is_always_redone:
+                self.ask_for_redo()
             with _looking:
-                self._note_changes(ledgers)
+                ledgers = [ledger_of(variable) for variable in self._before.variables.values()]
+                for ledger in ledgers:
+                    ledger.running += 1
+            try:
+                with written.collecting(self), order.in_batch(None):
+                    yield
+            finally:
+                with _looking:
+                    self._note_changes(ledgers)
 
     def _stamps_of_variables(self) -> Stamps:
         stamps: Stamps = {}
@@ -90,7 +88,8 @@ class ToolSpan(spans.OpenSpan):
         return stamps
 
     def _note_changes(self, ledgers: list[Ledger]) -> None:
-        after, left = self._tool.look(), {}
+        after = self._tool.look() if ledgers or self._before.may_grow else self._before
+        left = {}
         for name, variable in after.variables.items():
             before = self._before.variables.get(name)
             ledger_of(variable, set_up_by_program=False).take_from_tool(variable.parts)
