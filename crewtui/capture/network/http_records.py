@@ -16,9 +16,10 @@ from .outside import LARGEST_STORED, Call, as_text, shown
 _MAY_PASS = (401, 403, 408, 429)  # like a 5xx, these say nothing lasting about the request
 _PART_OF_THE_ADDRESS = ("x-amz-target", "soapaction", "range", "x-http-method-override")
 _INCIDENTAL_HEADER = re.compile(
-    r"accept-encoding|baggage|connection|cookie|expect|host|keep-alive|referer|te$|transfer-|content-|proxy-|if-|mcp-"
-    r"|x-stainless-|amz-sdk-|x-amz-|x-goog-api-client|x-b3-|x-datadog-|newrelic"
-    r"|.*(agent|date|time|nonce|sign|trace|span|idempoten|request-?id|correlation|invocation|retry|telemetry)"
+    r"accept-encoding|baggage|connection|cookie|expect|host|keep-alive|referer|te$|transfer-|content-|proxy-|mcp-"
+    r"|x-stainless-|amz-sdk-|x-amz-(content|checksum|sdk|decoded|trailer|security)|x-goog-api-client|x-b3-|x-datadog-|newrelic"
+    r"|.*(user-agent|nonce|signature|timestamp|trace|idempoten|request-?id|correlation|invocation|telemetry)"
+    r"|(.*-)?(date|time|timeout|sign|spanid|retry)(-|$)"
 )
 _DEFAULT_PORT = re.compile(r"^(http://[^/]*):80(?=/|$)|^(https://[^/]*):443(?=/|$)")
 
@@ -74,7 +75,7 @@ class Described:
         if len(body) > LARGEST_STORED:
             return None
         text, codec = as_text(body)
-        headers, bare, names = issued.take_out(self.again, self.owner, self.target, response.headers, text * is_sign_in)
+        headers, bare, names = issued.take_out(self.again, self.owner, response.headers, text * is_sign_in)
         native = {"headers": headers, "reason": response.reason, "codec": codec, "decoded": bool(decode)}
         return {
             "status": str(response.status),

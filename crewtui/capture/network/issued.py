@@ -6,10 +6,10 @@ one, the request that got it is made again.
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import quote
@@ -17,7 +17,6 @@ from urllib.parse import quote
 from ...wire.secrets import is_credential, is_credential_name
 from ...wire.secrets.marks import ISSUED
 from ...wire.secrets.names import SHORTEST
-from ...wire.stamps import stamp
 from .. import environment, spans
 from .compression import decoder
 from .exchange import Headers, HttpRequest, header, with_true_length, without
@@ -38,18 +37,16 @@ class _Issued:
 
 
 _issued: dict[str, _Issued] = {}  # by placeholder
-_turns: Counter[str] = Counter()
 _renewing = threading.RLock()
 
 
 def take_out(
-    request: HttpRequest | None, owner: str | None, place: str, headers: Headers, text: str = ""
+    request: HttpRequest | None, owner: str | None, headers: Headers, text: str = ""
 ) -> tuple[Headers, str, dict[str, str]]:
     """A live response with placeholders in it, and the name of each. `text` is given only for a sign-in."""
     names: dict[str, str] = {}
     for name, value, is_cookie in _handed_out(headers, text):
-        _turns[place + name] += 1
-        placeholder = ISSUED + stamp(f"{place} {name} {_turns[place + name]}")
+        placeholder = ISSUED + os.urandom(8).hex()
         anywhere = not is_cookie or "srf" in name.lower() or is_credential_name(name)
         _issued[placeholder], names[placeholder] = _Issued(name, request, owner, value, anywhere), name
         if anywhere or is_credential(name, value):
@@ -66,8 +63,9 @@ def expect(request: HttpRequest | None, owner: str | None, names: dict[str, str]
 
 def as_recorded(request: HttpRequest) -> HttpRequest:
     """The request as it would be in a replay, with placeholders for the real values."""
+    sent = _all_of(request) if _issued else ""
     for placeholder, each in reversed(list(_issued.items())):
-        if each.real:
+        if each.real and (each.real in sent or (each.anywhere and quote(each.real, safe="") in sent)):
             request = _swapped(request, each.real, placeholder, each.anywhere)
             request = _swapped(request, quote(each.real, safe=""), placeholder, each.anywhere)
     return request

@@ -5,8 +5,10 @@ Only the form of the answer is kept, with placeholders for its secrets, since pr
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
+from collections import defaultdict
 
 from ...wire.secrets.marks import ISSUED
 from ...wire.stamps import stamp
@@ -18,13 +20,17 @@ from .http_records import Described
 from .purposes import is_grant
 
 _EXPIRY = re.compile(r'(?i)((?:expiration|expires_?at|expires_on|expireTime)"?\s*[:>]\s*"?)(\d{4}(?=-)|\d{10})')
+_turns: defaultdict[tuple[str, str | None], itertools.count[int]] = defaultdict(itertools.count)
 
 
 def stand_in(described: Described) -> Arriving | None:
     """The answer in a replay, or None if the exchange has to be made."""
     forms = overrides.kept.get(_key(described), [])
-    own = (form for form in reversed(forms) if overrides.offline or described.owner in (None, form["owner"]))
-    if form := next(own, None):
+    own = [form for form in forms if form["owner"] == described.owner]
+    if not own and (overrides.offline or described.owner is None):  # another checkout has other keys, or none
+        own = forms
+    if own:
+        form = own[min(next(_turns[_key(described), described.owner]), len(own) - 1)]
         if form["single_use"] and not overrides.offline:
             return None
         _keep(described, form)
