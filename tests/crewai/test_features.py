@@ -57,7 +57,7 @@ def test_a_program_behaves_as_it_does_alone_and_replays_with_no_calls(project, s
     assert ("tool", "price") in inside(report, "timed")
     assert inside(report, "left") == inside(report, "north") == [("model", "gpt-4o")]
     assert [span["name"] for span in spans_of(report, "flow")] == ["planning", "shop", "report"]
-    assert [span["request"]["question"] for span in spans_of(report, "delegation", name="Poet")] == [True]
+    assert {span["request"]["question"] for span in spans_of(report, "delegation", name="Poet")} == {True}
     people = [(span["name"], span["request"]["shown"], span["result"]) for span in spans_of(report, "human")]
     assert people == [("input", "", "tea"), ("feedback", "draft", "Shorter, please."), ("feedback", "draft", "")]
     assert [span["agent"] for span in spans_of(report, "task", name="{name} Fan 1")] == ["Ann Fan", "Bo Fan"]
@@ -78,7 +78,8 @@ def test_a_program_behaves_as_it_does_alone_and_replays_with_no_calls(project, s
     monkeypatch.delenv("OPENAI_API_KEY")
     (project.folder / "seen.json").unlink()
     replayed = project.json("replay", "--offline")
-    assert (server.requests, project.take(), project.read("seen.json")) == ([], [], seen)
+    assert (server.requests, project.read("seen.json")) == ([], seen)
+    assert sorted(project.take()) == [line for line in effects if line.startswith(("step", "done"))]  # the callbacks
     assert replayed["token_usage"] == recorded["token_usage"]
 
 

@@ -1,14 +1,15 @@
 """What the programs beside this file share."""
 
-from pathlib import Path
+import io
 
 from crewai import Agent, Crew, Task
 from crewai.tools import tool
 
 
 def log(line):
-    with Path("calls.log").open("a") as file:
-        print(line, file=file)
+    """Through a raw file, which the boundary doesn't see, so that counting the calls doesn't make them writes."""
+    with io.FileIO("calls.log", "a") as file:
+        file.write(f"{line}\n".encode())
 
 
 @tool("price")
