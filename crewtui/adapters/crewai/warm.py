@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ...capture import prices
-from ...capture.patching import Original, wrap
+from ...capture.patching import Original, find, wrap
 from ...wire.collector import uncollected
 from ...wire.errors import Refusal
 from ...wire.protocol import Warm
@@ -51,15 +51,13 @@ def slow_imports() -> list[str]:
 
 def prepare(order: Warm) -> None:
     """Errors are ignored here, since they will come up again in the run, where they can be reported."""
-    from crewai import LLM
-
     for name in [*_FIRST_CALL, *(name for name in _SLOW if name in order.get("libraries", ()))]:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
     for model in order["models"]:
         prices.window(model)
         with contextlib.suppress(Exception):
-            LLM(model=model, api_key="warm")  # loads its provider, and sends nothing
+            find("crewai:LLM")(model=model, api_key="warm")  # loads its provider, and sends nothing
     gc.freeze()
 
 

@@ -19,18 +19,19 @@ Table = dict[str, list[Seam]]
 
 # Each part's table, and what the user goes without if it can't be installed. The others all build on crews.
 PARTS: dict[str, tuple[Table, str]] = {
-    "crews": (crews.SEAMS, "Crews, tasks and tools have no spans, and can't be stepped through, skipped or edited."),
-    "models": (models.SEAMS, "--model and custom LLM classes are not handled."),
+    "crews": (crews.SEAMS, "Crews, tasks and tools have no spans, so -i, --model, --skip and --set do nothing."),
+    "models": (models.SEAMS, "--model does nothing, and a custom LLM that sends no HTTP is called again in a replay."),
     "tools": (tools.SEAMS, "Tools, guardrails and conditions have no spans, and run again in a replay."),
     "memory": (stores.MEMORY, "A replay reads and writes memory and knowledge again."),
     "state": (stores.STATE, "A replay loads and saves a Flow's state, checkpoints and artifacts again."),
 }
+_LISTED = 4  # missing names of each part
 _SUPPORTED = "CrewAI 0.175 to 1.15"
 
 
 @functools.cache
 def install() -> None:
-    version = str(find("crewai:__version__"))
+    version = str(find("crewai:__version__") or "(an early version)")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # of the old names that later versions keep
         wanted = {part: _wanted(table, version) for part, (table, _) in PARTS.items()}
@@ -57,5 +58,6 @@ def _notice(version: str, faults: dict[str, list[str]]) -> str:
         f"crewtui: CrewAI {version} is only partly supported. Requests are still recorded, and served in a replay."
     ]
     for part, found in faults.items():
-        lines += [f"  {PARTS[part][1]}", *(f"    {fault}" for fault in found)]
+        more = [f"and {len(found) - _LISTED} more"] if found[_LISTED:] else []
+        lines += [f"  {PARTS[part][1]}", *(f"    {fault}" for fault in found[:_LISTED] + more)]
     return "\n".join([*lines, f"  Full support covers {_SUPPORTED}."])
