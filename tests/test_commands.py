@@ -161,7 +161,7 @@ def test_max_cost_stops_a_run_resumably(project, server):
     [
         ("import crewtui", ["pydantic", "textual", "yaml"]),
         ("import crewtui.cli.screen, crewtui.tui.app", ["litellm", "crewai", "pydantic"]),
-        ("import crewtui.cli.reports", ["crewtui.debugger.session", "crewtui.launch.child", "subprocess"]),
+        ("import crewtui.cli.reports", ["crewtui.debugger.session", "crewtui.launch.child", "crewtui.analysis.why"]),
         ("import crewtui.cli.running", ["textual", "rich", "pydantic"]),
         ("import crewtui; crewtui.Crew.from_file('crew.yaml').kickoff()", ["litellm", "apsw", "sqlite3", "textual"]),
     ],

@@ -112,7 +112,7 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
 
 
 def unchanged_tasks(diffs: list[TaskDiff]) -> str:
-    return words.one_line(", ".join(diff.name for diff in diffs if not diff.first))
+    return words.preview(", ".join(diff.name for diff in diffs if not diff.first))
 
 
 def diff_report(diffs: list[TaskDiff]) -> Json:

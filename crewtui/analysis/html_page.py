@@ -11,8 +11,8 @@ from ..runs.span_text import as_text, error_text, request_text, result_text
 from . import words
 from .figures import mark, source_of
 from .findings import findings
-from .listing import Listing
-from .origins import Part, labelled_messages
+from .listing import SpanListing
+from .origins import PromptPart, labelled_messages
 from .report import summary
 from .run_result import final_result
 from .totals import usage_of
@@ -29,7 +29,7 @@ def render_page(run: Run) -> str:
     found = findings(run)
     shown: dict[int | None, list[object]] = {}
 
-    def new_messages(call: Span) -> tuple[int, list[tuple[str, list[Part]]]]:
+    def new_messages(call: Span) -> tuple[int, list[tuple[str, list[PromptPart]]]]:
         """Each turn of a loop shows only what it adds."""
         messages, earlier = call.request["messages"], shown.get(call.parent_id, [])
         known = len(earlier) if len(earlier) < len(messages) and messages[: len(earlier)] == earlier else 0
@@ -47,7 +47,7 @@ def render_page(run: Run) -> str:
             function.__name__: function
             for function in (as_text, error_text, mark, request_text, result_text, source_of)
         },
-        listing=Listing(run).read(),
+        listing=SpanListing(run).read(),
         usage_of=usage_of,
         new_messages=new_messages,
     )

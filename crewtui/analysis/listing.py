@@ -31,7 +31,7 @@ def clock_remark(log: str) -> str:
     return line[:1].upper() + line[1:]
 
 
-class Listing:
+class SpanListing:
     """It reads each span once, so it can follow a live run."""
 
     def __init__(self, run: Run) -> None:
@@ -43,7 +43,7 @@ class Listing:
         self._open: list[Span] = []  # not judged yet, since they haven't ended
         self._shown: dict[int | None, tuple[object, list[Span]]] = {}
 
-    def read(self, now: int | None = None) -> Listing:
+    def read(self, now: int | None = None) -> SpanListing:
         now = self.run.now if now is None else now
         new = self.run.spans[self._read :]
         self._read += len(new)

@@ -13,7 +13,7 @@ FRAMEWORK = "framework"
 
 
 @dataclass(frozen=True)
-class Part:
+class PromptPart:
     origin: str
     text: str
 
@@ -46,7 +46,7 @@ def context_sources(task: TaskEntry) -> list[TaskEntry]:
     return [by_name[name] for name in names if name in by_name]
 
 
-def labelled_messages(call: Span, start: int = 0) -> list[tuple[str, list[Part]]]:
+def labelled_messages(call: Span, start: int = 0) -> list[tuple[str, list[PromptPart]]]:
     """Each message's role and parts. Joined, the parts are the message exactly."""
     known = _known_texts(call)
     tools: dict[str, str] = {}
@@ -55,42 +55,44 @@ def labelled_messages(call: Span, start: int = 0) -> list[tuple[str, list[Part]]
         role, text = message["role"], message_text(message)
         tools |= {each.get("id"): each["function"]["name"] for each in message.get("tool_calls") or []}
         if role == "assistant":
-            labelled.append((role, [Part("model", text)]))
+            labelled.append((role, [PromptPart("model", text)]))
         elif role == "tool":
-            labelled.append((role, [Part(f"tool {tools.get(str(message.get('tool_call_id')), '')}".strip(), text)]))
+            labelled.append(
+                (role, [PromptPart(f"tool {tools.get(str(message.get('tool_call_id')), '')}".strip(), text)])
+            )
         else:
             labelled.append((role, _split(text, known)))
     return labelled
 
 
-def _known_texts(call: Span) -> list[Part]:
+def _known_texts(call: Span) -> list[PromptPart]:
     """The role comes last, so that it isn't picked out of the middle of some other text."""
     agent, work = agent_outline(call), assignment(call)
-    parts = [Part(key, agent[key]) for key in ("backstory", "goal")] if agent else []
+    parts = [PromptPart(key, agent[key]) for key in ("backstory", "goal")] if agent else []
     if work and work.kind == "task":
         request = work.request
-        parts += [Part("task", request["description"]), Part("expected output", request["expected_output"])]
-        parts += [Part(f"context from {passage['task']}", passage["text"]) for passage in request["context"]]
+        parts += [PromptPart("task", request["description"]), PromptPart("expected output", request["expected_output"])]
+        parts += [PromptPart(f"context from {passage['task']}", passage["text"]) for passage in request["context"]]
     elif work:
         asker = work.parent.agent if work.parent else "the manager"
         parts += [
-            Part(f"brief from {asker}", work.request["task"]),
-            Part(f"context from {asker}", work.request["context"]),
+            PromptPart(f"brief from {asker}", work.request["task"]),
+            PromptPart(f"context from {asker}", work.request["context"]),
         ]
     if work:
-        parts += [Part(f"memory of {passage['task']}", passage["text"]) for passage in recalled(work)]
+        parts += [PromptPart(f"memory of {passage['task']}", passage["text"]) for passage in recalled(work)]
         checks = [child for child in work.children if child.kind in ("guardrail", "human") and child.id < call.id]
         for check in [check for check in checks if check.result][-1:]:
             if check.kind == "human":
-                parts += [Part("model", check.request["shown"]), Part("you", check.result)]
+                parts += [PromptPart("model", check.request["shown"]), PromptPart("you", check.result)]
             elif not check.result["passed"]:
-                parts += [Part("model", check.request["output"]), Part("guardrail", check.result["value"])]
-    parts += [Part("role", agent["role"])] if agent else []
-    return [Part(part.origin, part.text.strip()) for part in parts if part.text.strip()]
+                parts += [PromptPart("model", check.request["output"]), PromptPart("guardrail", check.result["value"])]
+    parts += [PromptPart("role", agent["role"])] if agent else []
+    return [PromptPart(part.origin, part.text.strip()) for part in parts if part.text.strip()]
 
 
-def _split(text: str, known: list[Part]) -> list[Part]:
-    """Takes what it finds out of `known`, since each text is put in a prompt once."""
+def _split(text: str, known: list[PromptPart]) -> list[PromptPart]:
+    """Each text that is found is removed from `known`, since it appears only once in a prompt."""
     taken: list[tuple[int, int, str]] = []
     missing, position = [], 0
     for wanted in known:
@@ -104,9 +106,9 @@ def _split(text: str, known: list[Part]) -> list[Part]:
     known[:] = missing
     parts, position = [], 0
     for start, end, origin in taken:
-        parts += [Part(FRAMEWORK, text[position:start]), Part(origin, text[start:end])]
+        parts += [PromptPart(FRAMEWORK, text[position:start]), PromptPart(origin, text[start:end])]
         position = end
-    return [part for part in [*parts, Part(FRAMEWORK, text[position:])] if part.text]
+    return [part for part in [*parts, PromptPart(FRAMEWORK, text[position:])] if part.text]
 
 
 def _find_free(text: str, wanted: str, start: int, taken: list[tuple[int, int, str]]) -> int:

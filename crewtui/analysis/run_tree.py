@@ -32,4 +32,4 @@ def describe(run: RunSummary) -> str:
     elif run.parent:
         parts.append(f"from {run.parent}" + (f", afresh at {plan.cut.label}" if plan.cut else ""))
     parts += [words.count(len(plan.edits), "edit")] if plan.edits else []
-    return words.one_line(" · ".join([*parts, *filter(None, [plan.model])]))
+    return words.preview(" · ".join([*parts, *filter(None, [plan.model])]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..debugger.sampling import Attempt
 from . import words
 from .figures import is_stand_in, usage_figures
-from .totals import Usage, usage_of
+from .totals import Totals, usage_of
 
 
 def sample_figures(attempt: Attempt) -> str:
@@ -22,7 +22,7 @@ def pass_rates(attempts: list[Attempt]) -> list[str]:
         done = [attempt for attempt in attempts if attempt.model == model and attempt.done]
         if not done:
             continue
-        cost = sum((usage_of(attempt.span) for attempt in done if attempt.span), Usage()).cost
+        cost = sum((usage_of(attempt.span) for attempt in done if attempt.span), Totals()).cost
         rate = f"{sum(bool(attempt.passed) for attempt in done)} of {len(done)} passed"
         distinct = words.count(len({attempt.raw for attempt in done if attempt.raw is not None}), "distinct answer")
         parts = [distinct, words.money(cost)] if done[0].passed is None else [rate, distinct, words.money(cost)]

@@ -9,7 +9,7 @@ from ..runs.run import Run, Span, TaskEntry
 
 
 @dataclass(slots=True)
-class Usage:
+class Totals:
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -37,18 +37,18 @@ class Usage:
         else:
             self.priced += sign * span.cost
 
-    def __add__(self, other: Usage) -> Usage:
-        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+    def __add__(self, other: Totals) -> Totals:
+        return Totals(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
 
 class Tally:
-    """Moving it costs only the moments in between, so history keys stay quick in a long run."""
+    """Totals up to some moment. `seek` reads only the moments in between, so stepping through a long run is quick."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.live, self.reused = Usage(), Usage()
-        self.agents: dict[str | None, Usage] = defaultdict(Usage)
-        self.tasks: dict[TaskEntry | None, Usage] = defaultdict(Usage)
+        self.live, self.reused = Totals(), Totals()
+        self.agents: dict[str | None, Totals] = defaultdict(Totals)
+        self.tasks: dict[TaskEntry | None, Totals] = defaultdict(Totals)
         self._moment = -1
         self._counted: set[int] = set()
 
@@ -59,7 +59,7 @@ class Tally:
         low, high = sorted((moment, self._moment))
         for signed in run.moments[low + 1 : high + 1]:
             if signed < 0 and (span := run.spans[-signed - 1]).kind == "model":
-                # A failed call may be answered by hand later, so what was added is what is taken away.
+                # A failed call may be answered by hand later, so remember which calls were counted.
                 if forward and is_paid_for(span):
                     self._counted.add(signed)
                     self._add(span, 1)
@@ -80,8 +80,8 @@ def is_paid_for(span: Span) -> bool:
     return span.kind == "model" and span.exited is not None and not span.failed and span.source != "given"
 
 
-def usage_of(span: Span) -> Usage:
-    usage = Usage()
+def usage_of(span: Span) -> Totals:
+    usage = Totals()
     for each in (span, *span.descendants()):
         if is_paid_for(each):
             usage.add(each)

@@ -16,7 +16,7 @@ def inert(text: str) -> str:
 
 
 def without_colours(log: str) -> str:
-    """Programs colour their output even into a pipe, and made inert those codes would be noise."""
+    """Some programs colour their output even into a pipe. `inert` would show those codes as clutter."""
     return _COLOUR_CODE.sub("", log)
 
 
@@ -25,7 +25,8 @@ def squeezed(text: str) -> str:
     return inert(re.sub(r"\s+", " ", text))
 
 
-def one_line(text: str, limit: int = 200) -> str:
+def preview(text: str, limit: int = 200) -> str:
+    """On one line, and cut short at the limit."""
     line = inert(" ".join(text[: limit * 4].split()))
     return line if len(line) <= limit and len(text) <= limit * 4 else f"{line[: limit - 1]}…"
 

@@ -95,11 +95,11 @@ def build_parser() -> argparse.ArgumentParser:
     option("--all", action="store_true", help="list routine requests and file changes too, as --json always does")
     option("run", nargs="?", default="last", metavar="RUN", help=_RUN)
 
-    option = command("diff", "reports.diff_command", "compare two runs, first difference first")
+    option = command("diff", "comparing.diff_command", "compare two runs, first difference first")
     option("old", metavar="A", help="a run's id, an exported file or `last`")
     option("new", metavar="B", help="the run to compare it with")
 
-    option = command("why", "reports.why_command", "trace where some text entered a run")
+    option = command("why", "tracing.why_command", "trace where some text entered a run")
     option("text", metavar="TEXT", help="case and spacing don't matter")
     option("run", nargs="?", default="last", metavar="RUN", help=_RUN)
 

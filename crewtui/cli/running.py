@@ -135,7 +135,7 @@ def _explain_stop(state: State, recorded: Run | None) -> bool:
     if recorded is None:
         return False
     from ..analysis.divergence import divergence
-    from .reports import tell_divergence
+    from .comparing import tell_divergence
 
     if found := divergence(state, recorded):
         tell_divergence(found)
@@ -144,7 +144,7 @@ def _explain_stop(state: State, recorded: Run | None) -> bool:
 
 def explain(question: Question, way_on: str) -> None:
     from ..analysis.divergence import stopped_at
-    from .reports import tell_divergence
+    from .comparing import tell_divergence
 
     tell_divergence(stopped_at(question))
     remark(way_on)
@@ -163,7 +163,7 @@ def _conclude(state: State, run: Run, as_json: bool, stopped: bool) -> None:
     if state.is_kept:
         remark((summary(run), "dim"))
         if edits := carried_edits(run):
-            carried = words.one_line("; ".join(map(str, edits)))
+            carried = words.preview("; ".join(map(str, edits)))
             remark((f"Edits that carry, unless dropped with --drop-edit TASK: {carried}", "dim"))
         if run.status in ("failed", "interrupted"):
             remark(("`crewtui replay` goes on from the last finished call.", "dim"))

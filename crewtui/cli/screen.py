@@ -59,7 +59,7 @@ def _add_breakpoints(session: Session, arguments: Namespace) -> None:
         try:
             session.breakpoints.add(text, saved=False)
         except DebuggerError as error:
-            raise DebuggerError(f"-b {words.one_line(text, 80)!r}: {error}") from None
+            raise DebuggerError(f"-b {words.preview(text, 80)!r}: {error}") from None
 
 
 def _show(session: Session, unfinished: Run | None = None, guided: bool = False, kept: bool = True) -> int:

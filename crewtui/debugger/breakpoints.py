@@ -80,7 +80,7 @@ class Breakpoint:
 
     def covers(self, span: Span) -> bool:
         if self.kind == "agent":
-            return span.kind in ("task", "delegation") and self.names(span.agent)
+            return span.traits.container and not span.traits.frame and self.names(span.agent)
         if self.kind == "error":
             # Programs often expect a request or a file change to fail. If one doesn't, the span around it fails too.
             if span.traits.quiet and self.name is None:

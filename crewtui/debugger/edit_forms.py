@@ -13,7 +13,7 @@ from ..runs.run import Span, TaskEntry
 from ..runs.span_text import as_text, message_content
 from ..wire.protocol import Json
 
-Section = tuple[str, str]  # a heading and its text
+HeadedText = tuple[str, str]  # a heading and its text
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def request_form(span: Span) -> Form | None:
     if span.kind == "task":
         sections = [(f"from {passage['task']}", passage["text"]) for passage in request["context"]]
 
-        def context(read: list[Section]) -> Json:
+        def context(read: list[HeadedText]) -> Json:
             return {"context": [{"task": head.removeprefix("from ") or "you", "text": text} for head, text in read]}
 
         return _sectioned(f"Context of {span.name}", "Change, add or delete pieces.", sections, context)
@@ -38,7 +38,7 @@ def request_form(span: Span) -> Form | None:
         heads = [f"{number} {message['role']}" for number, message in enumerate(request["messages"], 1)]
         known = dict(zip(heads, request["messages"], strict=True))
 
-        def messages(read: list[Section]) -> Json:
+        def messages(read: list[HeadedText]) -> Json:
             if not read:
                 raise DebuggerError("a model needs at least one message.")
             return {"messages": [_message(known.get(head), head, text) for head, text in read]}
@@ -47,7 +47,7 @@ def request_form(span: Span) -> Form | None:
         return _sectioned(f"Messages to {span.name}", "A heading without a number adds a message.", sections, messages)
     if span.kind == "delegation":
 
-        def brief(read: list[Section]) -> Json:
+        def brief(read: list[HeadedText]) -> Json:
             if any(head not in ("", "brief", "context") for head, _ in read):
                 raise DebuggerError("the headings here are `brief` and `context`.")
             task = "\n".join(text for head, text in read if head != "context")
@@ -76,7 +76,7 @@ def output_form(task: TaskEntry, current: str) -> Form:
 def result_form(span: Span, current: Any) -> Form | None:
     """`current` is None where the span has no result yet, or has failed."""
     title = f"{'Reply of' if span.kind == 'model' else 'Result of'} {span.name}"
-    if span.kind in ("tool", "delegation", "human"):
+    if span.traits.answerable and span.traits.result is str:
         return Form(title, "The agent gets this text.", current or "", "result", str)
     if span.kind == "model":
         return _reply_form(title, current["message"] if current else {}, span.id)
@@ -135,7 +135,7 @@ def _reply_form(title: str, message: Json, span_id: int) -> Form:
     return Form(title, 'Text, or {"tool_calls": [{"name": ..., "arguments": {...}}]}.', text, "result", read)
 
 
-def _sectioned(title: str, hint: str, sections: list[Section], build: Callable[[list[Section]], Json]) -> Form:
+def _sectioned(title: str, hint: str, sections: list[HeadedText], build: Callable[[list[HeadedText]], Json]) -> Form:
     rule = "==="
     while any(re.search(rf"^{rule} .* {rule}\s*$", text, re.MULTILINE) for _, text in sections):
         rule += "="  # so that no line of the text passes for a heading

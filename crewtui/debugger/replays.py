@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from ..runs.edits import shaped_span
 from ..runs.errors import DebuggerError
@@ -15,14 +16,13 @@ from .state import State
 from .stepping import Pace, Retrace, Step, Waiting
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(NamedTuple):
     base: Run
     plan: Plan
     pace: Pace
 
     def changed_by(self, changes: forks.Changes) -> Replay:
-        return replace(self, plan=changes.applied_to(self.plan))
+        return self._replace(plan=changes.applied_to(self.plan))
 
     def within(self, journal: Journal, target: Target | None, offline: bool) -> Replay:
         """The same, with its base copied into the journal if that is a recording."""
@@ -35,7 +35,7 @@ class Replay:
         return Replay(base, replace(self.plan, base=base.id, edits=edits), self.pace)
 
 
-def whole(base: Run, pace: Pace, start_from: str | int | None, drop_edits: Iterable[str]) -> Replay:
+def of_run(base: Run, pace: Pace, start_from: str | int | None, drop_edits: Iterable[str]) -> Replay:
     dropped = [task for reference in drop_edits for task in base.find_tasks(reference)]
     try:
         fresh = None if start_from is None else base.find_task(start_from)
@@ -61,18 +61,18 @@ def resumed(run: Run) -> Replay:
     return Replay(run, forks.replay_plan(run), _up_to(run, None))
 
 
-def afresh_from(run: Run, chosen: TaskEntry | Span) -> Replay:
+def retried_from(run: Run, chosen: TaskEntry | Span) -> Replay:
     span = chosen if isinstance(chosen, Span) else chosen.span
     if span is None or span.started is None:
         raise DebuggerError(f"{chosen.label} has not run yet.")
     return Replay(run, forks.afresh_from(forks.replay_plan(run), run, chosen), _up_to(run, span))
 
 
-def with_edit(run: Run, span: Span | None, edit: Edit, after: bool) -> Replay:
+def adding_edit(run: Run, span: Span | None, edit: Edit, after: bool) -> Replay:
     return Replay(run, forks.edited(forks.replay_plan(run), span, edit), _up_to(run, span, after))
 
 
-def without_edit(run: Run, edit: Edit) -> Replay:
+def dropping_edit(run: Run, edit: Edit) -> Replay:
     remaining = tuple(each for each in run.plan.edits if each != edit)
     return Replay(run, replace(forks.replay_plan(run), edits=remaining), _up_to(run, shaped_span(edit, run)))
 

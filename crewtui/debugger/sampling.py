@@ -65,7 +65,7 @@ class Sampling:
         cut = cut_at(base, task, task.span)
         self._kept_tasks = sorted(cut.kept_tasks)
         self._base = bring_in(base, journal, None)
-        # Edits to the task's prompts stay, to be tried out. A skip or a supplied result would hide the answer.
+        # Keep edits to the task's prompts. Drop a skip or a supplied result, or the model would never be asked.
         edits = [edit for edit in self._base.plan.edits if edit.what == "request" or not task.is_named_by(edit.task)]
         self._plan = replace(replay_plan(self._base), cut=cut, edits=tuple(edits))
 

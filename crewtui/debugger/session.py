@@ -216,7 +216,7 @@ class Session:
         start_from: str | int | None = None,
         drop_edits: Iterable[str] = (),
     ) -> Self:
-        replay = replays.whole(base, pace, start_from, drop_edits).changed_by(changes)
+        replay = replays.of_run(base, pace, start_from, drop_edits).changed_by(changes)
         return self._fork(replay, target, engine, python)
 
     def view(self, run: Run) -> Self:
@@ -240,7 +240,7 @@ class Session:
     def retry_from(self, selection: TaskReference | Span) -> Self:
         """Replay afresh from a task or span, and pause there."""
         chosen = selection if isinstance(selection, Span) else self._task(selection)
-        return self._fork(replays.afresh_from(self._the_run(), chosen))
+        return self._fork(replays.retried_from(self._the_run(), chosen))
 
     def sample(
         self, run: Run, task: TaskEntry, count: int, models: Sequence[str] = (), expect: str | None = None
@@ -338,7 +338,7 @@ class Session:
         """If the edit has already been applied in this run, dropping it starts a new one."""
         run = self._the_run()
         if shaped_span(edit, run) or not self.state.live:
-            return self._fork(replays.without_edit(run, edit))
+            return self._fork(replays.dropping_edit(run, edit))
         with self._runner.controlling() as controller:
             controller.set_edits(tuple(each for each in run.plan.edits if each != edit))
         return self
@@ -372,7 +372,7 @@ class Session:
                 with self._runner.controlling() as controller:
                     controller.edit(span, edit)
                 return self
-        return self._fork(replays.with_edit(run, span, edit, after))
+        return self._fork(replays.adding_edit(run, span, edit, after))
 
     def _the_run(self) -> Run:
         if (run := self.run) is None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
 
 from ..replay.declarations import subject_of
 from ..replay.questions import Question
@@ -14,8 +15,7 @@ from ..wire.protocol import Json
 __all__ = ["Question", "State", "Stop", "subject_of"]
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(NamedTuple):
     """A point before or after a span."""
 
     span: Span
@@ -27,8 +27,7 @@ class Stop:
         return f"{'after' if self.after else 'before'} {self.span.label}"
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """The run is shared with the session, not copied. It may have grown since, so read it only up to `now`."""
 
     target: Target
@@ -52,7 +51,7 @@ class State:
     call_failed: bool = False  # it is paused at a failed model call, and going on tries that again
     pausing: bool = False  # it will pause when the calls in flight return
     in_flight: tuple[Span, ...] = ()
-    streams: Mapping[Span, str] = field(default_factory=dict)  # each reply so far
+    streams: Mapping[Span, str] = MappingProxyType({})  # each reply so far
 
     read_log: Callable[[], str] = str  # what the program has printed, which grows between states
     last_backup: str = ""  # says where the text of a replaced file has gone

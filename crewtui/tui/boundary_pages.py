@@ -12,7 +12,7 @@ _VIA = {"http": "HTTP request", "smtp": "mail", "process": "command", "sql": "SQ
 CHANGES = {"append": "append to", "write": "write", "delete": "delete", "move": "move"}
 
 
-def asked(span: Span, raw: bool) -> Iterator[Block]:
+def request_page(span: Span, raw: bool) -> Iterator[Block]:
     request = span.request
     if span.kind == "request":
         is_write = span.info.get("writes") or (span.started is None and span.info.get("effect") != "reads")
@@ -28,7 +28,7 @@ def asked(span: Span, raw: bool) -> Iterator[Block]:
         yield rendered(as_text(request["data"]), raw)
 
 
-def answered(span: Span, raw: bool) -> Iterator[Block]:
+def result_page(span: Span, raw: bool) -> Iterator[Block]:
     """For one that has ended without an error."""
     result, was_made = span.result, span.source == "live"
     if result is None and span.info.get("stand_in"):

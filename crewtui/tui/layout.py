@@ -12,7 +12,7 @@ _BORDER = 2
 
 
 @dataclass(frozen=True)
-class Contents:
+class RowCounts:
     """The rows that each panel has to show. Delegation and Findings are left out when they have none."""
 
     tasks: int
@@ -21,7 +21,7 @@ class Contents:
     findings: int
 
 
-def arrange(area: Region, contents: Contents) -> dict[str, Region]:
+def arrange(area: Region, contents: RowCounts) -> dict[str, Region]:
     x, y, width, height = area
     tasks, agents = max(contents.tasks, 3) + _BORDER, max(contents.agents, 2) + _BORDER
     findings = [("findings", min(contents.findings, 2 if height < 30 else 5) + _BORDER)] if contents.findings else []

@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from .bars import KeysLine, Notice, StatusLine
 from .keys import ACTIONS
-from .layout import Contents, arrange
+from .layout import RowCounts, arrange
 from .paint import Piece
 from .panels.agents import AgentsPanel
 from .panels.delegation import DelegationPanel
@@ -71,7 +71,7 @@ class MainScreen(Screen[None]):
         area = Region(0, 1, width, max(height - 2 - notice_rows, 0))
         facts = self.delegation.facts
         counts = len(self.tasks.items), len(self.agents.items), len(facts.coworkers) if facts else 0
-        regions = arrange(area, Contents(*counts, len(self.findings.items)))
+        regions = arrange(area, RowCounts(*counts, len(self.findings.items)))
         if self.zoomed and self.zoomed.id in regions:
             regions = {str(self.zoomed.id): area}
         wanted: dict[Widget, Region | None] = {panel: regions.get(str(panel.id)) for panel in self.panels}

@@ -8,7 +8,7 @@ from ..analysis import words
 from ..analysis.diff import TaskDiff, changes, diff_task
 from ..analysis.figures import source_of
 from ..analysis.origins import FRAMEWORK, assignment, context_sources, labelled_messages, recalled
-from ..analysis.totals import Usage
+from ..analysis.totals import Totals
 from ..runs.edits import pending_result, request_before_edit, task_pin
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span, TaskEntry
@@ -71,7 +71,7 @@ def _remarks(view: View) -> Iterator[Block]:
 def _context(view: View) -> Iterator[Block]:
     work = assignment(view.span) if view.span else None
     if view.span and view.span.traits.quiet and not work:
-        yield from boundary_pages.asked(view.span, view.raw)
+        yield from boundary_pages.request_page(view.span, view.raw)
     elif work and work.kind == "delegation":
         yield from _brief(work)
     elif work:
@@ -146,7 +146,7 @@ def _prompt(view: View) -> Iterator[Block]:
     elif span.kind == "delegation":
         yield from _brief(span)
     elif span.traits.quiet:
-        yield from boundary_pages.asked(span, view.raw)
+        yield from boundary_pages.request_page(span, view.raw)
     else:
         yield heading(span.label, span.info.get("effect") or "", mark=_EDITED if span.edited else ("", ""))
         yield rendered(request_text(span), raw=span.kind != "tool")
@@ -197,7 +197,7 @@ def _result(view: View) -> Iterator[Block]:
         if span.error:
             yield paragraph(error_text(span.error, frames=True), "bad")
         elif span.traits.quiet:
-            yield from boundary_pages.answered(span, view.raw)
+            yield from boundary_pages.result_page(span, view.raw)
         else:
             yield rendered(text, view.raw) if (text := result_text(span)) else paragraph("It is empty.", "faint")
         if span.detail.original:
@@ -244,7 +244,7 @@ def _diff(view: View) -> Iterator[Block]:
 
 def _agent(view: View, run: Run, role: str) -> Iterator[Block]:
     agent = view.agents[role]
-    usage = view.tally.agents.get(role, Usage()) if view.tally else Usage()
+    usage = view.tally.agents.get(role, Totals()) if view.tally else Totals()
     yield heading(role, "manager" if agent["manager"] else "", "bold")
     yield paragraph(
         " · ".join([words.count(usage.calls, "call"), words.tokens(usage.tokens), words.money(usage.cost)]), "muted"
@@ -254,7 +254,7 @@ def _agent(view: View, run: Run, role: str) -> Iterator[Block]:
     did = [
         span.name
         if span.kind == "task"
-        else f'"{words.one_line(span.request["task"], 80)}"' + (f" in {span.task.label}" if span.task else "")
+        else f'"{words.preview(span.request["task"], 80)}"' + (f" in {span.task.label}" if span.task else "")
         for span in [
             span for span in work if span.agent == role and view.progress(span) not in ("waiting", "paused", "skipped")
         ][-200:]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..analysis.findings import Finding, Findings
-from ..analysis.listing import Listing
+from ..analysis.listing import SpanListing
 from ..analysis.run_result import result_span
 from ..analysis.totals import Tally
 from ..debugger.session import Session
@@ -54,7 +54,7 @@ class View:
         self.agents: dict[str, Json] = {}
         self.tally: Tally | None = None
         self.findings: Findings | None = None
-        self.listing: Listing | None = None
+        self.listing: SpanListing | None = None
         self.shows_all = False  # routine requests and file changes too
         self.has_compared = False  # the user has opened a diff of two runs
         self.jumps = 0  # counts the times that the selection moved by itself, so that cursors can follow
@@ -120,7 +120,7 @@ class View:
         if (run := state.run) is None:
             return
         if run is not self.run:
-            self.run, self.tally, self.findings, self.listing = run, Tally(run), Findings(run), Listing(run)
+            self.run, self.tally, self.findings, self.listing = run, Tally(run), Findings(run), SpanListing(run)
             self.selection, self.highlight, self.agents, self._crews_read = None, None, {}, 0
         self.moment = state.now if state.past is None else state.past
         past = None if state.past is None else run.at(state.past)

@@ -66,7 +66,7 @@ class Findings:
             if (code, span) not in self._reported:
                 self._reported.add((code, span))
                 where = f"{span.task.label}: " if span.task else ""
-                self.found.append(Finding(code, span, words.one_line(where + message, 400), advice, moment))
+                self.found.append(Finding(code, span, words.preview(where + message, 400), advice, moment))
 
 
 def findings(run: Run) -> list[Finding]:

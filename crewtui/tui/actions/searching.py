@@ -63,7 +63,7 @@ def _trail(app: CrewApp, text: str) -> Picker:
             Choice(_where(span), partial(_go_to, app, span, in_result, trail.pattern), _excerpt(before, match, after))
         )
     blocks = [paragraph(trail.origin.sentence, "bold")]
-    return Picker(f"Where {words.one_line(text, 40)} came from", blocks, hops, keys="enter goes there · esc closes")
+    return Picker(f"Where {words.preview(text, 40)} came from", blocks, hops, keys="enter goes there · esc closes")
 
 
 def find(app: CrewApp) -> None:

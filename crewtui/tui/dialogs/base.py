@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ...analysis.words import inert, one_line
+from ...analysis.words import inert, preview
 from .backdrop import Backdrop
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Dialog(Backdrop):
     def __init__(self, title: str, keys: str, large: bool = False) -> None:
         super().__init__()
         self.frame = Vertical(id="frame", classes="large" if large else "")
-        self.frame.border_title, self.frame.border_subtitle = Content(one_line(title)), Content(keys)
+        self.frame.border_title, self.frame.border_subtitle = Content(preview(title)), Content(keys)
         self.problem = Static(id="problem", markup=False)
         self.problem.display = False
 

@@ -149,9 +149,9 @@ class DelegationPanel(Painted, can_focus=True):
     def _captions(self, span: Span, trip: Trip) -> list[Piece]:
         offered = span.info.get("offered", [span.name])
         if span.name not in offered:
-            return [(f'✗ asked for "{words.one_line(span.name, 60)}"', "bad"), (f"on offer: {', '.join(offered)}", "")]
+            return [(f'✗ asked for "{words.preview(span.name, 60)}"', "bad"), (f"on offer: {', '.join(offered)}", "")]
         outward = trip.kind in ("brief", "question")
-        text = f'"{words.one_line(span.request["task"] if outward else result_text(span), 300)}"'
+        text = f'"{words.preview(span.request["task"] if outward else result_text(span), 300)}"'
         typed = text[: round(len(text) * (trip.progress if outward else 1 - trip.progress))]
         mark, look = {"brief": ("●", ""), "question": ("?", ""), "answer": ("◆", "good"), "failure": ("✗", "bad")}[
             trip.kind
@@ -159,7 +159,7 @@ class DelegationPanel(Painted, can_focus=True):
         captions = [(f"{mark} {typed}", look)]
         asked = request_before_edit(span)
         if asked["coworker"] != span.name:
-            captions.append((words.one_line(f"✎ redirected from {asked['coworker']}"), "edit"))
+            captions.append((words.preview(f"✎ redirected from {asked['coworker']}"), "edit"))
         elif reason := stated_reason(span):
-            captions.append((f"reason: {words.one_line(reason, 300)}", "muted italic"))
+            captions.append((f"reason: {words.preview(reason, 300)}", "muted italic"))
         return captions

@@ -91,7 +91,7 @@ class TimelinePanel(RowList[Span]):
         left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[progress], (" ", "")]
         if span.kind == "request":  # its name says what it is
             left.append((span.name, "muted"))
-        elif span.kind not in ("task", "delegation"):
+        elif span.traits.frame or not span.traits.container:
             left += [(f"{span.kind} ", "muted"), (_short_name(span, width), "")]
         elif span.kind == "delegation":
             verb = "" if width < _WATERFALL_FROM else "asks " if span.request["question"] else "delegation "
