@@ -10,6 +10,7 @@ from ..launch.targets import find_target
 from ..runs.plan import Engine
 from ..wire.protocol import Json
 from .diagnosis import is_config_of_a_program, problems_in_config, problems_in_files
+from .later_crews import load_later_crews
 from .trial_load import TrialLoad
 
 
@@ -17,7 +18,7 @@ from .trial_load import TrialLoad
 class Checked:
     problems: list[Problem]
     endpoints: list[Json] = field(default_factory=list)  # each is a capture.endpoints.EndpointUse
-    loaded: bool = False  # the program got as far as its first crew
+    loaded: bool = False  # a crew was built
 
     @property
     def ok(self) -> bool:
@@ -37,6 +38,11 @@ def check(
     problems = problems_in_files(target)
     if not all(problem.warning for problem in problems):
         return Checked(in_file_order(problems))  # loading would only report the first of them again
-    trial = TrialLoad(target, inputs or {})
-    trial.run()
-    return Checked(in_file_order([*problems, *trial.problems]), trial.endpoints, trial.loaded)
+    first = TrialLoad(target, inputs or {})
+    first.run()
+    trials = [first, *(load_later_crews(first) if all(problem.warning for problem in first.problems) else ())]
+    return Checked(
+        in_file_order([*problems, *(problem for trial in trials for problem in trial.problems)]),
+        list({str(use): use for trial in trials for use in trial.endpoints}.values()),
+        any(trial.loaded for trial in trials),
+    )

@@ -29,6 +29,7 @@ MAX_SECONDS = 90  # for the program to reach its next step; a server never does
 _MAX_LAUNCHES = 6  # each key that turns out to be missing takes one more
 _MAX_QUESTIONS = 20
 _CHOICES = re.compile(r"\w+(?:/\w+)+")  # as in "Level? (beginner/advanced)"
+_STAND_IN = "stand-in-for-"
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 
 
@@ -38,13 +39,21 @@ class _UntilFirstCrew(Pace):
 
 
 class TrialLoad:
-    def __init__(self, target: Target, inputs: Json) -> None:
+    def __init__(
+        self, target: Target, inputs: Json, variables: Mapping[str, str] | None = None, file: Path | None = None
+    ) -> None:
+        """`variables` are added to the environment. A problem with no place of its own is reported at `file`."""
+        self.target, self.variables = target, dict(variables or {})
         self.problems: list[Problem] = []
         self.endpoints: list[Json] = []
         self.loaded = False
-        self._target, self._folder, self._inputs = target, Path(target.folder), dict(inputs)
-        self._stand_in_keys: dict[str, str] = {}
+        self.sources: set[Path] = set()  # the project's files that it had read by then
+        self._folder, self._inputs, self._file = Path(target.folder), dict(inputs), file or entry_file(target)
         self._prompts: list[str] = []
+
+    @property
+    def _stand_in_keys(self) -> list[str]:
+        return [name for name, value in self.variables.items() if value.startswith(_STAND_IN)]
 
     def run(self) -> None:
         for launch in range(1, _MAX_LAUNCHES + 1):
@@ -66,8 +75,8 @@ class TrialLoad:
         with (
             tempfile.TemporaryDirectory(prefix="crewtui-check-") as temporary,
             closing(Journal(Path(temporary))) as journal,
-            _variables_set(self._stand_in_keys),
-            Session(journal, self._target, policy) as session,
+            _variables_set(self.variables),
+            Session(journal, self.target, policy) as session,
         ):
             try:
                 self._wait_and_answer(session.start(Changes(self._inputs), _UntilFirstCrew()))
@@ -89,9 +98,10 @@ class TrialLoad:
 
     def _stopped_at(self, span: Span) -> None:
         if span.kind != "crew":
-            self._warn(f"it needs {span.label} before its first crew. `check` sends nothing, so it stopped there.")
+            host = f" at {span.info['host']}" if span.kind == "model" and span.info.get("host") else ""
+            self._warn(f"it was loaded only as far as {span.label}{host}, since `check` sends nothing.")
             return
-        self.loaded = True
+        self.loaded, self.sources = True, {(self._folder / name).resolve() for name in span.info.get("sources", [])}
         for use in span.info.get("facts", {}).get("endpoints", []):
             self.endpoints.append(use | {"key_from": None} if use["key_from"] in self._stand_in_keys else use)
 
@@ -99,17 +109,17 @@ class TrialLoad:
         """Stand in for the inputs or the keys that the error names. Returns whether another launch is worth it."""
         if names := [name for name in error.get("missing_inputs", []) if name not in self._inputs]:
             self._inputs |= {name: name for name in names}
-            if self._target.kind in ("script", "function"):  # a crew file is meant to get its inputs at each run
+            if self.target.kind in ("script", "function"):  # a crew file is meant to get its inputs at each run
                 for name in names:
                     self._warn(
                         f"the crew uses {{{name}}}, which the program doesn't give. A run needs -i {name}=VALUE."
                     )
             return True
-        variables = environment(self._target) | self._stand_in_keys
+        variables = environment(self.target) | self.variables
         named = dict.fromkeys(_VARIABLE.findall(error_text(error, frames=True)))
         names = [name for name in named if is_credential_name(name) and not variables.get(name)]
         for name in names:
-            self._stand_in_keys[name] = f"stand-in-for-{name.lower()}"
+            self.variables[name] = _STAND_IN + name.lower()
             self._warn(f"{name} is not set, and the program doesn't load without it.", error)
         return bool(names)
 
@@ -130,8 +140,7 @@ class TrialLoad:
         """The innermost of the user's own frames."""
         for file, line, *_ in error.get("frames", [])[-1:]:
             return shown_path(self._folder / file), line
-        entry = entry_file(self._target)
-        return (shown_path(entry) if entry else None), None
+        return (shown_path(self._file) if self._file else None), None
 
 
 def _made_up_answer(prompt: str, times_asked: int) -> str:

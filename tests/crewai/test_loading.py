@@ -43,8 +43,13 @@ class Poem:
     def crew(self):
         return Crew(agents=self.agents, tasks=self.tasks, memory=True)
 
-open("started.txt", "w").close()
-Poem().crew().kickoff()
+def run():
+    open("started.txt", "w").close()
+    LLM(model="gpt-4o-mini").call("Which form?")
+    Poem().crew().kickoff()
+
+if __name__ == "__main__":
+    run()
 """
 
 
@@ -61,7 +66,9 @@ def test_check_loads_a_crewbase_project_and_run_says_what_check_sees(project, se
     project.write("config/agents.yaml", {"poet": {"role": "Poet", "goal": "Rhyme.", "backstory": "Brief."}})
     project.write("jobs.yaml", {"line": {"description": "A line.", "expected_output": "A line.", "agent": "poet"}})
     checked = project.json("check")
-    assert checked["problems"] == [] and not server.requests and not (project.folder / "started.txt").exists()
+    [stop] = checked["problems"]
+    assert "loaded only as far as model gpt-4o-mini at 127.0.0.1" in stop["message"]
+    assert not server.requests and not (project.folder / "started.txt").exists()
     assert [(use["user"], use["address"], use["key_from"]) for use in checked["endpoints"]] == [
         ("Poet", "http://127.0.0.1:1/v1", "POET_KEY"),
         ("Critic", server.url, "OPENAI_API_KEY"),
@@ -69,5 +76,6 @@ def test_check_loads_a_crewbase_project_and_run_says_what_check_sees(project, se
     ]
 
     project.replace("jobs.yaml", "agent: poet", "agent: Poet")
+    project.replace("main.py", 'LLM(model="gpt-4o-mini").call("Which form?")', "pass")
     problem = project.cli("check", code=2).out.strip()
     assert problem.startswith("jobs.yaml:4:") and problem in project.cli("run", code=2).err
