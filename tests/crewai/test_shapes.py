@@ -78,6 +78,11 @@ def test_an_edit_of_what_was_sent_is_carried_into_the_callers_own_messages(edite
     assert with_edit(ORIGINALS, SENT, edited) == expected
 
 
+def test_an_edit_of_messages_that_were_sent_as_one_keeps_the_role_that_it_was_sent_with():
+    sent = [says("user", [{"type": "text", "text": text} for text in ("Be kind.", "Hi.")])]
+    assert with_edit(ORIGINALS[1:3], sent, [says("user", "Bye.")]) == [says("user", "Bye.", cache_breakpoint=True)]
+
+
 class Parrot:
     def call(self, messages):
         return "Pretty Polly"

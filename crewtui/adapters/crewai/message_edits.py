@@ -16,7 +16,8 @@ from .chat import shown_message
 
 def with_edit(originals: list[Any], before: list[Json], after: list[Json]) -> list[Any]:
     """`originals` were sent as `before`, which has been edited into `after`."""
-    sources = _sources([shown_message(message) for message in originals], before)
+    shown = [shown_message(message) for message in originals]
+    sources = _sources(shown, before)
     slots: list[list[Any]] = [[message] for message in originals] + [[]]  # what takes the place of each original
     place = 0
     for index, message in _aligned(before, after):
@@ -28,7 +29,8 @@ def with_edit(originals: list[Any], before: list[Json], after: list[Json]) -> li
             slots[each].pop()
         place = own[0] if own else place
         if message:
-            merged = _merged(originals[own[0]] if own else None, before[index] if index is not None else {}, message)
+            alike = [each for each in own if shown[each]["role"] == message["role"]] or own
+            merged = _merged(originals[alike[0]] if own else None, {} if index is None else before[index], message)
             is_replacement = bool(own) or place == len(originals)
             slots[place].insert(len(slots[place]) if is_replacement else -1, merged)
         place = own[-1] + 1 if own else place
