@@ -46,18 +46,18 @@ class Library:
 
     def call(self):
         async def invoke():
-            status, text = self._post(effort=1)
+            status, text = self.post(effort=1)
             if status == 503:
-                status, text = self._post(effort=1)
+                status, text = self.post(effort=1)
             elif status == 400:
-                status, text = self._post()
+                status, text = self.post()
             if status != 200:
                 raise RuntimeError(f"gave up with {status}")
             return text
 
         return run_blocking(Call().run(invoke, blocking=True))
 
-    def _post(self, **settings):
+    def post(self, **settings):
         body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hi."}], **settings}).encode()
         request = HttpRequest("POST", "http://model.test/v1/chat/completions", [], body)
 
@@ -129,3 +129,19 @@ def test_a_replay_takes_the_same_turn_after_a_rejected_request(debugger, rejecti
     assert (library := Library()).call() == "live"
     asked = [message["request"]["params"].get("effort") for message in debugger.take() if message["type"] == "enter"]
     assert (asked, library.sent) == ([1, None], 0)
+
+
+def test_a_reply_that_the_library_cannot_parse_is_a_failure_so_a_replay_tries_it_afresh(debugger):
+    def parse(how):
+        async def invoke():
+            return how(Library(200).post()[1])
+
+        (call := Call()).checks_reply = True
+        return run_blocking(call.run(invoke, blocking=True))
+
+    assert parse(str.upper) == "LIVE"
+    assert debugger.take()[-1]["result"]["message"]["content"] == "live"
+    with pytest.raises(ValueError, match="invalid literal"):
+        parse(int)
+    ended = debugger.take()[-1]
+    assert (ended["error"]["type"], ended["observed"]["reply"]["message"]["content"]) == ("ValueError", "live")

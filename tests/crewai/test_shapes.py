@@ -130,4 +130,4 @@ def test_format_1_knows_a_call_by_its_listed_settings_and_an_endpoint_that_the_c
     ],
 )
 def test_crewais_own_search_and_read_tools_come_declared(module, name, effect):
-    assert tool_info(type(name, (), {"__module__": module})()).info["effect"] == effect
+    assert tool_info(type(name, (), {"__module__": module, "name": name})()).info["effect"] == effect

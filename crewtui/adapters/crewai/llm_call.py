@@ -28,6 +28,7 @@ class LlmCall(Call):
         super().__init__()
         self.llm, self.messages, self.options = llm, messages, options
         self.at_any_path = getattr(llm, "is_litellm", type(llm).__module__ == "crewai.llm")
+        self.checks_reply = bool(options.get("response_model")) and not options.get("available_functions")
         self._own_llm, self._send = llm, send
         # An LLM that passes its call on to another shares its turn with that one.
         self._outer = outer if isinstance(outer := active.get(), LlmCall) else None

@@ -15,7 +15,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, cast
 
-from ...wire.errors import describe_error
 from ...wire.payloads import ModelResult
 from ...wire.protocol import Json, SpanInfo
 from ...wire.providers import plain_address
@@ -27,12 +26,12 @@ from ..values import catchable
 from .awaiting import in_own_loop, run_span
 from .model_request import CannotEdit, ModelHttpRequest
 from .model_response import (
-    FAILED,
     ModelError,
     made_up_response,
     recorded_response,
     result_of,
     text_streamer,
+    unreachable,
     why_unanswered,
 )
 
@@ -76,6 +75,7 @@ class Call:
     """On its own, this is a call whose arguments we know nothing of. A framework's adapter overrides the first part."""
 
     at_any_path = False  # whether a request to a path that no dialect knows may be this call's
+    checks_reply = False  # whether the function may reject a reply, so that its span must wait for it to return
     is_one_span = False  # whether its requests are sent inside a `model` span that is open already
 
     def __init__(self) -> None:
@@ -111,9 +111,10 @@ class Call:
             returned, raised = await self._invoke(invoke)
             if self._detour is None and self._owed:  # the function failed before it sent anything
                 self._detour, self._owed = self.stand_in(self._owed), None
-            if self._detour is None and self._step:
-                ending = self._end_in_failure(self._step, raised)
-                needs_loop = blocking and isinstance(self._step.span, spans.AsyncOpenSpan)
+            if self._detour is None and (step := self._step):
+                is_answered = step.result and not (raised or step.error or step.awaits_request)
+                ending = self._end_with_result(step) if is_answered else self._end_in_failure(step, raised)
+                needs_loop = blocking and isinstance(step.span, spans.AsyncOpenSpan)
                 await (in_own_loop(ending) if needs_loop else ending)
             detour, self._detour = self._detour, None
             if detour is None and raised:
@@ -153,12 +154,14 @@ class Call:
 
     async def _step_for(self, asked: ModelHttpRequest, span_class: SpanClass) -> _Step:
         if step := self._step:
-            if step.awaits_request or _is_same(step.asked.http, asked.http):
+            if step.awaits_request or (step.error and _is_same(step.asked.http, asked.http)):
                 if not step.awaits_request:
                     step.span.note(f"attempt {step.attempts} failed, trying again: {step.error}")
                 step.asked, step.awaits_request = asked, False
                 return step
-            await self._end_as_got_over(step)
+            await self._end_with_result(step)
+            if self._detour:
+                raise _Unwind
         name = self.name_of(asked)
         request, address = asked.described(name)
         info = self.span_info() | {"host": asked.host, "stamps": {"address:": address}}
@@ -208,11 +211,13 @@ class Call:
             step.error = error
         else:
             step.result = result_of(step.response, asked.dialect, span.request["model"])
-            if not (reason := why_unanswered(step.result)):
+            if not ((reason := why_unanswered(step.result)) or self.checks_reply):
                 return step.result
-            step.error, span.observed["reply"] = ModelError(reason), step.result
+            step.error, span.observed["reply"] = ModelError(reason) if reason else None, step.result
+        if step.error is None or self.is_running:
+            raise _Unsettled
         _name_address(step.error, asked.address)
-        raise _Unsettled if self.is_running else step.error
+        raise step.error
 
     def _served(self, result: Json, asked: ModelHttpRequest) -> HttpResponse:
         if response := recorded_response(result):
@@ -263,26 +268,20 @@ class Call:
             self._owed = result
         self._detour = stand_in or _again
 
-    async def _end_as_got_over(self, step: _Step) -> None:
-        """The library has answered a failure by sending something else, as when a model rejects a setting.
+    async def _end_with_result(self, step: _Step) -> None:
+        """The library has accepted the reply, or has gone on to another request, as when a model rejects a setting.
 
-        That is a result like any other, since a replay must take the same turn.
+        Even a failure is then a result, since a replay must take the same turn.
         """
-        assert step.error
-        unreachable: Any = {
-            "message": {"role": "assistant", "content": str(step.error)},
-            "finish_reason": FAILED,
-            "native": {"unreachable": describe_error(step.error)},
-        }
-        own = step.result or unreachable
+        own = step.result or unreachable(cast(Exception, step.error))
         step.span.observed.pop("reply", None)
 
-        async def report(_request: Json) -> Any:
+        async def report(_request: Json) -> ModelResult:
             return own
 
-        self._step = None
-        if (result := await run_span(step.span, report)) is not own and (stand_in := self.stand_in(result)):
-            self._unwind(stand_in)
+        self._step, self._has_answer = None, self._has_answer or not step.error
+        if (result := await run_span(step.span, report)) is not own:
+            self._detour = self.stand_in(result)
 
     def _unwind(self, detour: Callable[[], Any]) -> NoReturn:
         self._detour = detour

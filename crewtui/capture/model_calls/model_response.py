@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any, cast
 
-from ...wire.errors import rebuild_error
+from ...wire.errors import describe_error, rebuild_error
 from ...wire.payloads import ChatMessage, ModelResult
 from ...wire.protocol import Json
 from .. import prices
@@ -35,6 +35,12 @@ def result_of(response: HttpResponse, dialect: Dialect, model: str) -> ModelResu
     result: ModelResult = {"message": cast(ChatMessage, reply.message), "finish_reason": reply.finish_reason}
     result["native"] = stored.store(response, body)
     return prices.add_figures(result, model, reply.tokens)
+
+
+def unreachable(error: Exception) -> ModelResult:
+    """For a request that got no response at all. `recorded_response` raises the error again."""
+    message: ChatMessage = {"role": "assistant", "content": str(error)}
+    return {"message": message, "finish_reason": FAILED, "native": {"unreachable": describe_error(error)}}
 
 
 def why_unanswered(result: ModelResult) -> str | None:
