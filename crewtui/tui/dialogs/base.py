@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 class Dialog(Backdrop):
     BINDINGS = [
-        Binding("escape", "close", show=False),
+        Binding("escape", "close", show=False, priority=True),  # so that the next key reaches the screen below
         Binding("ctrl+c", "app.interrupt", show=False),
         Binding("ctrl+z", "app.suspend_process", show=False),
     ]

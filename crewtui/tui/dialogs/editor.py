@@ -21,7 +21,6 @@ class Editor(Dialog):
     BINDINGS = [
         Binding("ctrl+s", "apply", show=False),
         Binding("ctrl+o", "outside", show=False, priority=True),
-        Binding("escape", "close", show=False, priority=True),
     ]
 
     def __init__(self, form: Form, apply: Callable[[object], object], forks: bool, must_change: bool) -> None:
