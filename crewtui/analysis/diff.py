@@ -94,10 +94,12 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
     for task in old.tasks:
         if task.place in places:
             anchor = task.place
-        else:
+        elif not _is_inside_tool(task):
             removed.setdefault(anchor, []).append(task)
     diffs = [diff_task(task.label, task.span, None) for task in removed.get(None, [])]
     for task in new.tasks:
+        if task.place not in before and _is_inside_tool(task):
+            continue
         diffs.append(diff_task(task.label, before[task.place].span if task.place in before else None, task.span))
         diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(task.place, [])]
     loose = [[span for span in run.spans if _is_loose(span)] for run in (old, new)]
@@ -218,7 +220,13 @@ def _first_among(old: list[Span], new: list[Span]) -> Difference | None:
 
 def _is_loose(span: Span) -> bool:
     """Whether it is one of the outermost steps that lie in no task."""
-    return span.task is None and not span.traits.frame and (span.parent is None or span.parent.traits.frame)
+    return span.task is None and not span.traits.frame and all(each.traits.frame for each in span.ancestors())
+
+
+def _is_inside_tool(task: TaskEntry) -> bool:
+    """A served tool has no spans inside it, so such a task may be missing from a run in which nothing changed."""
+    span = task.span or task.crew
+    return bool(span and span.enclosing("tool"))
 
 
 def _slot(span: Span) -> str:

@@ -76,8 +76,9 @@ class Tally:
 
 
 def is_paid_for(span: Span) -> bool:
-    """Whether a model answered, in this run or in the one that it reuses."""
-    return span.kind == "model" and span.exited is not None and not span.failed and span.source != "given"
+    """Whether a model answered, in this run or in the one that it reuses. A refusal is an error that has tokens."""
+    answered = not span.failed or span.prompt_tokens is not None
+    return span.kind == "model" and span.exited is not None and answered and span.source != "given"
 
 
 def usage_of(span: Span) -> Totals:

@@ -87,6 +87,8 @@ def test_dialogs_reach_the_terminal_however_fast_they_are_stacked(release_notes)
             terminal.expect(drawn)
             terminal.send(escape)
             terminal.expect("Timeline")
+        terminal.send(f"?{escape}/time zone")
+        terminal.expect("collect ›")
 
 
 def test_a_crew_that_is_slow_to_be_refused_still_exits_2(release_notes):

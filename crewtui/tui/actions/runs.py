@@ -31,7 +31,7 @@ def browse(app: CrewApp) -> None:
 
 
 class RunsDialog(Picker):
-    BINDINGS = [Binding("d,D", "compare", show=False)]
+    BINDINGS = [Binding("d,D", "compare", show=False, priority=True)]
 
     def __init__(self, app: CrewApp) -> None:
         session, open_id = app.session, app.view.run and app.view.run.id
