@@ -23,7 +23,7 @@ class Verdict(BaseModel, defer_build=True):
 
 
 def judge(team: Team, agent: Agent, guardrail: Guardrail, output: TaskOutput) -> tuple[bool, str]:
-    """(True, the output to keep) or (False, feedback). A check that can't be made raises; it is no rejection."""
+    """(True, the output to keep) or (False, feedback). If the check itself fails, this raises."""
 
     def work(request: Json) -> Json:
         raw = request["output"]

@@ -106,7 +106,7 @@ def _note_indexed(original: Original, tool: Any, *args: Any, **kwargs: Any) -> A
 def _input_file(file: Any) -> Any:
     source = attributes_of(getattr(file, "source", file))
     with boundary.unwatched():
-        return _with_content({key: source.get(key) for key in ("path", "data", "url")})
+        return _with_content({key: source.get(key) for key in ("path", "data", "stream", "url")})
 
 
 def _with_content(source: Any) -> Any:

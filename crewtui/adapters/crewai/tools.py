@@ -253,7 +253,7 @@ def _noting_rejection() -> Iterator[None]:
 
 
 def _restored(tool: Any, text: str) -> Any:
-    """The value behind a recorded text, as near as it can be had: a cache_function or a hook may look inside."""
+    """Rebuild the value that a recorded text came from, where possible. A cache_function or a hook may look at it."""
     tool = defined_tool(tool)
     with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         if schema := getattr(tool, "result_schema", None):
