@@ -1,5 +1,7 @@
 """Requests, file changes and stored state on screen, and the question about a write."""
 
+from ..support.crews import SEND, call, write_crew
+from ..support.project import code, task
 from ..support.screen import opened
 from ..support.shop import change_the_quote, shop
 
@@ -58,3 +60,18 @@ async def test_an_address_can_be_declared_to_only_read(project):
         await screen.press("R", "end", "enter")
         assert project.read("crewtui.toml").split() == ["[requests]", '"mail.example/send"', "=", '"reads"']
         assert "finished" in screen.lines[0]
+
+
+async def test_a_tool_that_only_read_is_stopped_at_its_first_change_to_a_file(project):
+    tool = "from pathlib import Path\ndef tidy(text: str):\n    return text and Path('a.txt').write_text(text)"
+    write_crew(project, [task("one", "w")], [], [code("helpers.tidy"), SEND])
+    project.write("helpers.py", tool)
+    calls = [call("tidy", text=""), call("send", text="Hi")]
+    project.write("replies.yaml", [{"unless": "mail delivered", "tool_calls": calls}, {"text": "Done."}])
+    async with opened() as screen:
+        await screen.press("c")
+        project.replace("replies.yaml", "text: ''", "text: new")
+        await screen.press("R")
+        assert "tidy is about to write a.txt" in screen.text and "tidy only reads" in screen.text
+        await screen.press("down", "enter")
+        assert project.read("a.txt") == "new"
