@@ -1,6 +1,10 @@
 """`crewtui check`. Reading a project's files starts no process; loading its crew starts one."""
 
+import json
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from crewtui.debugger.diagnosis import diagnosed, problems_in_files
 from crewtui.launch.targets import find_target
@@ -85,6 +89,23 @@ def test_a_class_may_keep_its_tasks_elsewhere(project, old, new):
     (project.folder / "poem/config/tasks.yaml").rename("poem/jobs.yml")
     project.replace("poem/crew.py", old, new)
     assert read() == []
+
+
+KEYS = st.sampled_from(["poet", "line", "agents", "tasks", "agent", "context", "tools", "role", "name", "settings"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | KEYS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+)
+
+
+@settings(max_examples=100, suppress_health_check=list(HealthCheck))
+@given(VALUES, VALUES)
+def test_any_values_in_a_projects_files_give_problems_and_no_crash(project, agents, tasks):
+    write(project, POEM | {"poem/config/agents.yaml": json.dumps(agents), "poem/config/tasks.yaml": json.dumps(tasks)})
+    project.write("crew.jsonc", json.dumps({"agents": ["poet", agents], "tasks": [tasks]}))
+    project.write("agents/poet.json", json.dumps(agents))
+    for name in ("main.py", "crew.jsonc", "poem/config/tasks.yaml"):
+        assert all(problem.file and problem.line for problem in problems_in_files(find_target(name)))
 
 
 def test_a_failed_load_is_explained_by_what_bears_on_it(project):

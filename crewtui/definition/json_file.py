@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from .problems import KeyPath
+from .problems import CrewError, KeyPath
 from .yaml_file import YamlFile
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -37,7 +37,7 @@ class JsonFile(YamlFile):
     def line(self, path: KeyPath) -> int:
         """JSON is nearly a subset of YAML, whose parser keeps the lines."""
         if self._root is None:
-            with contextlib.suppress(yaml.YAMLError):  # then the line is 1
+            with contextlib.suppress(yaml.YAMLError, CrewError):  # then the line is 1
                 self._root = self._compose(_NOT_FOR_YAML.sub(" ", self._text).encode())
         return super().line(path)
 

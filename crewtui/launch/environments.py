@@ -15,6 +15,7 @@ from .program_files import entry_file, program_files
 if TYPE_CHECKING:
     from dotenv.parser import Binding
 
+_TEMPLATES = (".example", ".sample", ".template")
 _TRUE = ("1", "true", "t", "yes", "y")  # as python-dotenv reads PYTHON_DOTENV_DISABLED
 
 
@@ -85,8 +86,9 @@ def _line_of(statement: Binding) -> int:
 
 
 def _set_by_other_files(target: Target, path: Path) -> Iterator[str]:
-    """The names in a file such as .env.local that the program loads. Set ahead of time, ours would always beat them."""
-    others = [other for other in path.parent.glob("*.env*") if other != path and other.is_file()]
+    """The names in a file such as .env.local that the program loads. If we set them first, .env would always win."""
+    beside = (other for other in path.parent.glob("*.env*") if other != path and other.suffix not in _TEMPLATES)
+    others = [other for other in beside if other.is_file()]
     loading = [text for text in program_files(target).values() if "load_dotenv" in text] if others else []
     for other in others:
         if any(f"{other.name}{quote}" in text for text in loading for quote in "\"'"):

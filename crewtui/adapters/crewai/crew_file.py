@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...capture import spans
 from ...capture.overrides import overrides
 from ...capture.patching import find
 from ...definition.crew_source import CrewSource
@@ -27,6 +28,7 @@ _LOADERS = "crewai.project.crew_loader"
 _EFFECTS = (None, "pure", "reads", "writes")
 # CrewAI names these problems by a code, and leaves out the task.
 _TASK_AT_FAULT = {"async_task_count": -1, "invalid_first_task": 0, "only_conditional_tasks": 0}
+_FIELD_IN_FILE = re.compile(r"(?P<file>\S+\.jsonc?): [^:]*field\(s\)[^:]*: (?P<key>\w+)")
 
 
 def run_jsonc(path: Path) -> None:
@@ -74,7 +76,7 @@ def _run_agent(pyproject: Path) -> None:
         agent = load(pyproject.absolute().parent)
     if not (messages := overrides.inputs.get("messages")):
         raise Refusal('this project is one agent, not a crew. Ask it something with -i messages="TEXT".', ["messages"])
-    agent.kickoff(messages)
+    spans.OpenSpan("flow", "agent", {}).run(lambda _request: agent.kickoff(messages).raw)  # so it is the run's result
 
 
 def _read(path: Path) -> CrewSource:
@@ -147,7 +149,7 @@ def _refusing(path: Path, places: Callable[[], list[_Place]] = list) -> Iterator
     except Exception as error:
         said = str(error)
         message = re.sub(r"\s*\[type=.*?input_type=\w+\]|\n *For further information.*", "", said)
-        message = message.replace(f"{Path.cwd()}{os.sep}", "").removeprefix(f"{path.name}: ")
+        message = message.replace(f"{Path.cwd()}{os.sep}", "")
         if error.__cause__ and "failed to import" in message:
             message += f": {error.__cause__!r}"
         at_fault = [
@@ -156,7 +158,10 @@ def _refusing(path: Path, places: Callable[[], list[_Place]] = list) -> Iterator
             if any(sign in (said if sign in _TASK_AT_FAULT else message) for sign in place.signs)
         ]
         if at_fault:
-            message = f"{at_fault[0].file}:{at_fault[0].line}: {message}"
+            message = f"{at_fault[0].file}:{at_fault[0].line}: {message.removeprefix(f'{path.name}: ')}"
+        elif named := _FIELD_IN_FILE.match(message):
+            line = JsonFile(Path(named["file"]).absolute()).line((named["key"],))
+            message = message.replace(": ", f":{line}: ", 1)
         elif not re.match(r"\S+\.\w+: ", message):
             message = f"{path}: {message}"
         raise Refusal("\n".join([message, *(place.hint for place in at_fault if place.hint)])) from error
