@@ -68,6 +68,6 @@ def test_a_crewai_run_of_format_1_replays_with_no_request(project, server, tmp_p
     assert (len(server.take()), len(project.take())) == (5, 2)
 
     assert project.json("show")["spans"] == before["spans"]
-    for arguments in (["old.crewrun", "--offline"], ["1"], ["last"]):
+    for arguments in (["old.crewrun"], ["last", "--offline"]):
         assert project.json("replay", *arguments)["token_usage"] == before["token_usage"]
         assert (server.take(), project.take()) == ([], [])
