@@ -10,19 +10,22 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...capture import spans
 from ...capture.overrides import overrides
 from ...capture.patching import find
-from ...definition.crew_source import CrewSource
-from ...definition.json_file import JsonFile
 from ...definition.problems import CrewError, in_file_order
 from ...wire.errors import Refusal
 from ...wire.protocol import Json
 from . import source_lines
 from .crews import missing_inputs
 from .tool_info import declared_effects, is_delegation
+
+# The readers need PyYAML. They are imported late, so that an environment without CrewAI is told what it lacks.
+if TYPE_CHECKING:
+    from ...definition.crew_source import CrewSource
+    from ...definition.json_file import JsonFile
 
 _LOADERS = "crewai.project.crew_loader"
 _EFFECTS = (None, "pure", "reads", "writes")
@@ -82,6 +85,8 @@ def _run_agent(pyproject: Path) -> None:
 def _read(path: Path) -> CrewSource:
     from crewai import Agent, Task
 
+    from ...definition.crew_source import CrewSource
+
     try:
         source = CrewSource(path, {"agent": Agent.model_fields, "task": Task.model_fields})
     except CrewError as error:
@@ -93,6 +98,12 @@ def _read(path: Path) -> CrewSource:
     for warning in in_file_order(source.warnings):
         print(warning, file=sys.stderr)
     return source
+
+
+def _json_file(path: Path) -> JsonFile:
+    from ...definition.json_file import JsonFile
+
+    return JsonFile(path.absolute())
 
 
 def without_inputs(names: list[str]) -> Refusal:
@@ -135,7 +146,7 @@ def _places_in_source(source: CrewSource) -> list[_Place]:
 
 def _places_in_json(path: Path) -> list[_Place]:
     with suppress(CrewError, LookupError, TypeError, AttributeError):  # a file that is broken in itself has no tasks
-        file = JsonFile(path.absolute())
+        file = _json_file(path)
         tasks = file.data["tasks"]
         return _task_places(tasks, file.name, [file.line(("tasks", index)) for index in range(len(tasks))])
     return []
@@ -160,7 +171,7 @@ def _refusing(path: Path, places: Callable[[], list[_Place]] = list) -> Iterator
         if at_fault:
             message = f"{at_fault[0].file}:{at_fault[0].line}: {message.removeprefix(f'{path.name}: ')}"
         elif named := _FIELD_IN_FILE.match(message):
-            line = JsonFile(Path(named["file"]).absolute()).line((named["key"],))
+            line = _json_file(Path(named["file"])).line((named["key"],))
             message = message.replace(": ", f":{line}: ", 1)
         elif not re.match(r"\S+\.\w+: ", message):
             message = f"{path}: {message}"
