@@ -34,6 +34,7 @@ def serve(
     error = None
     try:
         while (order := channel.orders.get())["type"] == "warm":
+            _keep_imports_offline(order)
             warm(order)
         channel.watched, channel.unattended = order["watched"], order["unattended"]
         overrides.take(order)
@@ -41,8 +42,7 @@ def serve(
         human.install()
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()
-        if overrides.offline:  # litellm would fetch its price list as it loads, before the boundary is watched
-            os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+        _keep_imports_offline(order)
         load()
         watchers.install()
         overrides.started = True
@@ -94,6 +94,12 @@ def project_sources() -> list[str]:
     root = str(project_folder())
     near = (file for file in files if isinstance(file, str) and "site-packages" not in file)
     return sorted({project_path(file) for file in near if file.startswith(root) and is_project_file(file)})
+
+
+def _keep_imports_offline(order: Warm | Start) -> None:
+    """litellm would fetch its price list as it loads, before the boundary is watched."""
+    if order["offline"]:
+        os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 
 
 def _hand_over_to_pdb(*_args: Any, **_kwargs: Any) -> None:

@@ -29,9 +29,7 @@ class GeneratedIds:
             self._ids.append(generated)
 
     def neutralise(self, text: str) -> str:
-        uuids = (found[0] for found in _UUID.finditer(text))
-        made_here = {each for each in uuids if int(each.replace("-", ""), 16) & ~_VERSION_BITS in _uuids}
-        for generated in sorted({*made_here, *(each for each in _others if each in text)}, key=text.index):
+        for generated in found_in(text):
             self.add(generated)
         return self.neutralise_echoes(text)
 
@@ -44,6 +42,12 @@ class GeneratedIds:
     def restore(self, text: str) -> str:
         by_number = {str(number): generated for number, generated in enumerate(self._ids, 1)}
         return _PLACEHOLDER.sub(lambda found: by_number.get(found[1], found[0]), text)
+
+
+def found_in(text: str) -> list[str]:
+    uuids = (found[0] for found in _UUID.finditer(text))
+    made_here = {each for each in uuids if int(each.replace("-", ""), 16) & ~_VERSION_BITS in _uuids}
+    return sorted({*made_here, *(each for each in _others if each in text)}, key=text.index)
 
 
 def note_uuid(data: bytes) -> None:

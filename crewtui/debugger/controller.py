@@ -88,6 +88,7 @@ class Controller:
             self.streams.setdefault(span, []).append(message["text"])
 
     def end(self, status: Status, error: Json | None, log: str) -> None:
+        self._verdicts.files.stand_ins.mend_files()
         if self.stop is None or self.in_flight:
             self._verdicts.files.note_contents(everything=True)
         self.writer.end(status, error, log)

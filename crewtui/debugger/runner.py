@@ -228,7 +228,8 @@ class Runner:
                 return  # the next reload will fail in the same way, and report it
             models = {agent["model"] for crew in controller.run.crews for agent in crew.request["agents"]}
             libraries = {name for crew in controller.run.crews for name in crew.info.get("libraries", ())}
-            self._spare.send({"type": "warm", "models": sorted(models), "libraries": sorted(libraries)})
+            order = {"models": sorted(models), "libraries": sorted(libraries), "offline": self._policy.offline}
+            self._spare.send({"type": "warm", **order})
 
 
 def _calls(working: list[Span]) -> tuple[Span, ...]:

@@ -1,7 +1,8 @@
 """An append is left out if the file still holds its bytes where an earlier run put them.
 
 The two runs need not write the same batches. One that finds a CSV file already there leaves out the header, and one
-that gets further than a failed run has more rows to write when it closes the file.
+that gets further than a failed run has more rows to write when it closes the file. Ids that a library generated,
+such as a task's, differ in each run, so they are masked on both sides.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from ..runs.run import Span
 from ..wire.stamps import appended_text
 
 _MOST_LINES_TRIED = 200  # for an append whose bytes we know only with their secrets hidden, or by their stamp
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".log")
 
 
 class Stretch(NamedTuple):
@@ -33,29 +35,56 @@ class EarlierAppends:
         self._stretches = {each.offset: each for each in sorted(stretches, key=lambda each: each[:2])}
         self._ends = {each.offset + each.size for each in self._stretches.values()}
         self._base = min(self._stretches, default=0)
-        self._held = read_at(path, self._base, max(self._ends, default=0) - self._base)
+        self._held = bytearray(read_at(path, self._base, max(self._ends, default=0) - self._base))
         self._free = bytearray(len(self._held))
         for each in self._stretches.values():
             self._mark(each.offset, each.size, 1)
+            place = slice(start := each.offset - self._base, start + each.size)
+            self._held[place] = _masked(bytes(self._held[place]), each.record)
 
     def find(self, span: Span) -> Stretch | None:
         """Where the file holds this append, or as much of its beginning as makes a whole earlier one."""
-        size, text = size_of(span), span.request["content"].encode(errors="replace")
+        size, text = size_of(span), _masked(span.request["content"].encode(errors="replace"), span)
         is_literal = len(text) == size and b"[redacted" not in text
         starts = self._occurrences(text) if is_literal else itertools.islice(self._free_lines(), _MOST_LINES_TRIED)
         for offset in starts:
-            if self._is_free_lines(offset, size) and is_appended_at(self._path, offset, span, self._scrub):
+            if self._is_free_lines(offset, size) and _is_same(text, self._at(offset, size), self._scrub):
                 return Stretch(offset, size, self._around(offset).record)
         for offset in itertools.islice(self._free_lines(), 2):  # the second is for a header
             earlier = self._around(offset)
-            rest = read_at(self._path, offset, length := earlier.offset + earlier.size - offset)
+            rest = self._at(offset, length := earlier.offset + earlier.size - offset)
             begins_alike = text.startswith(self._scrub(rest.decode(errors="replace")).encode(errors="replace"))
             if length < size and rest.endswith(b"\n") and begins_alike and self._is_free_lines(offset, length):
                 return Stretch(offset, length, earlier.record)
         return None
 
+    def where_to_split(self, span: Span) -> int:
+        """For a batch of rows of which the file holds some: after how many lines to halve it. Otherwise 0."""
+        text = _masked(span.request["content"].encode(errors="replace"), span)
+        lines = [line + b"\n" for line in text.split(b"\n")[:-1]]
+        if self._free.find(1) < 0 or not _are_rows(lines, self._path.suffix):
+            return 0
+        free = (
+            self._at(offset, self._held.find(b"\n", offset - self._base) + 1 + self._base - offset)
+            for offset in self._free_lines()
+        )
+        held = (
+            {self._scrub(line.decode(errors="replace")).encode() for line in free}
+            if b"[redacted" in text
+            else set(free)
+        )
+        quotes = itertools.accumulate(line.count(b'"') * (self._path.suffix == ".csv") for line in lines)
+        # A quoted field of a CSV file may go on over several lines.
+        ends = [number for number, count in enumerate(quotes, 1) if count % 2 == 0]
+        if len(ends) < 2 or not any(held.issuperset(lines[start:end]) for start, end in itertools.pairwise([0, *ends])):
+            return 0
+        return ends[len(ends) // 2 - 1]
+
     def use(self, offset: int, size: int) -> None:
         self._mark(offset, size, 0)
+
+    def _at(self, offset: int, size: int) -> bytes:
+        return bytes(self._held[offset - self._base : offset - self._base + max(size, 0)])
 
     def _mark(self, offset: int, size: int, is_free: int) -> None:
         place = slice(max(offset - self._base, 0), max(offset + size - self._base, 0))
@@ -91,9 +120,25 @@ def size_of(append: Span) -> int:
 
 
 def is_appended_at(path: Path, offset: int, append: Span, scrub: Callable[[str], str]) -> bool:
-    """The request has its secrets hidden, so the file is read as far as the real text went, and hidden alike."""
-    held = appended_text(read_at(path, offset, size_of(append)))
-    return bool(append.request["content"] == held or append.request["content"] == scrub(held))
+    return _is_same(append.request["content"].encode(errors="replace"), read_at(path, offset, size_of(append)), scrub)
+
+
+def _is_same(text: bytes, held: bytes, scrub: Callable[[str], str]) -> bool:
+    """A request has its secrets hidden, so the file is read as far as the real text went, and hidden alike."""
+    shown = appended_text(held)
+    return text == shown.encode() or text == scrub(shown).encode()
+
+
+def _masked(text: bytes, append: Span) -> bytes:
+    for generated in append.info.get("facts", {}).get("ids", ()):
+        text = text.replace(generated.encode(), b"#" * len(generated.encode()))
+    return text
+
+
+def _are_rows(lines: list[bytes], suffix: str) -> bool:
+    """Lines of prose belong together, and leaving out some of them would garble it."""
+    commas, words = {line.count(b",") for line in lines}, {len(line.split()) for line in lines}
+    return suffix in _TABLES or (suffix != ".md" and (len(words) == 1 or (len(commas) == 1 and commas != {0})))
 
 
 def read_at(path: Path, offset: int, size: int) -> bytes:

@@ -26,6 +26,7 @@ _CHANGED = {
     "printed": "what the program printed before it has changed",
     "variable": "the variable {} has changed",
     "credential": "a secret that it uses has changed ({})",
+    "credential:its headers": "one of its headers has changed",  # hashed like a secret, since it may hold one
     "package": "the package {} has changed",
     "folder": "the folder {} has changed",
 }
@@ -49,7 +50,11 @@ class Doubts:
                 return _CHANGED["code"]
         if span.kind == "human" and not self._same_before(span, record):
             return "something before it has changed"
-        return self._changed_stamp(span, record.observed.get("read", {}) | record.info.get("stamps", {}))
+        stamps = record.observed.get("read", {}) | record.info.get("stamps", {})
+        if span.kind == "request":  # a process's output need not be there, if it can be put back
+            for name in record.observed.get("wrote", ()):
+                stamps.pop(name.replace("file:", "exists:", 1), None)
+        return self._changed_stamp(span, stamps)
 
     def lacks_secret(self, data: object) -> bool:
         """Whether it has a gap where an export left a secret out. Only an offline replay is served such a result."""
@@ -76,7 +81,7 @@ class Doubts:
             now = self._files.stamp_for(sort, subject, then) if sort in PATH_SORTS else stamps.get(name, then)
             # A recording must pass in another checkout, which has other keys and lacks the files that git ignores.
             if now != then and not (self._policy.offline and (now is None or sort in _IGNORED_OFFLINE)):
-                return _CHANGED.get(sort, "{} has changed").format(subject)
+                return _CHANGED.get(name, _CHANGED.get(sort, "{} has changed")).format(subject)
         return ""
 
     def _same_before(self, span: Span, record: Span) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import itertools
 import os
 import shutil
@@ -21,6 +22,7 @@ from ..wire.stamps import content_stamp, path_stamp
 from . import format_1
 from .appends import EarlierAppends, Stretch, is_appended_at, read_at, size_of
 from .own_changes import OwnChanges, change_note, size_note
+from .stand_ins import StandIns
 
 FileState = Literal["missing", "same", "ours", "hand-edited"]  # `ours` is what some other run left there
 
@@ -50,6 +52,7 @@ class Files:
         self._skipped: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         self._running_since = time.time_ns()
         self._copies_made = 0
+        self.stand_ins = StandIns(journal, writer)
 
     def state_of(self, span: Span) -> FileState:
         """What the file that an `output_file` or a `disk` span is about to replace holds now."""
@@ -63,15 +66,15 @@ class Files:
                 return "ours"
         return self._state(path)
 
-    def still_appended(self, span: Span, records: Iterable[Span]) -> Stretch | None:
-        """Where an earlier run put these bytes, if no other append of this run has used that place."""
+    def still_appended(self, span: Span, records: Iterable[Span]) -> EarlierAppends:
+        """What earlier runs put in the span's file, and no append of this run has used."""
         if span.name not in self._appends:
             path = Path(span.info["path"])
             earlier = EarlierAppends(path, self._stretches(path, records), self._journal.values.scrub)
             for offset, size in self._skipped[span.name]:
                 earlier.use(offset, size)
             self._appends[span.name] = earlier
-        return self._appends[span.name].find(span)
+        return self._appends[span.name]
 
     def skip_append(self, span: Span, place: DiskResult) -> None:
         offset, size = place["offset"], place.get("size", size_of(span))
@@ -82,6 +85,7 @@ class Files:
     def before_change(self, span: Span) -> str:
         """A span is about to change a file. Text that no run wrote is copied aside first, and this says where."""
         how, path = span.request.get("how"), Path(span.info["path"])
+        self.stand_ins.before_change(span, self._replaced_by(span))
         said = self._back_up(span) if how != "append" and self._would_lose_text(span) else ""
         if how == "move":
             for source in _files_in(path) if path.is_dir() else [path]:
@@ -106,6 +110,16 @@ class Files:
         self._unnoted = {name: span for name, span in self._unnoted.items() if span.exited is None}
         if everything:
             self._writer.note(("file", self._name(path), path_stamp("file", path)) for path in self._made_beside())
+
+    def note_written(self, wrote: dict[str, str]) -> None:
+        """The files that a subprocess has written are the run's own too."""
+        files = ((name.removeprefix("file:"), content) for name, content in wrote.items() if name.startswith("file:"))
+        if notes := [(name, content_stamp(base64.b64decode(content))) for name, content in files]:
+            self._writer.note(("file", *each) for each in notes)
+
+    def holds_own_text(self, span: Span) -> bool:
+        """Whether an earlier run of the tree wrote what the span's file holds now."""
+        return self._own_changes.was_written(span.name, path_stamp("file", Path(span.info["path"])))
 
     def forget_edited(self) -> None:
         """After a pause. A file that changed meanwhile was changed by a person."""

@@ -52,6 +52,9 @@ class OwnChanges:
         was_so = any(earlier) if sort == "exists" and recorded else (recorded or "") in earlier
         return recorded if was_so else today
 
+    def was_written(self, name: str, stamp: str | None) -> bool:
+        return stamp in self._notes().get(name, ())
+
     def whole_contents(self, name: str) -> Iterator[tuple[int, str]]:
         """The size and the stamp of each that a run of the tree wrote from the beginning."""
         parts = (str(note).partition("=") for note in self._notes().get(name, ()))

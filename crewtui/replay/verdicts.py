@@ -171,10 +171,17 @@ class Verdicts:
     def _file_change(self, span: Span) -> Verdict | None:
         if span.kind != "disk":
             return None
-        appends = self._writes.earlier_appends(span)
-        if span.request["how"] == "append" and (held := self.files.still_appended(span, appends)):
-            outcome = answered({"offset": held.offset, "size": held.size})
-            return replace(self._served(span, held.record), outcome=outcome)
+        if span.info.get("facts", {}).get("only_if_known") and not self.files.holds_own_text(span):
+            return Verdict("skipped", answered(None), note="left as it is, since none of these runs wrote its text")
+        if span.request["how"] == "append":
+            earlier = self.files.still_appended(span, self._writes.earlier_appends(span))
+            if held := earlier.find(span):
+                outcome = answered({"offset": held.offset, "size": held.size})
+                return replace(self._served(span, held.record), outcome=outcome)
+            if lines := earlier.where_to_split(span):
+                return Verdict("skipped", answered({"size": 0, "lines": lines}))
+            if self.files.stand_ins.are_in(span.request["content"]):
+                return Verdict("skipped", answered(None), note="not written, since it holds a stand-in for a secret")
         return None if self._effects.writes(span) else Verdict("live")
 
     def _read(self, span: Span) -> Verdict | Question:
@@ -327,6 +334,8 @@ class Verdicts:
         self._watch(span, observed.get("read", {}))
         if span.kind != "disk":
             self.files.note_contents()
+        if span.kind == "request":
+            self.files.note_written(observed.get("wrote", {}))
         self._writer.finish(span, message)
         if span.kind == "model" and is_live and (span.tokens or not span.failed):
             self._budget.count(span)
@@ -337,6 +346,7 @@ class Verdicts:
             self._writes.note_override(span)
 
     def _note_served(self, span: Span, record: Span, verdict: Verdict) -> None:
+        self.files.stand_ins.has_gaps |= self._doubts.lacks_secret(record.recorded_outcome)
         if span.kind == "disk" and verdict.outcome and verdict.outcome["result"]:
             self.files.skip_append(span, verdict.outcome["result"])
         if verdict.redo:

@@ -207,6 +207,7 @@ class DiskRequest(TypedDict):
 class DiskResult(TypedDict, total=False):
     offset: int  # where an append began, in bytes
     size: int  # how much of an append that is left out the file holds. The rest makes another span
+    lines: int  # the file holds only some of its rows. This many lines make one more span, and the rest another
 
 
 class StateRequest(TypedDict):

@@ -71,7 +71,9 @@ class Observed(TypedDict, total=False):
     """What was seen while a span ran live. It is stored with the result, and comes back when that is served."""
 
     read: Stamps  # as it was when first read
-    wrote: dict[str, str]  # the project's files that a tool wrote whole, as base64, to put back if they go missing
+    wrote: dict[
+        str, str
+    ]  # the project's files that a tool or a process wrote, as base64, to put back if they go missing
     changed_objects: bool  # a tool changed the program's own objects, so a replay runs it again
     left: dict[str, dict[str, str]]  # by variable and by part of it, a stamp of what a tool left there
     kept: dict[str, list[Any]]  # the clock and chance that a tool read, for when it runs again
@@ -90,6 +92,7 @@ class Warm(TypedDict):
     type: Literal["warm"]
     models: list[str]
     libraries: list[str]
+    offline: bool
 
 
 class Start(TypedDict):

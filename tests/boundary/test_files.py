@@ -159,6 +159,72 @@ def test_a_replay_appends_only_what_is_not_there(project, monkeypatch):
     assert project.read("header.csv").split() == ["name", "Ada", "Zoë", "Ada", "Zoë"]
 
 
+ROWS = """
+import uuid
+library = {"uuid": uuid, "__name__": "library"}
+exec(compile("def make_id(): return uuid.uuid4()", "/site-packages/library.py", "exec"), library)
+
+def after(output):
+    word = os.environ.get("WORD", "old")
+    with open("rows.csv", "a", newline="") as file:
+        csv.writer(file).writerows([["ada", 1], ["bob", f"same\\nline\\n{word}"], ["cy", os.environ["SHOP_API_KEY"]]])
+    with open("sent.txt", "a") as file:
+        file.writelines(f"{who} charged\\n" for who in ("ada", word, "cy"))
+    with open("notes.txt", "a") as file:
+        file.write(f"A report\\n\\nIt is {word}.\\n")
+    with open("ids.txt", "a") as file:
+        print("task", library["make_id"](), "done", file=file)
+    with open("long.txt", "a") as file:
+        for number in range(3000):
+            print("row", word * 3 if number == 700 else number, file=file)
+        assert os.path.getsize("long.txt") > 10_000
+    return output
+"""
+
+
+def test_only_the_rows_that_changed_are_appended_again(project, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "sk-shop-0123456789abcdef")
+    write_program(project, ROWS)
+    project.cli("run")
+    left = contents(project)
+    project.cli("replay")
+    assert contents(project) == left
+    monkeypatch.setenv("WORD", "newer")
+    added = {
+        "rows.csv": b'bob,"same\nline\nnewer"\r\n',
+        "sent.txt": b"newer charged\n",
+        "notes.txt": b"A report\n\nIt is newer.\n",
+        "long.txt": b"row newernewernewer\n",
+    }
+    for _ in range(2):
+        project.cli("replay")
+        assert contents(project) == {name: content + added.get(name, b"") for name, content in left.items()}
+
+
+def test_a_stand_in_for_a_secret_spoils_no_file(project, monkeypatch, web):
+    source = """
+    import urllib.request
+
+    def after(output):
+        Path("answer.txt").write_text(output.raw)
+        Path("key.txt").write_text(os.environ["SHOP_API_KEY"])
+        Path("token.json").write_bytes(urllib.request.urlopen(os.environ["WEB"] + "/oauth", b"grant_type=a").read())
+        with open("answers.txt", "a") as file:
+            print(output.raw, file=file)
+        return output
+    """
+    monkeypatch.setenv("SHOP_API_KEY", key := "sk-shop-0123456789abcdef")
+    write_program(project, source)
+    project.write("replies.yaml", [{"text": f"It is {key}."}])
+    project.cli("run")
+    project.cli("export", "-o", "../run.crewrun")
+    (project.folder / "token.json").unlink()
+    left = contents(project)
+    monkeypatch.delenv("SHOP_API_KEY")
+    project.cli("replay", "../run.crewrun", "--offline")
+    assert contents(project) == left
+
+
 def test_only_text_that_no_run_wrote_is_copied_aside(project):
     source = """
     def before(inputs):
@@ -335,3 +401,57 @@ def test_a_write_that_is_stubbed_only_seems_to_happen(project):
     project.cli("replay", "1", "--tools", "stub")
     assert "did tidy: new and more False" in project.cli("show", "--json").out
     assert contents(project) == left
+
+
+SUBPROCESSES = """
+import subprocess
+
+def before(inputs):
+    if "KEEP" not in os.environ:
+        shutil.rmtree("out", ignore_errors=True)
+    os.system("rm -rf build")
+    os.mkdir("build")
+    Path("build/a").write_text("built")
+    os.system("mkdir -p out/empty; echo once >> ledger.txt")
+    seen = []
+    for word in ("one", "two"):
+        Path("out/in.txt").write_text(word + os.environ.get("MORE", ""))
+        subprocess.run(["sh", "shout.sh", "out/in.txt"], check=True)
+        seen += [Path("out/in.txt").read_text(), Path("out/loud.txt").read_text()]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "a").write_text("far")
+        subprocess.run(["mv", f"{folder}/a", f"{folder}/b"], check=True)
+        seen += [os.listdir(folder), Path(folder, "b").read_text()]
+    with open("printed.txt", "a") as file:
+        subprocess.run(["echo", "printed"], stdout=file)
+    return {"seen": str(seen)}
+"""
+
+
+def test_a_served_process_leaves_its_files_and_a_sample_s_live_one_leaves_none(project, monkeypatch):
+    def seen(*run):
+        return next(s for s in project.json("show", *run)["spans"] if s["kind"] == "task")["request"]["description"]
+
+    write_program(project, SUBPROCESSES, description="{seen}")
+    project.write("shout.sh", "echo >> $STARTED; tr a-z A-Z < $1 > out/loud.txt; printf ! >> $1")
+    monkeypatch.setenv("STARTED", str(project.folder.parent / "started"))
+    project.cli("run")
+    left, first = contents(project), seen()
+    assert (first, len(project.take("../started"))) == ("['one!', 'ONE', 'two!', 'TWO', ['b'], 'far']", 2)
+    project.cli("replay")
+    assert (seen(), contents(project)) == (first, left)
+    monkeypatch.setenv("KEEP", "1")
+    project.cli("replay")
+    assert (seen(), contents(project)) == (first, left)
+    project.write("out/loud.txt", "by hand")
+    project.cli("replay")
+    assert (seen(), project.read("out/loud.txt"), backups(project)) == (first, "by hand", [])
+    assert project.take("../started") == []
+
+    monkeypatch.setenv("MORE", "s")
+    project.cli("replay", code=3)
+    project.write("out/in.txt", "two!")
+    project.write("crewtui.toml", '[requests]\n"sh shout.sh out/in.txt" = "reads"')
+    left = contents(project)
+    [tried] = project.json("sample", "t", "1", "-n", "1")["samples"]
+    assert (seen(tried["run_id"]), contents(project)) == ("['ones!', 'ONES', 'twos!', 'TWOS', ['b'], 'far']", left)

@@ -91,6 +91,9 @@ def main():
     with sqlalchemy.create_engine("sqlite:///shop.db").begin() as connection:
         connection.execute(sqlalchemy.text("insert into orders values ('sqlalchemy')"))
     asyncio.run(in_a_loop())
+    direct = sqlite3.Connection("shop.db", isolation_level=None)
+    direct.execute("insert into orders values ('direct')")
+    assert isinstance(scratch, sqlite3.Connection) and isinstance(database, sqlite3.Connection)
 """
 
 POSTGRES = """
@@ -225,13 +228,13 @@ def test_sqlite_asks_only_about_a_write_to_a_file(project):
     write_hook(project, SQLITE)
     project.write("mode.txt", "writes")
     project.cli("run")
-    made = ["execute", "many", "sqlalchemy", "aiosqlite"]
+    made = ["execute", "many", "sqlalchemy", "aiosqlite", "direct"]
     project.cli("replay", code=3)
     project.cli("replay", "--tools", "stub")
     assert orders(project) == made
     project.write("mode.txt", "reads")
     project.cli("replay", "--offline")
-    assert project.take()[-1] == "(4,)"
+    assert project.take()[-1] == "(5,)"
 
 
 def test_a_tool_sees_its_database_change_and_is_seen_to_use_a_connection_that_was_open(project, mail_server):
@@ -315,6 +318,9 @@ def test_a_flow_and_a_callback_on_crewai_act_once(project, server, web, mail_ser
         ("select * into copy from t", "writes"),
         ("select 1; drop table t", "writes"),
         ("EXPLAIN ANALYZE UPDATE t SET a = 1", "writes"),
+        ("select nextval('orders')", "writes"),
+        ("select shop.create_order(1), pgmq.send('q', '{}')", "writes"),
+        ("select created_at, max(update_count), insert('abc', 1, 1, 'x') from t", "reads"),
         ("create table t (a)", "writes"),
         ("CALL refund(1)", "writes"),
         ("BEGIN; create unique index if not exists i on t (a); COMMIT;", "none"),

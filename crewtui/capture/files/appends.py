@@ -11,11 +11,11 @@ from typing import IO, Any
 
 from ...wire.payloads import DiskResult
 from ...wire.stamps import appended_text
-from .. import boundary
+from .. import boundary, generated_ids
 from ..overrides import overrides
 from . import changes, overlay, places, record
 
-_BUFFER_BYTES = 1024 * 1024  # large, so that a span ends where the program flushes, and not in the middle of a line
+_LONGEST_LINE = 1024 * 1024
 
 _appending: dict[int, tuple[str, os.stat_result]] = {}  # by descriptor
 _collecting: set[int] = set()  # the thread that the garbage collector is running on
@@ -25,6 +25,29 @@ _put_off: list[tuple[str, bytes]] = []
 class _AppendedFile(io.FileIO):
     def write(self, data: Any) -> int:
         return write(self.fileno(), data, super().write)
+
+
+class _WholeLines(io.BufferedWriter):
+    """Passes bytes on as often as Python's own buffer does, but at a line's end, so that no span has half a line."""
+
+    def __init__(self, raw: io.FileIO, size: int) -> None:
+        super().__init__(raw, _LONGEST_LINE)
+        self._size, self._waiting, self._writing = size, 0, threading.RLock()
+
+    def write(self, data: Any) -> int:
+        content = bytes(memoryview(data))
+        with self._writing:
+            self._waiting += len(content)
+            end = (content.rfind(b"\n") + 1 or len(content)) if self._waiting > self._size else 0
+            if end:
+                super().write(content[:end])
+                super().flush()
+                self._waiting = len(content) - end
+            return end + super().write(content[end:])
+
+    def flush(self) -> None:
+        self._waiting = 0
+        super().flush()
 
 
 def watch(descriptor: int, path: str) -> None:
@@ -59,8 +82,8 @@ def open_file(
     raw = _AppendedFile(name, mode.replace("t", ""), closefd, opener)
     if buffering == 0:
         return raw
-    size = buffering if buffering > 1 else _BUFFER_BYTES
-    buffered = io.BufferedRandom(raw, size) if "+" in mode else io.BufferedWriter(raw, size)
+    size = buffering if buffering > 1 else os.fstat(raw.fileno()).st_blksize or io.DEFAULT_BUFFER_SIZE
+    buffered = io.BufferedRandom(raw, size) if "+" in mode else _WholeLines(raw, size)
     if "b" in mode:
         return buffered
     text = io.TextIOWrapper(buffered, encoding, errors, newline, line_buffering=buffering == 1)
@@ -89,10 +112,9 @@ def catch_up() -> None:
 
 
 def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], int]) -> None:
-    name = places.name_of(path)
-    span = changes.open_span(
-        {"how": "append", "path": name, "content": appended_text(content)}, path, bytes=len(content)
-    )
+    text = appended_text(content)
+    facts = {"bytes": len(content)} | ({"ids": ids} if (ids := generated_ids.found_in(text)) else {})
+    span = changes.open_span({"how": "append", "path": places.name_of(path), "content": text}, path, **facts)
 
     def append() -> DiskResult:
         offset, rest = os.fstat(descriptor).st_size, memoryview(content)
@@ -116,7 +138,12 @@ def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], 
                 changes.note_copies(span, path)
         return recorded
 
-    if result := span.run(lambda _: append(), leave_out):
+    result = span.run(lambda _: append(), leave_out)
+    if result and "lines" in result:
+        end = len(b"".join(line + b"\n" for line in content.split(b"\n")[:-1][: result["lines"]]))
+        for part in filter(None, [content[:end], content[end:]]):
+            _append(path, part, descriptor, really)
+    elif result:
         size = result.get("size", len(content))
         for tool in record.of_running_tools():
             tool.appended.append((path, result["offset"], content[:size]))

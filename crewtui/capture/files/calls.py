@@ -11,13 +11,14 @@ import inspect
 import io
 import os
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from .. import boundary, credentials
 from ..native_functions import replace
-from ..patching import Original, Wrapper, when_imported
+from ..patching import Original, Wrapper
 from . import appends, changes, listings, overlay, places, reads, record, written
 
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -55,7 +56,6 @@ def install() -> None:
     replace(io, "open", _open)
     builtins.open = io.open
     _update_references([io.open, *(getattr(os, name) for name in wrappers if hasattr(os, name))])
-    when_imported("sqlite3", lambda module: replace(module, "connect", _connect))
     atexit.register(written.flush_open_files)  # the child leaves without the clean-up that would close them
 
 
@@ -128,6 +128,8 @@ def _open_descriptor(original: Original, path: Any, flags: int, mode: int = 0o77
     else:
         descriptor = changes.write(name, really, in_overlay, truncates=bool(flags & os.O_TRUNC))
     places.descriptors[descriptor] = name
+    if flags & _CHANGING:
+        record.changed_at[name] = time.monotonic()
     appends.forget(descriptor)
     if is_append and not places.is_housekeeping(name):
         appends.watch(descriptor, name)
@@ -147,16 +149,6 @@ def _note_content(path: str) -> None:
 
 def _write(original: Original, descriptor: int, data: Any, /) -> int:
     return appends.write(descriptor, data, partial(original, descriptor))
-
-
-def _connect(original: Original, database: Any, *args: Any, **options: Any) -> Any:
-    """SQLite opens its file in C, so a sandboxed run hands it a copy."""
-    path = None if database == ":memory:" or options.get("uri") else _path(database)
-    if path and changes.is_diverted(path):
-        with places.directly():
-            if os.path.isdir(overlay.locate(os.path.dirname(path))):
-                database, _ = overlay.take_over(path), overlay.take_over(f"{path}-wal")
-    return original(database, *args, **options)
 
 
 # Looking

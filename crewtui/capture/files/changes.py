@@ -38,7 +38,7 @@ def write(path: str, really: Callable[[], T], in_overlay: Callable[[], T], trunc
         return unreported(path, really, in_overlay)
     if not (truncates or is_new):
         reads.note("file", path)
-    outcome = _report("write", path, "", for_real, in_overlay)
+    outcome = report("write", path, "", for_real, in_overlay)
     record.note_replaced(path, is_new)
     if truncates or is_new:
         record.made.add(path)
@@ -58,7 +58,7 @@ def delete(path: str, really: Callable[[], None]) -> None:
     if not can_work or places.is_housekeeping(path):
         reads.note("exists", path)
         return unreported(path, really, lambda: overlay.remove(path))
-    _report("delete", path, "", for_real, lambda: overlay.remove(path))
+    report("delete", path, "", for_real, lambda: overlay.remove(path))
     return record.note_replaced(path, is_new=False)
 
 
@@ -83,9 +83,9 @@ def move(source: str, destination: str, really: Callable[[], None]) -> None:
         is_inside = is_diverted(source) or (overlay.covered and _is_held(source))
         return unreported(source if is_inside else destination, really, in_overlay)
     if is_scratch:  # a finished temporary file takes its place, under a name that differs in each run
-        _report("write", destination, "", for_real, in_overlay)
+        report("write", destination, "", for_real, in_overlay)
     else:
-        _report("move", source, places.name_of(destination), for_real, in_overlay, also=destination)
+        report("move", source, places.name_of(destination), for_real, in_overlay, also=destination)
         record.note_replaced(source, is_new=False)
     if is_scratch or source in record.made:
         record.made.add(destination)
@@ -109,17 +109,18 @@ def note_copies(span: spans.OpenSpan, *paths: str) -> None:
         span.facts["copies"] = {places.name_of(path): overlay.locate(path, follow_link=False) for path in paths}
 
 
-def _report(
+def report(
     how: Literal["write", "delete", "move"],
     path: str,
     content: str,
     really: Callable[[], T],
     in_overlay: Callable[[], T],
     also: str = "",
+    **facts: Any,
 ) -> T:
     if not boundary.watching():
         return unreported(path, really, in_overlay)
-    span = open_span({"how": how, "path": places.name_of(path), "content": content}, path)
+    span = open_span({"how": how, "path": places.name_of(path), "content": content}, path, **facts)
     outcomes: list[T | OSError] = []
 
     def carry_out(work: Callable[[], T]) -> None:

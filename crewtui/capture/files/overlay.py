@@ -25,6 +25,7 @@ _LONGEST_CHAIN = 40  # of symbolic links, as in Linux
 _TOKEN = os.urandom(4).hex()
 
 covered: set[str] = set()
+_linked: set[str] = set()  # these are not covered, but have a link to the real one where their copy would be
 _cleaners: list[subprocess.Popen[bytes]] = []
 
 
@@ -61,6 +62,9 @@ def take_over(path: str, follow_link: bool = True) -> str:
     key = _resolve(path, follow_link)
     if not os.path.isdir(locate(os.path.dirname(key))):
         raise _error(errno.ENOENT, path)
+    for each in _linked.intersection(places.lineage(key)):
+        _linked.discard(each)
+        os.unlink(_copy_of(each))
     copy = _copy_of(key)
     os.makedirs(os.path.dirname(copy), exist_ok=True)
     if key not in covered:
@@ -72,6 +76,19 @@ def take_over(path: str, follow_link: bool = True) -> str:
             shutil.copy2(key, copy)
         covered.add(key)
     return copy
+
+
+def link_to_real(key: str) -> None:
+    """For another process, which finds only what the overlay's folder holds."""
+    if key not in covered and not os.path.lexists(copy := _copy_of(key)):
+        os.symlink(key, copy)
+        _linked.add(key)
+
+
+def cover_new_copies(folder: str) -> None:
+    """Show the program what another process has made in the overlay's folder."""
+    for parent, folders, files in os.walk(_copy_of(folder)):
+        covered.update({as_seen(os.path.join(parent, name)) for name in (*folders, *files)} - _linked)
 
 
 def remove(path: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 from typing import IO, Any
 from weakref import WeakKeyDictionary
@@ -17,6 +18,7 @@ class ToolChanges:
 
 
 made: set[str] = set()  # the files whose whole content this process wrote
+changed_at: dict[str, float] = {}  # when this process last began or ended a change to each
 open_files: WeakKeyDictionary[IO[Any], str] = WeakKeyDictionary()  # those opened for writing, with their paths
 _by_tool: WeakKeyDictionary[spans.OpenSpan, ToolChanges] = WeakKeyDictionary()
 
@@ -37,6 +39,7 @@ def of_running_tools() -> list[ToolChanges]:
 
 
 def note_replaced(path: str, is_new: bool) -> None:
+    changed_at[path] = time.monotonic()
     for changes in of_running_tools():
         changes.replaced.add(path)
         if is_new:

@@ -39,9 +39,9 @@ def collecting(tool: spans.OpenSpan) -> Iterator[None]:
         changes = record.changes_of(tool)
         with boundary.unwatched():
             for file, start in positions.items():
-                if (path := still_open.get(file)) and (added := _content(path, start)):
+                if (path := still_open.get(file)) and (added := content_of(path, start)):
                     changes.appended.append((path, start, added))
-            if wrote := _within_bounds(_entries(changes)):
+            if wrote := within_bounds(_entries(changes)):
                 tool.observed["wrote"] = wrote
 
 
@@ -60,7 +60,7 @@ def _put_all_back(tool: spans.OpenSpan, through_open_files: bool = True) -> None
             path = os.path.normpath(os.path.join(places.project, subject))
             with suppress(OSError, ValueError):
                 is_ours = path in record.made and (through_open_files or path not in still_open)
-                if _may_be_put_back(path) and (is_ours or not os.path.lexists(path)):
+                if may_be_put_back(path) and (is_ours or not os.path.lexists(path)):
                     _put_back(sort, path, int(offset), base64.b64decode(encoded), still_open.get(path))
 
 
@@ -85,7 +85,7 @@ def _put_back(sort: str, path: str, offset: int, content: bytes, open_file: IO[A
     if sort == "gone":
         return os.unlink(path)
     os.makedirs(path if sort == "folder" else os.path.dirname(path), exist_ok=True)
-    if sort == "file" or (sort == "append" and not (_content(path, offset) or b"").startswith(content)):
+    if sort == "file" or (sort == "append" and not (content_of(path, offset) or b"").startswith(content)):
         with open(path, "wb" if sort == "file" else "ab") as file:
             file.write(content)
         record.made.add(path)
@@ -95,19 +95,19 @@ def _put_back(sort: str, path: str, offset: int, content: bytes, open_file: IO[A
 
 
 def _entries(changes: record.ToolChanges) -> Iterator[tuple[str, bytes | None]]:
-    for path in filter(_may_be_put_back, sorted(changes.replaced)):
+    for path in filter(may_be_put_back, sorted(changes.replaced)):
         if os.path.isdir(path):
             yield f"folder:{places.name_of(path)}", b""
         elif os.path.lexists(path):
-            yield f"file:{places.name_of(path)}", _content(path)
+            yield f"file:{places.name_of(path)}", content_of(path)
         elif path not in changes.created:
             yield f"gone:{places.name_of(path)}", b""
     for path, offset, content in changes.appended:
-        if path not in changes.replaced and _may_be_put_back(path):
+        if path not in changes.replaced and may_be_put_back(path):
             yield f"append:{offset}:{places.name_of(path)}", content
 
 
-def _within_bounds(entries: Iterator[tuple[str, bytes | None]]) -> dict[str, str]:
+def within_bounds(entries: Iterator[tuple[str, bytes | None]]) -> dict[str, str]:
     wrote, room = {}, _MOST_BYTES
     for name, content in entries:
         if content is not None and len(content) <= room and not holds_secret(content):
@@ -116,7 +116,7 @@ def _within_bounds(entries: Iterator[tuple[str, bytes | None]]) -> dict[str, str
     return wrote
 
 
-def _may_be_put_back(path: str) -> bool:
+def may_be_put_back(path: str) -> bool:
     """No link may lead it out of the project."""
     return places.is_in_project(path) and places.is_in_project(os.path.realpath(path))
 
@@ -126,7 +126,7 @@ def _size(path: str) -> int:
         return os.path.getsize(path) if os.path.isfile(path) else 0
 
 
-def _content(path: str, start: int = 0) -> bytes | None:
+def content_of(path: str, start: int = 0) -> bytes | None:
     if not os.path.isfile(path) or _size(path) - start > _LARGEST_FILE:
         return None
     with suppress(OSError), open(path, "rb") as file:

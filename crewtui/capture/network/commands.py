@@ -15,9 +15,10 @@ from typing import Any
 
 from ...wire.protocol import Stamps
 from ...wire.secrets import is_credential, is_credential_name
-from ...wire.stamps import path_stamp
 from .. import boundary, environment, spans
 from ..files import places
+from ..files.of_processes import ProcessFiles, in_sandbox
+from ..overrides import overrides
 from . import libraries
 from .outside import LARGEST_STORED, Call, shown
 
@@ -36,10 +37,12 @@ class Command:
         is_line = isinstance(args, (str, bytes, os.PathLike))
         self._words = [os.fsdecode(each) for each in ([args] if is_line else args)]
         line = self._words[0] if is_line else shlex.join(self._words)
-        self.line = line.replace(sys.executable, "python")  # another checkout has another environment
         self._options, self._given = options, given
         self._folder = Path(os.fsdecode(options.get("cwd") or ".")).absolute()
-        self._files_before: dict[Path, tuple[int, int] | None] = {}
+        words = list(dict.fromkeys([*self._words, *_WORD.findall(" ".join(self._words))][:_MOST_WORDS]))
+        self.files = ProcessFiles(line, [each for each in words if each != sys.executable], self._folder)
+        # Another checkout has another environment.
+        self.line = self.files.lasting(line).replace(sys.executable, "python")
 
     @property
     def is_housekeeping(self) -> bool:
@@ -55,7 +58,7 @@ class Command:
         stamps: Stamps = {name: environment.stamp_of(name) for name in used}
         with boundary.unwatched():
             data = self._input()
-            lines = [*self._settings(stamps), *([shown(data)] if data else [])]
+            lines = [*self._settings(stamps), *self.files.temporary_inputs(), *([shown(data)] if data else [])]
         return Call(
             "process",
             self.line,
@@ -67,23 +70,18 @@ class Command:
             unservable=data is None,
         )
 
-    def before_start(self) -> None:
+    def before_start(self, args: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """Returns the arguments and the options to start it with."""
         environment.require_real_keys(self.line)
-        words = dict.fromkeys([*self._words, *_WORD.findall(" ".join(self._words))][:_MOST_WORDS])
-        paths = (self._folder / word for word in words if word != sys.executable)
-        self._files_before = {path: _state(path) for path in paths if places.is_in_project(os.path.normpath(path))}
-
-    def files_used(self) -> Stamps:
-        """We can't see what it opens. Of the files that it names, it may have read those that it left as they were."""
-        stamps: Stamps = {}
-        for path, before in self._files_before.items():
-            if now := _state(path):
-                sort = "file" if now == before else "exists"
-                stamps[f"{sort}:{places.name_of(os.path.normpath(path))}"] = path_stamp(sort, path)
-        return stamps
+        self.files.before_start()
+        if not overrides.sandboxed:
+            return args, options
+        words = [word if word == sys.executable else in_sandbox(word) for word in self._words]
+        is_line = isinstance(args, (str, bytes, os.PathLike))
+        return words[0] if is_line else words, options | {"cwd": in_sandbox(str(self._folder))}
 
     def _settings(self, stamps: Stamps) -> list[str]:
-        folder = places.name_of(os.path.normpath(self._folder))
+        folder = places.name_of(self.files.lasting(os.path.normpath(self._folder)))
         lines = [] if folder == "." else [f"in {folder}"]
         for key, setting in sorted((self._options.get("env") or {}).items()):
             name, value = os.fsdecode(key), os.fsdecode(setting)
@@ -108,10 +106,3 @@ class Command:
             if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_STORED:
                 return os.pread(descriptor, status.st_size, os.lseek(descriptor, 0, os.SEEK_CUR))
         return None
-
-
-def _state(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError, ValueError):
-        if stat.S_ISREG((status := path.stat()).st_mode):
-            return status.st_size, status.st_mtime_ns
-    return None

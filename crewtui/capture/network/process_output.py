@@ -15,6 +15,7 @@ from typing import Any
 
 from ...wire.payloads import OutsideResult
 from .. import boundary, spans
+from ..files import appends, written
 from .commands import Command
 from .outside import LARGEST_STORED, Call, as_text
 
@@ -36,15 +37,19 @@ _OF_THE_GROUP = ("start_new_session", "process_group", "preexec_fn")  # the prog
 
 def play(start: Start, options: dict[str, Any], result: OutsideResult | None) -> None:
     """Start a process that only prints what was recorded. Pipes, redirection and waiting then work as they did."""
-    outcome = b"", b"", 0
+    outcome: tuple[Any, ...] = b"", b"", 0
+    kept = {name: options[name] for name in (*_OF_THE_STREAMS, *_OF_THE_GROUP) if name in options}
     if result:
         native = result["native"]
         output, errors = (
             text.encode(codec, "replace")
             for text, codec in zip((result["text"], native["stderr"]), native["codecs"], strict=True)
         )
-        outcome = output, errors, native["code"]
-    kept = {name: options[name] for name in (*_OF_THE_STREAMS, *_OF_THE_GROUP) if name in options}
+        unwritten = (
+            b"" if _is_appended(options.get(name), native.get("at", {}).get(name), data) else data
+            for name, data in zip(_STREAMS, (output, errors), strict=True)
+        )
+        outcome = *unwritten, native["code"]
     with tempfile.TemporaryFile() as file:
         file.write(marshal.dumps(outcome))
         file.seek(0)
@@ -58,10 +63,12 @@ class Recording:
         self.ended: Future[None] = Future()  # the program may now learn that the process is over
         self._call, self._command, self._tools = call, command, boundary.observations()
         self._printed = {name: bytearray() for name in _STREAMS}
+        self._appended_at: dict[str, int] = {}  # where each stream begins in a file that it is appended to
         self._copiers: list[tuple[threading.Thread, bool]] = []  # and whether the program reads what each copies
 
     def start(self, process: Any, start: Start, args: Any, options: dict[str, Any]) -> None:
-        self._command.before_start()
+        args, options = self._command.before_start(args, options)
+        self._appended_at = {name: size for name in _STREAMS if (size := _appended_size(options.get(name))) is not None}
         wanted = {name: options.get(name) for name in _STREAMS}
         places = {name: _descriptor(name, place) for name, place in wanted.items()}
         if wanted["stderr"] is not None and places["stderr"] == places["stdout"] > 0:
@@ -105,15 +112,17 @@ class Recording:
             self.ended.set_result(None)
 
     def _report(self, code: int) -> None:
-        self._call.observed["read"] = used = self._command.files_used()
+        used, wrote = self._command.files.after_end()
+        self._call.observed.update({"read": used, "wrote": wrote})
         for observed in self._tools:
-            observed["read"] = used | observed.get("read", {})
+            inputs = {name: stamp for name, stamp in used.items() if name.partition(":")[0] == "file"}
+            observed["read"] = inputs | observed.get("read", {})
         # A signal usually means that the program ended it, after a time that a replay can't repeat.
         if code < 0 or sum(map(len, self._printed.values())) > LARGEST_STORED:
             self._call.finish_unstored(f"exit {code}")
             return
         (output, output_codec), (errors, errors_codec) = (as_text(bytes(each)) for each in self._printed.values())
-        native = {"stderr": errors, "codecs": [output_codec, errors_codec], "code": code}
+        native = {"stderr": errors, "codecs": [output_codec, errors_codec], "code": code, "at": self._appended_at}
         self._call.finish({"status": f"exit {code}", "text": output, "native": native}, failed=code != 0)
 
     def _copy(self, name: str, source: int, destination: int) -> None:
@@ -123,6 +132,19 @@ class Recording:
                     self._printed[name] += data
                 writer.write(data)
                 writer.flush()
+
+
+def _appended_file(place: Any) -> str | None:
+    return None if place is None else appends.path_of(_descriptor("", place))
+
+
+def _appended_size(place: Any) -> int | None:
+    return os.path.getsize(path) if (path := _appended_file(place)) else None  # noqa: PTH202
+
+
+def _is_appended(place: Any, offset: int | None, data: bytes) -> bool:
+    path = _appended_file(place)
+    return bool(path and offset is not None and (written.content_of(path, offset) or b"").startswith(data))
 
 
 def _descriptor(name: str, place: Any) -> int:

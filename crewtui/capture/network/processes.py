@@ -71,6 +71,7 @@ def _open(original: Original, process: Any, *positional: Any, **named: Any) -> N
         call = command.call().begin()
         served = None if call.is_live else call.served()
     if not call.is_live:
+        command.files.put_back(call.recorded.get("wrote", {}))
         with boundary.unwatched():
             process_output.play(start, options, served)
         process.args = args

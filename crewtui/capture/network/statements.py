@@ -22,7 +22,12 @@ _SET_UP = re.compile(
     r"|CLOSE|LISTEN|UNLISTEN|ATTACH|DETACH|VACUUM|ANALYZE)\b|CREATE (TEMP|(\w+ ){1,3}IF NOT EXISTS)"
 )
 _QUERY = re.compile(r"(SELECT|WITH|VALUES|TABLE|SHOW|EXPLAIN|DESCRIBE|DESC|DECLARE|FETCH|MOVE)\b|COPY .* TO STDOUT")
-_CHANGE = re.compile(r"\b(INTO|DELETE|(?<!FOR )(?<!KEY )UPDATE|NEXTVAL|SETVAL|PG_NOTIFY)\b")
+_CHANGE = re.compile(
+    r"\b(INTO|DELETE|(?<!FOR )(?<!KEY )UPDATE|NEXTVAL|SETVAL|NEXT VALUE FOR|PG_NOTIFY|PG_(CANCEL|TERMINATE)_BACKEND"
+    r"|DBLINK_EXEC|LO_(CREATE?|IMPORT|PUT|UNLINK))\b"
+    # A function of the user's, whose name says that it writes.
+    r"|(?<![A-Z0-9])(INSERT|UPSERT|UPDATE|DELETE|CREATE|DROP|SAVE|SEND|POST|ENQUEUE|INCREMENT)(_\w+ ?|(?<=SEND))\("
+)
 _MOST_REPEATS = 100  # after this many of one statement in one step, the rest are treated like the last
 _LONGEST_SHOWN = 10_000
 

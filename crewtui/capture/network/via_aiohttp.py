@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from .. import boundary
+from .. import boundary, spans
 from ..patching import Original, wrap_method
 from . import http_bytes, http_calls
 from .exchange import AsyncArriving, HttpRequest, header
@@ -24,6 +24,28 @@ _LONGEST_HEADER = 1024 * 1024  # the session's own limit applies when it reads t
 def patch(aiohttp: Any) -> None:
     wrap_method(aiohttp.BaseConnector, "connect", _connect)
     wrap_method(aiohttp.ClientResponse, "start", _start)
+    wrap_method(aiohttp.helpers.TimeoutHandle, "start", _start_timer)
+
+
+def _start_timer(original: Original, handle: Any) -> Any:
+    return _TotalTimeout(handle) if in_program() and (handle._timeout or 0) > 0 else original(handle)
+
+
+class _TotalTimeout:
+    """It doesn't count the time for which the debugger holds the program."""
+
+    def __init__(self, handle: Any) -> None:
+        self._handle, self._deadline = handle, spans.link.clock() + handle._timeout
+        self._timer = handle._loop.call_later(handle._timeout, self._check)
+
+    def cancel(self) -> None:
+        self._timer.cancel()
+
+    def _check(self) -> None:
+        if (left := self._deadline - spans.link.clock()) > 0:
+            self._timer = self._handle._loop.call_later(max(left, 0.05), self._check)
+        else:
+            self._handle()
 
 
 async def _connect(original: Original, connector: Any, req: Any, traces: Any, timeout: Any) -> Any:

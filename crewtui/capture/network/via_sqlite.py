@@ -7,10 +7,10 @@ import functools
 import os
 import sqlite3
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from .. import boundary
-from ..files import places
+from ..files import changes, overlay, places
 from ..native_functions import replace
 from ..patching import Original, wrap_method
 from . import libraries
@@ -18,6 +18,7 @@ from .statements import Database, may_run
 from .subclassing import with_base
 
 _FACTORY_POSITION = 4  # among the arguments after the database
+_Plain = sqlite3.Connection
 
 
 class Cursor(sqlite3.Cursor):
@@ -34,10 +35,24 @@ class Cursor(sqlite3.Cursor):
         return may_run(vars(self.connection)["_crewtui_database"], sql, parameters)
 
 
-class Connection(sqlite3.Connection):
+class _ForAllConnections(type):
+    """`Connection` takes the place of sqlite3's class, so the connections that aren't watched must count as its own."""
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return cls.__subclasscheck__(type(instance))
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return type.__subclasscheck__(_Plain if cls is Connection else cls, subclass)
+
+
+class Connection(_Plain, metaclass=_ForAllConnections):
+    def __init__(self, database: Any, *args: Any, **options: Any) -> None:
+        path = _watched_file(database)
+        super().__init__(_as_opened(database), *args, **options)
+        vars(self)["_crewtui_database"] = path and Database.in_file(path)
+
     def cursor(self, factory: Any = sqlite3.Cursor) -> Any:
-        is_watched = "_crewtui_database" in vars(self)  # not yet, in a subclass's __init__
-        return super().cursor(with_base(factory, Cursor) if is_watched else factory)
+        return super().cursor(with_base(factory, Cursor) if vars(self).get("_crewtui_database") else factory)
 
     def execute(self, *args: Any) -> Any:
         return Connection.cursor(self).execute(*args)
@@ -52,6 +67,7 @@ class Connection(sqlite3.Connection):
 def patch(module: Any) -> None:
     replace(module, "connect", _connect)
     module.dbapi2.connect = module.connect
+    module.dbapi2.Connection = module.Connection = Connection
 
 
 def patch_aiosqlite(aiosqlite: Any) -> None:
@@ -61,18 +77,34 @@ def patch_aiosqlite(aiosqlite: Any) -> None:
 
 
 def _connect(original: Original, database: Any, *args: Any, **options: Any) -> Any:
-    path = _file_of(database) if boundary.watching() else None
-    if path is None or places.is_housekeeping(path) or libraries.called_by(*libraries.OWN_STORES):
-        return original(database, *args, **options)
-    positional = list(args)
-    if len(args) > _FACTORY_POSITION:
-        positional[_FACTORY_POSITION] = with_base(args[_FACTORY_POSITION], Connection)
+    is_positional = len(args) > _FACTORY_POSITION
+    factory = args[_FACTORY_POSITION] if is_positional else options.get("factory", _Plain)
+    if _watched_file(database) and Connection not in getattr(factory, "__mro__", [Connection]):
+        factory = Connection if factory is _Plain else type(factory.__name__, (factory, Connection), {})
+    if is_positional:
+        args = (*args[:_FACTORY_POSITION], factory, *args[_FACTORY_POSITION + 1 :])
     else:
-        options["factory"] = with_base(options.get("factory", sqlite3.Connection), Connection)
-    connection = original(database, *positional, **options)
-    if isinstance(connection, Connection):
-        vars(connection)["_crewtui_database"] = Database.in_file(path)
-    return connection
+        options["factory"] = factory
+    is_ours = Connection in getattr(factory, "__mro__", ())
+    return original(database if is_ours else _as_opened(database), *args, **options)
+
+
+def _watched_file(database: Any) -> str | None:
+    path = _file_of(database) if boundary.watching() else None
+    return None if not path or places.is_housekeeping(path) or libraries.called_by(*libraries.OWN_STORES) else path
+
+
+def _as_opened(database: Any) -> Any:
+    """SQLite opens its file in C, so a sandboxed run hands it a copy."""
+    path = None if places.is_direct.get() else _file_of(database)
+    if not (path and changes.is_diverted(path)):
+        return database
+    with places.directly():
+        if not os.path.isdir(overlay.locate(os.path.dirname(path))):  # noqa: PTH112, PTH120
+            return database
+        copy, _ = overlay.take_over(path), overlay.take_over(f"{path}-wal")
+    name = os.fsdecode(database)
+    return f"file:{quote(copy)}?{urlsplit(name).query}" if name.startswith("file:") else copy
 
 
 def _file_of(database: Any) -> str | None:

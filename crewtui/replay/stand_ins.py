@@ -1,0 +1,50 @@
+"""A replay gives the program stand-ins for the secrets that it lacks. They must not stay in the user's files."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ..runs.run import Span
+from ..store.journal import Journal
+from ..store.writer import RunWriter
+from ..wire.secrets.marks import BARE_MARK, ISSUED, PLACEHOLDER
+from .appends import read_at
+
+_LARGEST_FILE = 10 * 1024 * 1024
+_MOST_BYTES_HELD = 100 * 1024 * 1024
+
+
+class StandIns:
+    """What a program writes is not known when it opens the file, so a spoiled file is mended as the run ends."""
+
+    def __init__(self, journal: Journal, writer: RunWriter) -> None:
+        self._journal, self._writer = journal, writer
+        self._before: dict[Path, tuple[Span, bytes | None]] = {}
+        self._room = _MOST_BYTES_HELD if writer.run.plan.base else 0
+        self.has_gaps = False  # a result has been served without a secret that an export left out
+
+    def are_in(self, text: str) -> bool:
+        return self._count(self._journal.secrets.restore(json.dumps(text)).encode()) > 0
+
+    def before_change(self, span: Span, path: Path) -> None:
+        if self._room > 0 and path not in self._before and span.request.get("how") != "append":
+            content = read_at(path, 0, _LARGEST_FILE) if path.is_file() else None
+            if len(content or b"") < _LARGEST_FILE:
+                self._before[path] = span, content
+                self._room -= len(content or b"")
+
+    def mend_files(self) -> None:
+        """A new file with a gap is better than none. One with a false key isn't, since a real run would use that."""
+        for path, (span, before) in self._before.items():
+            now = read_at(path, 0, _LARGEST_FILE)
+            if self._count(now, with_gaps=before is not None) > self._count(before or b""):
+                with suppress(OSError):
+                    path.unlink() if before is None else path.write_bytes(before)
+                    span.add_note("undone, since what was written held a stand-in for a secret")
+                    self._writer.save(span)
+
+    def _count(self, content: bytes, with_gaps: bool = True) -> int:
+        marks = [PLACEHOLDER, ISSUED, *([BARE_MARK] if self.has_gaps and with_gaps else [])]
+        return sum(content.count(mark.encode()) for mark in marks)
