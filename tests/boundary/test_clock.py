@@ -4,11 +4,12 @@ import json
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 
 from crewtui.capture import generated_ids
-from crewtui.capture.clock.deadlines import measuring_lines
+from crewtui.capture.clock.deadlines import uses_in
 
 from ..support.crews import live
 from .test_files import write_program
@@ -122,6 +123,42 @@ def test_a_deadline_runs_its_full_time_and_other_reads_past_the_recording_are_re
     assert project.read("run.crewrun").count('"kept"') < 1100
 
 
+def test_live_steps_meet_a_recorded_deadline_and_sign_with_the_real_clock(project, monkeypatch, web):
+    source = '''
+    import urllib.request
+    start = time.time()
+    LIMITS = {"end": start + 1.5}
+
+    def work() -> str:
+        """Work."""
+        start = time.time()
+        seen = [time.time() < LIMITS["end"]]
+        seen.append(0 <= time.time() - start < 1)
+        seen.append(time.time())
+        return "did work: " + json.dumps(seen)
+
+    def after(output):
+        timestamp = str(int(time.time()))
+        address = f"{os.environ['WEB']}/{os.environ.get('PAGE')}"
+        urllib.request.urlopen(urllib.request.Request(address, headers={"X-Timestamp": timestamp}))
+        urllib.request.urlopen(f"{os.environ['WEB']}/same?timestamp={timestamp}&signature={hash(timestamp)}")
+        return output
+    '''
+    write_program(project, source, calls=["work"])
+    project.cli("run")
+    web.take()
+    time.sleep(1.5)
+    began = time.time()
+    monkeypatch.setenv("PAGE", "new")
+    project.cli("replay")
+    assert web.take() == ["GET /new"]
+    assert int(web.last_headers["X-Timestamp"]) >= int(began)
+    project.cli("replay", "--from", "t")
+    [result] = [span["result"] for span in project.json("show")["spans"] if span["kind"] == "tool"]
+    in_time, own_stopwatch, now = json.loads(result.removeprefix("did work: "))
+    assert (in_time, own_stopwatch, now > began) == (True, True, True)
+
+
 def test_which_reads_measure_time(tmp_path):
     source = """\
     start = time.time()
@@ -132,7 +169,7 @@ def test_which_reads_measure_time(tmp_path):
     print(now - start, now > self.limit, stamp)
     """
     (path := tmp_path / "program.py").write_text(textwrap.dedent(source))
-    assert measuring_lines(str(path)) == {1, 3, 5}
+    assert {line for line, use in uses_in(str(path)).items() if use.measures} == {1, 3, 5}
 
 
 def test_only_ids_that_were_generated_here_are_left_out_of_a_request():

@@ -5,28 +5,52 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from ...wire.project_files import project_folder
 
 _CLOCK_FUNCTIONS = {"time", "time_ns", "now", "utcnow"}
 
 
+class Use(NamedTuple):
+    """What one line does with the clock. Variables and attributes go by their bare names."""
+
+    measures: bool = False  # it compares the clock or calculates with it, at once or through a variable
+    sets: frozenset[str] = frozenset()  # the names that take their value from this read
+    against: frozenset[str] = frozenset()  # and those that it is measured against
+
+
 @functools.cache
-def measuring_lines(filename: str) -> frozenset[int]:
-    """The lines that compare the clock or calculate with it, at once or through a variable."""
+def uses_in(filename: str) -> dict[int, Use]:
     try:
         nodes = list(ast.walk(ast.parse("".join(linecache.getlines(str(project_folder() / filename))))))
     except (SyntaxError, ValueError):  # it has been edited since it was imported
-        return frozenset()
-    operands = [operand for node in nodes for operand in _operands(node)]
-    measured = set(map(_name, operands)) - {None}
+        return {}
+    sums = [terms for node in nodes if (terms := [term for side in _operands(node) for term in _terms(side)])]
+    assignments = [(names, list(_terms(value))) for names, value in _assignments(nodes)]
+    uses: dict[int, Use] = {}
+    for call in (node for node in nodes if isinstance(node, ast.Call) and _name(node.func) in _CLOCK_FUNCTIONS):
+        holders = {name for names, terms in assignments if call in terms for name in names}
+        derived = {name for names, terms in assignments if holders & _names(terms) for name in names}
+        measured = [terms for terms in sums if call in terms or holders & _names(terms)]
+        against = {name for terms in measured for name in _names(terms)} - holders
+        if measured or holders:
+            for line in range(call.lineno, (call.end_lineno or call.lineno) + 1):
+                use = uses.get(line, Use())
+                uses[line] = Use(use.measures or bool(measured), use.sets | holders | derived, use.against | against)
+    return uses
+
+
+def _assignments(nodes: list[ast.AST]) -> Iterator[tuple[set[str], ast.expr]]:
     for node in nodes:
-        targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
-        if isinstance(node, (ast.Assign, ast.AnnAssign, ast.NamedExpr)) and measured & set(map(_name, targets)):
-            operands += filter(None, [node.value])
-    calls = (call for operand in operands for call in _clock_calls(operand))
-    return frozenset(line for call in calls for line in range(call.lineno, (call.end_lineno or call.lineno) + 1))
+        if isinstance(node, (ast.Assign, ast.AnnAssign, ast.NamedExpr)) and node.value:
+            yield _names(node.targets if isinstance(node, ast.Assign) else [node.target]), node.value
+        elif isinstance(node, ast.keyword) and node.arg:
+            yield {node.arg}, node.value
+        elif isinstance(node, ast.Dict):
+            pairs = zip(node.keys, node.values, strict=True)
+            yield from (({str(key.value)}, value) for key, value in pairs if isinstance(key, ast.Constant))
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:
@@ -37,17 +61,23 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _clock_calls(value: ast.expr) -> Iterator[ast.Call]:
+def _terms(value: ast.expr) -> Iterator[ast.expr]:
     """Also through a conversion to a number, as in `int(time.time() * 1000)`, but not through one to text."""
     if isinstance(value, ast.BinOp):
-        yield from (call for side in (value.left, value.right) for call in _clock_calls(side))
-    elif isinstance(value, ast.Call) and _name(value.func) in _CLOCK_FUNCTIONS:
-        yield value
+        yield from (term for side in (value.left, value.right) for term in _terms(side))
     elif isinstance(value, ast.Call) and _name(value.func) in ("int", "float", "round") and value.args:
-        yield from _clock_calls(value.args[0])
+        yield from _terms(value.args[0])
     elif isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) and value.func.attr == "timestamp":
-        yield from _clock_calls(value.func.value)
+        yield from _terms(value.func.value)
+    else:
+        yield value
+
+
+def _names(nodes: Iterable[ast.expr]) -> set[str]:
+    return {name for name in map(_name, nodes) if name}
 
 
 def _name(node: object) -> str | None:
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
+        return str(node.slice.value)
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None

@@ -17,7 +17,7 @@ from ...wire.notices import RECORDED_CLOCK
 from ..native_functions import replace
 from ..overrides import overrides
 from ..patching import Original
-from . import deadlines, readers
+from . import deadlines, readers, signing
 
 _EPOCH = datetime(1970, 1, 1)
 _real_nanoseconds, _real_local_time, _real_utc_time = time.time_ns, time.localtime, time.gmtime
@@ -25,6 +25,8 @@ _real_nanoseconds, _real_local_time, _real_utc_time = time.time_ns, time.localti
 # A deadline set by the recorded clock would have passed long ago by the real one. So where the recording ends, reads
 # that measure time go on from the last one. This is how far they are from the real clock, for each way to read it.
 _shifts: dict[str, int] = {}
+# The same, by the variable that holds a moment. Even a live tool must measure that against the clock that set it.
+_shift_of: dict[str, int] = {}
 _announced: list[Moment] = []
 
 
@@ -68,9 +70,14 @@ def _moment(frame: FrameType | None, what: str) -> Moment | None:
     if (found := readers.find(frame, "clock")) is None:
         return None
     reader, frame = found
-    measures = not reader.tool and frame.f_lineno in deadlines.measuring_lines(frame.f_code.co_filename)
-    real = _real_nanoseconds()
-    going_on = real + (_shifts.get(what, 0) if measures else 0)
+    use = deadlines.uses_in(frame.f_code.co_filename).get(frame.f_lineno, deadlines.Use())
+    measures = use.measures and not reader.tool
+    real, code = _real_nanoseconds(), frame.f_code
+    own = set(code.co_varnames[code.co_argcount :]) if reader.tool else set()
+    shift = next((_shift_of[name] for name in sorted(use.against - own) if name in _shift_of), None)
+    going_on = real + (shift if shift is not None else _shifts.get(what, 0) if measures else 0)
+    if what == "time" and not reader.tool and signing.is_signed_with(frame):
+        return None
     new = [going_on, _real_local_time(going_on / 1e9).tm_gmtoff]
     # Once time has been measured by the real clock, a recorded moment would be a step back.
     fresh = overrides.real_clock or (measures and _shifts.get(what) == 0)
@@ -78,6 +85,10 @@ def _moment(frame: FrameType | None, what: str) -> Moment | None:
     moment = Moment(*value)
     if measures:
         _shifts[what] = moment.nanoseconds - real
+    if not reader.tool or (shift is None and not use.sets & own):
+        _shift_of.update(dict.fromkeys(use.sets, moment.nanoseconds - real))
+    if what == "time" and not reader.tool:
+        signing.note_read(frame, moment.nanoseconds)
     if value is not new:
         _announce(moment)
     return moment

@@ -19,6 +19,7 @@ LEFT_OUT = "[credential]"
 _OF_A_SIGNATURE = re.compile(
     r"(x-(amz|goog)-(date|signature|security-token|credential)|oauth_(nonce|timestamp|signature)|signature|sig)$", re.I
 )
+_SIGNED = re.compile(r"[?&](signature|sig)=", re.I)
 _SIGNER = re.compile(r'Credential=(\w+)|(?:oauth_token|oauth_consumer_key|username)="([^"]*)"')
 _JWT = re.compile(r"eyJ[\w-]+\.(eyJ[\w-]+)\.[\w-]*")
 _JSON_FIELD = re.compile(r'"([\w-]{1,64})"(\s*:\s*)"([^"\\]*)"')
@@ -37,7 +38,7 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
     found: list[str] = []
 
     def take(name: str, value: str) -> bool:
-        if _OF_A_SIGNATURE.match(name):
+        if _OF_A_SIGNATURE.match(name) or (name.lower() == "timestamp" and _SIGNED.search(request.url)):
             if name.lower().endswith(("token", "sig")):
                 spans.hide(value)
             return True
@@ -70,6 +71,13 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
 def counts_as_one(name: str, value: str) -> bool:
     """A short value, as in `token=ETH`, says what is asked and not who is asking."""
     return len(value) >= SHORTEST and is_credential(name, value)
+
+
+def with_claims(text: str) -> str:
+    """The text, with what each JWT in it says."""
+    with suppress(ValueError):
+        return " ".join([text, *(str(base64.urlsafe_b64decode(claims + "==")) for claims in _JWT.findall(text))])
+    return text
 
 
 def _lasting_part(credential: str) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from ...wire.payloads import OutsideResult
 from ...wire.protocol import Stamps
 from .. import boundary, environment
+from ..clock import signing
 from ..generated_ids import GeneratedIds
 from . import compression, credentials, issued
 from .exchange import Arriving, AsyncArriving, HttpRequest, header, whole
@@ -50,6 +51,8 @@ class Described:
 
     def call(self, reads: bool, unservable: bool = False) -> Call:
         headers = "\n".join(self._headers)
+        sent = " ".join([self.request.url, *(value for _, value in self.request.headers)])
+        signing.note_request(credentials.with_claims(sent), f"{self.action} {self.body} {headers}")
         stamps: Stamps = {} if self.owner is None else {"credential:its key": self.owner}
         if not environment.has_placeholder(headers):
             stamps["credential:its headers"] = boundary.credential_stamp(headers)
