@@ -1,8 +1,11 @@
 """The rules of replay, with no process: what is served, what runs again, and what waits for a decision."""
 
+from dataclasses import replace
+
 import pytest
 
 from crewtui.replay import format_1
+from crewtui.replay.history import Tree
 from crewtui.replay.rules import Facts, decide
 from crewtui.runs.hashing import request_digest, with_folder_moved
 from crewtui.wire.stamps import path_stamp
@@ -317,3 +320,114 @@ def test_a_tool_that_changed_objects_runs_again_with_its_requests_served(direct,
         tool = direct.replay(program).spans[0]
         assert (cart, direct.done) == (([], []) if unservable else (["got tea"], ["add"]))
         assert tool.source == "reused" and tool.info.get("objects_not_restored", False) == unservable
+
+
+def test_a_write_that_is_later_declared_a_read_puts_nothing_in_doubt(direct, tmp_path):
+    def program():
+        direct.http("POST", "shop/search", "tea")
+        direct.http("GET", "shop/tea")
+
+    direct.run(program)
+    (tmp_path / "crewtui.toml").write_text('[requests]\n"shop/search" = "reads"')
+    assert direct.replay(program, offline=True).status == "finished"
+
+
+def test_a_call_that_only_read_is_live_after_another_call_of_its_tool_has_written(direct):
+    def program(item):
+        direct.tool("shop", f"add {item}", lambda: direct.http("POST", "shop/cart", item))
+        direct.tool("shop", "list", lambda: direct.http("GET", "shop/cart"))
+
+    direct.run(lambda: program("tea"))
+    direct.replay(lambda: program("coffee"), tools="rerun")
+    assert direct.done[2:] == ["shop list", "GET shop/cart"]
+    assert direct.replay(lambda: program("coffee")).status == "finished" and direct.done == []
+
+
+def test_a_write_that_is_reused_after_its_file_changed_is_asked_about_once(direct, tmp_path):
+    def program():
+        direct.tool("send", observed={"read": {"file:list.csv": path_stamp("file", people)}})
+
+    (people := tmp_path / "list.csv").write_text("bob")
+    direct.run(program)
+    people.write_text("carol")
+    direct.replay(program, tools="reuse")
+    assert direct.replay(program).status == "finished" and direct.done == []
+    people.write_text("dave")
+    direct.replay(program)
+    assert direct.question.text == "list.csv has changed"
+
+
+def test_a_request_between_kickoffs_never_gets_another_customers_reply(direct):
+    def billing(*people):
+        for who in people:
+            with direct.crew("bill", who=who):
+                direct.task("bill")
+            replies[who] = direct.http("POST", "bank/invoices", who)
+
+    replies = {}
+    direct.run(lambda: billing("bob", "carol"))
+    direct.replay(lambda: billing("alice", "bob", "carol"), tools="reuse")
+    assert replies == {"alice": "stub", "bob": "got bob", "carol": "got carol"}
+
+
+def test_a_loop_whose_inputs_hold_the_projects_folder_replays_in_another(direct, tmp_path):
+    def billing(folder):
+        for who in ("bob", "carol"):
+            with direct.crew("bill", letter=f"{folder}/{who}.txt"):
+                direct.task("bill", lambda: direct.tool("send"))
+
+    first = direct.run(lambda: billing(tmp_path))
+    first.plan = replace(first.plan, target=replace(first.plan.target, folder=str(tmp_path / "moved")))
+    assert direct.replay(lambda: billing(tmp_path / "moved")).status == "finished" and direct.done == []
+
+
+def test_a_failed_write_is_served_offline_so_that_a_crash_can_be_seen_again(direct):
+    def program():
+        direct.http("POST", "mail/send", observed={"failed": True})
+        kill()
+
+    direct.run(program)
+    direct.replay(program)
+    assert "may or may not" in direct.question.text
+    direct.replay(program, offline=True)
+    assert direct.question is None and direct.done == []
+
+
+def test_a_read_that_cannot_be_served_is_live_in_a_tool_that_runs_again(direct):
+    def program():
+        direct.tool("add", work=lambda: direct.http("GET", "db", unservable=True), observed={"changed_objects": True})
+
+    direct.run(program)
+    direct.replay(program)
+    assert direct.done == ["add", "GET db"]
+
+
+def test_an_answer_outside_any_task_is_asked_for_again_when_the_inputs_change(direct):
+    direct.run(lambda: direct.ask("Refund?"), at_stop=lambda controller: controller.answer("y"))
+    direct.replay(lambda: direct.ask("Refund?"), inputs={"amount": 9000})
+    assert direct.question.about == "human"
+
+
+# Pruning
+
+
+def test_prune_keeps_the_last_run_that_knows_of_a_write(direct):
+    direct.run(lambda: direct.tasks(one=lambda: direct.tool("send", "a", lambda: direct.http("POST", "mail"))))
+    direct.replay(mailing(direct, one="a"))
+    assert direct.prune(keep=1) == [1]
+    direct.replay(mailing(direct, one="a"), afresh="one", tools="stub")
+    direct.replay(lambda: direct.tasks(one=lambda: direct.model("a")))
+    direct.replay(mailing(direct, one="a"), afresh="one", tools="stub")
+    assert direct.prune(keep=1) == [3, 4]
+    direct.replay(mailing(direct, one="a"))
+    assert direct.done == []
+
+
+def test_prune_keeps_what_the_tree_knows_of_the_variables_that_tools_read(direct):
+    def program():
+        direct.tool("price", observed={"read": {"variable:REGION": "north"}})
+
+    direct.run(program)
+    direct.replay(program)
+    assert direct.prune(keep=1) == [1]
+    assert Tree(direct.journal, 1, direct.last.plan).watchlist() == {"price": ["variable:REGION"]}

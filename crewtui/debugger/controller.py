@@ -10,8 +10,9 @@ from dataclasses import replace
 from typing import cast
 
 from ..replay.declarations import Declarations, subject_of
+from ..replay.outcomes import Verdict, answered
 from ..replay.questions import CHOICES, WRITE_CHOICES, Question
-from ..replay.verdicts import Verdict, Verdicts, answered
+from ..replay.verdicts import Verdicts
 from ..replay.writes import write_id
 from ..runs.edits import with_edit
 from ..runs.errors import DebuggerError
@@ -51,9 +52,8 @@ class Controller:
         self._declarations, self._clock = declarations, clock
         self._verdicts = Verdicts(journal, self.writer, declarations, policy)
         self._held: list[Waiting] = []
-        self._let_fail: set[tuple[int | None, str]] = (
-            set()
-        )  # failures to let through, since CrewAI retries them by itself
+        # Failures to let through, since CrewAI retries them by itself.
+        self._let_fail: set[tuple[int | None, str]] = set()
         self._working: set[Span] = set()
         self._running_time, self._last_tick = 0.0, clock()
 
@@ -72,7 +72,7 @@ class Controller:
             self.writer.note(("kept", message["key"], value) for value in message["values"])
         elif message["type"] == "enter":
             span = self.writer.enter(message)
-            self._verdicts.arrive(span, message["info"].get("format_1"))
+            self._verdicts.edits.arrive(span, message["info"].get("format_1"))
             self._held.append(Waiting(span, after=False))
             self._advance()
             if span.started is None:
@@ -124,7 +124,7 @@ class Controller:
             raise DebuggerError(f"the answer is one of: {', '.join(choices)}")
         span = question.span
         if question.about == "edit":
-            self.set_edits(self._verdicts.settle_stale(question, keep=choice == "keep"))
+            self.set_edits(self._verdicts.edits.settle_stale(question, keep=choice == "keep"))
         elif question.about == "budget":
             self._policy.max_cost = self._policy.max_tokens = None
         elif question.about == "offline":
@@ -172,7 +172,7 @@ class Controller:
         if waiting is self.stop:
             self.question = None
         if edit.what == "request":
-            self._verdicts.apply(span, edit)
+            self._verdicts.edits.apply(span, edit)
             self.writer.save(span, keep_run=True)
             if waiting.after:
                 waiting.reason = CALL_FAILED  # so it is tried again

@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 import json
 from collections import Counter
+from collections.abc import Iterator
+from typing import cast
 
-from ..runs.hashing import hashed
+from ..runs.hashing import hashed, request_digest
 from ..runs.plan import Policy
 from ..runs.run import Span
 from ..runs.span_text import comparable_result, result_text
@@ -14,8 +16,9 @@ from ..store.journal import Journal
 from ..wire.protocol import Stamps
 from ..wire.secrets.marks import BARE_MARK, with_bare_marks
 from ..wire.stamps import PATH_SORTS
+from .effects import has_failed
 from .files import Files
-from .history import History
+from .history import History, was_got_over
 from .order import comes_before
 
 _CHANGED = {
@@ -50,11 +53,28 @@ class Doubts:
                 return _CHANGED["code"]
         if span.kind == "human" and not self._same_before(span, record):
             return "something before it has changed"
-        stamps = record.observed.get("read", {}) | record.info.get("stamps", {})
-        if span.kind == "request":  # a process's output need not be there, if it can be put back
-            for name in record.observed.get("wrote", ()):
-                stamps.pop(name.replace("file:", "exists:", 1), None)
-        return self._changed_stamp(span, stamps)
+        for name, now in self._changed_stamps(span, record):
+            sort, _, subject = name.partition(":")
+            # A recording must pass in another checkout, which has other keys and lacks the files that git ignores.
+            if not (self._policy.offline and (now is None or sort in _IGNORED_OFFLINE)):
+                return _CHANGED.get(name, _CHANGED.get(sort, "{} has changed")).format(subject)
+        return ""
+
+    def about_write(self, span: Span, record: Span) -> str:
+        if span.kind == "disk":
+            return "an earlier run has already changed that file"
+        if self._history.is_rejected(span, record):
+            return "an earlier run has already made this very call, and this is a fresh try"
+        if span.kind == "request" and has_failed(record) and not (self._policy.offline or was_got_over(record)):
+            return "it failed in an earlier run, and may or may not have taken effect"
+        return self.about(span, record)
+
+    def stamps_once_served(self, span: Span, record: Span, overruled: bool) -> Stamps:
+        """Later runs must still see a change that an offline replay has ignored, but not one that the user has."""
+        today: Stamps = span.info.get("stamps", {})
+        read = {name: then for name, then in record.observed.get("read", {}).items() if name in today}
+        accepted = dict(self._changed_stamps(span, record)) if overruled else {}
+        return today | read | cast(Stamps, record.info.get("stamps", {})) | accepted
 
     def lacks_secret(self, data: object) -> bool:
         """Whether it has a gap where an export left a secret out. Only an offline replay is served such a result."""
@@ -74,15 +94,18 @@ class Doubts:
     def _was_imported(self, run_id: int) -> bool:
         return any(run.id == run_id and self._history.load(run_id).imported for run in self._history.tree.runs)
 
-    def _changed_stamp(self, span: Span, recorded: Stamps) -> str:
+    def _changed_stamps(self, span: Span, record: Span) -> Iterator[tuple[str, str | None]]:
+        """The name of each, and what it is today."""
         stamps: Stamps = span.info.get("stamps", {})
+        recorded = record.observed.get("read", {}) | record.info.get("stamps", {})
+        if span.kind == "request":  # a process's output need not be there, if it can be put back
+            for name in record.observed.get("wrote", ()):
+                recorded.pop(name.replace("file:", "exists:", 1), None)
         for name, then in recorded.items():
             sort, _, subject = name.partition(":")
             now = self._files.stamp_for(sort, subject, then) if sort in PATH_SORTS else stamps.get(name, then)
-            # A recording must pass in another checkout, which has other keys and lacks the files that git ignores.
-            if now != then and not (self._policy.offline and (now is None or sort in _IGNORED_OFFLINE)):
-                return _CHANGED.get(name, _CHANGED.get(sort, "{} has changed")).format(subject)
-        return ""
+            if now != then:
+                yield name, now
 
     def _same_before(self, span: Span, record: Span) -> bool:
         """A person's answer was given in the light of all that had happened, so all of that must be the same."""
@@ -98,7 +121,9 @@ class Doubts:
             )
             return Counter(summaries)
 
-        return story(span) == story(record)
+        # Outside a task, the program may have used the run's inputs in ways that no span shows.
+        inputs = {request_digest("crew", each.run.plan.inputs, each.run.folder)[0] for each in (span, record)}
+        return (span.task is not None or len(inputs) == 1) and story(span) == story(record)
 
     def _summary_today(self, span: Span) -> tuple[str, str]:
         """With its secrets hidden as they are today, since format 1 hid other things."""

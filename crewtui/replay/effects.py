@@ -7,7 +7,7 @@ import re
 
 from ..runs.run import Span
 from .declarations import Declarations, subject_of
-from .history import History
+from .history import History, really_ran
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _WRITING_WORDS = {"send", "post", "delete"}
@@ -36,7 +36,9 @@ class Effects:
             return declared
         if tool.info.get("opaque") or _WRITING_WORDS.intersection(map(str.lower, _WORDS.findall(tool.name))):
             return "writes"
-        targets = self._behaviour().get(tool.name, ())
+        # A tool such as `run_sql` reads in some calls and writes in others.
+        seen = self._behaviour()
+        targets = seen.get((tool.name, tool.detail.digest), seen.get((tool.name, ""), ()))
         return "writes" if any(self.declarations.effect_of_target(each) != "reads" for each in targets) else None
 
     def sum_up(self, tool: Span, opaque: bool) -> None:
@@ -54,14 +56,16 @@ class Effects:
         }
         tool.info.update({key: value for key, value in summary.items() if value})
 
-    def _recorded_behaviour(self) -> dict[str, set[str]]:
-        """By tool, what it has written to in any run of the tree. One that could not be watched may have written."""
-        found: dict[str, set[str]] = {}
+    def _recorded_behaviour(self) -> dict[tuple[str, str], set[str]]:
+        """What tools have written to in the tree's runs: by name and digest, and with no digest for all their calls."""
+        found: dict[tuple[str, str], set[str]] = {}
         for run in (self._history.load(each.id) for each in self._history.tree.runs):
             for tool in (span for span in run.spans if span.kind == "tool" and span.started is not None):
-                unwatched = run.format == 1 or tool.info.get("opaque")
-                if targets := [tool.name] if unwatched else tool.info.get("wrote_to"):
-                    found.setdefault(tool.name, set()).update(targets)
+                unwatched = run.format == 1 or tool.info.get("opaque")  # so it may have written
+                targets = [tool.name] if unwatched else tool.info.get("wrote_to", ())
+                found.setdefault((tool.name, ""), set()).update(targets)
+                if targets or (really_ran(tool) and tool.detail.outcome and not tool.info.get("stand_in")):
+                    found.setdefault((tool.name, tool.detail.digest), set()).update(targets)
         return found
 
 

@@ -2,129 +2,49 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
-from ..runs import edits
-from ..runs.hashing import with_folder_moved
-from ..runs.plan import Edit, Policy
-from ..runs.run import Source, Span, task_place
+from ..runs.plan import Policy
+from ..runs.run import Span, task_place
 from ..store.journal import Journal
 from ..store.writer import RunWriter
-from ..wire.protocol import Exit, Format1Identity, Json
+from ..wire.protocol import Exit, Json
 from ..wire.stamps import PATH_SORTS
 from .budget import Budget
+from .carried_edits import CarriedEdits
 from .declarations import Declarations, subject_of
 from .doubts import Doubts
 from .effects import Effects, has_failed
 from .files import Files
 from .history import History
+from .outcomes import Verdict, answered, from_record, stand_in
 from .questions import Question
 from .rules import Facts, decide
 from .writes import Writes, write_id
 
-STUB_RESULT = "Done. It succeeded."
-LOST_RESULT = "The call was made, but its result was not recorded."
-# What a served span takes over from its record's info.
-_INHERITED = ("hosts", "wrote_to", "opaque", "stand_in", "read_failed", "cannot_redo", "writes", "served_whole")
-
-
-@dataclass(frozen=True)
-class Verdict:
-    source: Source
-    outcome: Json | None = None  # None lets the span do its work
-    record: Span | None = None  # the earlier call that it is served from, or that it takes the place of
-    edit: Edit | None = None
-    note: str = ""
-    redo: bool = False  # a tool runs as well, for what it does to the program's objects
-    info: Json = field(default_factory=dict)  # to add to the span's
-
-    @property
-    def is_live(self) -> bool:
-        return self.source == "live"
-
-
-def answered(result: Any) -> Json:
-    return {"result": result, "error": None}
-
 
 class Verdicts:
-    """Each span goes through `arrive`, `judge` (perhaps several times), `carry_out` and `leave`."""
+    """Each span goes through `edits.arrive`, `judge` (perhaps several times), `carry_out` and `leave`."""
 
     def __init__(self, journal: Journal, writer: RunWriter, declarations: Declarations, policy: Policy) -> None:
         self.answers: dict[Span, str] = {}  # to questions about one span
         self.files = Files(journal, writer)
         self._writer, self._run, self._policy = writer, writer.run, policy
         self._history = History(journal, self._run)
+        self.edits = CarriedEdits(writer, self._history)
         self._effects = Effects(declarations, self._history)
         self._doubts = Doubts(journal, self._history, self.files, policy)
-        self._writes = Writes(self._run, self._history, self._effects, self._doubts.about)
+        self._writes = Writes(self._run, self._history, self._effects, self._doubts.about_write)
         self._budget = Budget(policy)
-        self._stale: dict[Span, Edit] = {}
         self._redone: dict[Span, list[Span]] = {}  # by tool, the recorded spans inside it that it has yet to reach
         self._watched: set[tuple[str, str]] = set()
         self._has_gone_live = False
         self._sandboxed = policy.sandboxed or self._run.plan.sample is not None
 
-    # Edits
-
-    def arrive(self, span: Span, format_1: Format1Identity | None = None) -> None:
-        """Apply a carried edit at once, so that a pause here shows the request as it will be sent."""
-        if self._history.tree.has_format_1:
-            self._history.old_identities.assign(span, format_1)
-            self._repin_old_edits(span)
-        sample = self._run.plan.sample
-        edit, stale = edits.find(self._run.plan.edits, "request", span)
-        if edit and stale:
-            self._stale[span] = edit
-        elif edit:
-            self.apply(span, edit)
-        if sample and sample.model and span.kind == "model" and task_place(span) == sample.task:
-            self._change_request(span, {"model": sample.model})
-
-    def apply(self, span: Span, edit: Edit) -> None:
-        self._stale.pop(span, None)
-        span.edited = True
-        self._change_request(span, {key: edit.value[key] for key in span.traits.editable if key in edit.value})
-
-    def settle_stale(self, question: Question, keep: bool) -> tuple[Edit, ...]:
-        """The run's edits, with a stale one pinned to today's request or dropped."""
-        span, stale = question.span, question.edit
-        assert stale
-        self._stale.pop(span, None)
-        remaining = tuple(edit for edit in self._run.plan.edits if edit is not stale)
-        if not keep:
-            return remaining
-        kept = replace(stale, key=span.detail.key)
-        if kept.what == "request":
-            self.apply(span, kept)
-        return (*remaining, kept)
-
-    def _change_request(self, span: Span, changes: Json) -> None:
-        span.info.setdefault("asked", span.detail.key)
-        self._writer.change_request(span, changes)
-        if self._history.tree.has_format_1:
-            self._history.old_identities.assign(span, edit=changes)
-            self._repin_old_edits(span)
-
-    def _repin_old_edits(self, span: Span) -> None:
-        old, carried = self._history.old_identities.get(span), self._run.plan.edits
-        if old and old.key != span.detail.key and any(edit.key == old.key for edit in carried):
-            self._writer.set_edits(tuple(replace(e, key=span.detail.key) if e.key == old.key else e for e in carried))
-
-    # Judging
-
     def judge(self, span: Span) -> Verdict | Question:
         """Changes nothing, so it may be asked again."""
-        if span.kind == "task" and span.task and (pinned := self._pinned(span)):
-            return pinned
-        edit, stale = edits.find(self._run.plan.edits, "result", span)
-        if doubted := self._stale.get(span) or (edit if stale else None):
-            text = f"the edit ({doubted}) was made on a request that has changed since"
-            return Question("edit", span, text, self._history.counterpart(span), doubted)
-        if edit:
-            return Verdict("given", answered(edit.value), edit=edit)
+        if edited := self.edits.judge(span):
+            return edited
         if (self._sandboxed and _saves(span)) or _is_left_out_of_sample(span):
             return Verdict("skipped", answered("" if span.kind == "human" else None))
         if span.kind == "file" and self._policy.offline and self._doubts.lacks_secret(span.request):
@@ -136,17 +56,6 @@ class Verdicts:
         if span.traits.quiet and (settled := self._inside_tool(span) or self._file_change(span)):
             return settled
         return self._write(span) if self._effects.writes(span) else self._read(span)
-
-    def _pinned(self, span: Span) -> Verdict | None:
-        assert span.task
-        plan = self._run.plan
-        pin = edits.task_pin(plan.edits, span.task)
-        if pin and pin.what == "output":
-            return Verdict("given", answered({"raw": pin.value}), edit=pin)
-        beside_sample = plan.sample and span.task.place not in (plan.sample.task, *plan.sample.earlier)
-        if pin or (beside_sample and not (span.parent and span.parent.task)):
-            return Verdict("skipped", answered({"raw": "", "skipped": True}), edit=pin)
-        return None
 
     def _callback(self, span: Span) -> Verdict:
         """It runs again, unless format 1 recorded it: what it sent then is unknown, and would be sent twice."""
@@ -161,7 +70,8 @@ class Verdicts:
         if (tool := span.enclosing("tool")) is None or tool.exited is not None:
             return None
         if tool in self._redone:
-            if record := next((each for each in self._redone[tool] if _is_same_call(each, span)), None):
+            record = next((each for each in self._redone[tool] if _is_same_call(each, span)), None)
+            if record and not (span.info.get("unservable") or record.observed.get("unservable")):
                 return self._served(span, record)
             return Verdict("skipped", answered(None)) if span.kind == "disk" else None
         if tool.info.get("writes") or not self._effects.writes(span):
@@ -244,29 +154,25 @@ class Verdicts:
         if choice == "rerun":
             return self._live(span, record, decision.reason, writes=True)
         if choice == "reuse" and facts.recorded and record and not record.observed.get("unservable"):
-            return replace(self._served(span, record), note=f"reused on request, though {decision.reason}")
-        return _stand_in(span, record if choice == "reuse" else None, record, decision.reason)
+            note = f"reused on request, though {decision.reason}"
+            return replace(self._served(span, record, overruled=True), note=note)
+        return stand_in(span, record if choice == "reuse" else None, record, decision.reason)
 
-    def _served(self, span: Span, record: Span) -> Verdict:
+    def _served(self, span: Span, record: Span, overruled: bool = False) -> Verdict:
+        """`overruled` means that the record is in doubt, and the user wants it all the same."""
         state = self.files.state_of(span) if span.kind == "file" else None
         if state in ("missing", "ours"):
             return Verdict("reused", None, record, note="restored")
         note = "left as it is, since it has been edited by hand" if state == "hand-edited" else ""
         if self._doubts.lacks_secret(record.recorded_outcome):
             note = "its result lacks a secret, which the export left out"
-        info = {key: value for key, value in record.info.items() if key in _INHERITED}
-        if recorded := record.info.get("stamps"):
-            # Offline a changed key is ignored, and a missing one has no stamp. Later runs must still see the change.
-            today = span.info.get("stamps", {})
-            info["stamps"] = today | recorded if self._policy.offline else recorded | today
+        stamps = self._doubts.stamps_once_served(span, record, overruled)
+        info: Json = {"stamps": stamps} if stamps else {}
         if span.kind == "tool" and record.run.format == 1 and not self._effects.declarations.effect_of(span):
             info["opaque"] = True
         if self._effects.writes(span):
             info |= {"writes": True, "write_id": write_id(record)}
-        redo = bool(record.observed.get("changed_objects"))
-        if redo and (info.get("cannot_redo") or record.observed.get("opaque")):
-            redo, info["objects_not_restored"] = False, True
-        return Verdict("reused", _outcome_for(span, record), record, note=note, redo=redo, info=info)
+        return from_record(span, record, info, note)
 
     def _live(self, span: Span, record: Span | None, reason: str, writes: bool = False) -> Verdict | Question:
         sample = self._run.plan.sample
@@ -379,25 +285,3 @@ def _is_left_out_of_sample(span: Span) -> bool:
 
 def _is_same_call(one: Span, other: Span) -> bool:
     return (one.kind, one.name, one.detail.digest) == (other.kind, other.name, other.detail.digest)
-
-
-def _outcome_for(span: Span, record: Span) -> Json:
-    outcome = record.recorded_outcome
-    if record.run.folder in ("", span.run.folder):
-        return outcome
-    moved: Json = json.loads(with_folder_moved(json.dumps(outcome), record.run.folder, span.run.folder))
-    return moved
-
-
-def _stand_in(span: Span, source: Span | None, replaced: Span | None, reason: str) -> Verdict:
-    """The write is not made. The program gets the result of `source`, or is just told that it succeeded."""
-    info: Json = {"writes": True, "stand_in": True}
-    result = STUB_RESULT if span.kind == "tool" else None
-    outcome, note = answered(result), f"not run, and told that it succeeded: {reason}"
-    if source and not source.detail.outcome:
-        outcome, note = answered(result and LOST_RESULT), f"taken as done, though {reason}"
-        info["write_id"] = write_id(source)
-    elif source and span.kind != "disk" and not source.observed.get("unservable"):
-        outcome = {key: _outcome_for(span, source)[key] for key in ("result", "error")}
-        note = f"not run, and given an earlier call's result: {reason}"
-    return Verdict("reused", outcome, replaced, note=note, info=info)

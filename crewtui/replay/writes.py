@@ -6,12 +6,13 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from ..runs.run import Run, Span, TaskEntry, task_place
+from ..runs.run import Run, Span, task_place
 from ..wire.names import plain_name
 from ..wire.stamps import PATH_SORTS
 from .declarations import subject_of
-from .effects import Effects, has_failed, hosts_of
-from .history import History, really_ran, was_got_over
+from .effects import Effects, hosts_of
+from .history import History, really_ran
+from .kickoffs import Kickoffs, wording
 from .order import comes_before
 from .rules import Facts
 
@@ -41,6 +42,7 @@ class Writes:
         self._run, self._history, self._effects, self._doubt = run, history, effects, doubt
         self._made_by = functools.cache(lambda run_id: _Made(history.load(run_id), effects))
         self._appends_by = functools.cache(lambda run_id: _appends(history.load(run_id)))
+        self._kickoffs = Kickoffs()
         self._used: set[str] = set()  # the ids of the writes that have served a call of this run
         self._replaced: set[str] = set()  # and of those that the user has had replaced by another
         self._own: list[Span] = []
@@ -107,18 +109,11 @@ class Writes:
     def _identical(self, span: Span) -> list[Span]:
         """The unused writes that are this very call, wherever they were made. Those made in this place come first."""
         found = (each for made in self._tree() for call in self._calls(span) for each in made.by_call.get(call, ()))
-        unused = [each for each in found if write_id(each) not in self._used and not _is_another_turn(span, each)]
-        return sorted(
-            unused, key=lambda each: (each.detail.key != span.detail.key, task_place(each) != task_place(span))
-        )
+        unused = (each for each in found if write_id(each) not in self._used)
+        ours = (each for each in unused if not self._kickoffs.are_different_turns(span, each))
+        return sorted(ours, key=lambda each: (each.detail.key != span.detail.key, task_place(each) != task_place(span)))
 
     def _objection(self, span: Span, record: Span) -> str:
-        if span.kind == "disk":
-            return "an earlier run has already changed that file"
-        if self._history.is_rejected(span, record):
-            return "an earlier run has already made this very call, and this is a fresh try"
-        if span.kind == "request" and has_failed(record) and not was_got_over(record):
-            return "it failed in an earlier run, and may or may not have taken effect"
         return self._doubt(span, record) or ("a later run has used it differently" if self._overwritten(record) else "")
 
     def _overwritten(self, record: Span) -> bool:
@@ -155,17 +150,17 @@ class Writes:
         """A parallel task may still come to that write."""
         if write.task is None or task_place(write) == task_place(span):
             return False
-        twins = (task for task in self._run.tasks if _wording(task) == _wording(write.task))
+        twins = (task for task in self._run.tasks if wording(task) == wording(write.task))
         return any(task.outline.get("is_async") and not _has_ended(task.span) for task in twins)
 
     def _replaced_by(self, span: Span) -> Span | None:
         """The closest write of the same kickoff that nothing in this run has matched."""
-        today = set(map(_wording, self._run.tasks))
+        today = set(map(wording, self._run.tasks))
         for made in self._tree():
             free = [each for each in made.spans if each.kind == span.kind and not self._is_settled(each)]
-            ours = [each for each in free if each.detail.outcome and _is_same_kickoff(span, each)]
+            ours = [each for each in free if each.detail.outcome and self._kickoffs.may_replace(span, each)]
             here = [each for each in ours if task_place(each) == task_place(span)]
-            moved = [each for each in ours if each.task and _wording(each.task) not in today]
+            moved = [each for each in ours if each.task and wording(each.task) not in today]
             alike = (each for each in [*here, *moved] if subject_of(each) == subject_of(span))
             renamed = (each for each in [*here, *moved] if each.kind == "tool" and not _is_on_offer(each, span))
             if found := next(alike, None) or next(renamed, None):
@@ -208,6 +203,8 @@ def _is_inside_finished_tool(span: Span) -> bool:
 def _may_affect(write: Span, read: Span) -> bool:
     """Where both are known to have talked to certain hosts, it takes one in common."""
     written, looked_at = hosts_of(write), hosts_of(read)
+    if write.name == read.name:
+        return True
     if read.kind != "tool":
         return bool(set(written) & set(looked_at)) or (write.kind == "tool" and not written)
     read_files = any(name.partition(":")[0] in PATH_SORTS for name in read.observed.get("read", ()))
@@ -236,34 +233,6 @@ def _went_past(run: Run, span: Span) -> bool:
 
 def _has_ended(span: Span | None) -> bool:
     return span is not None and span.exited is not None and not span.failed
-
-
-def _wording(task: TaskEntry) -> tuple[str, str | None]:
-    return task.name, task.outline.get("description")
-
-
-def _inputs(span: Span, without: set[str]) -> dict[str, object]:
-    crew = span.enclosing("crew")
-    return {name: value for name, value in crew.request["inputs"].items() if name not in without} if crew else {}
-
-
-def _is_in_a_loop(span: Span) -> bool:
-    return span.task is not None and span.run.occurrences[span.task.name] > 1
-
-
-def _is_another_turn(span: Span, earlier: Span) -> bool:
-    """Whether the two lie in different kickoffs of a loop."""
-    return not _is_same_kickoff(span, earlier) and (_is_in_a_loop(span) or _is_in_a_loop(earlier))
-
-
-def _is_same_kickoff(span: Span, earlier: Span) -> bool:
-    """Kickoffs are told apart by their inputs. Those given on the command line are the same for all, so don't count."""
-    given = {*span.run.plan.inputs, *earlier.run.plan.inputs}
-    if _inputs(span, given) != _inputs(earlier, given):
-        return False
-    if span.task and earlier.task and not _inputs(span, given) and (_is_in_a_loop(span) or _is_in_a_loop(earlier)):
-        return _wording(span.task) == _wording(earlier.task)  # the loop writes its values into the task itself
-    return True
 
 
 def _is_on_offer(tool: Span, call: Span) -> bool:

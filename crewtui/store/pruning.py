@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,11 +13,16 @@ from .journal import Journal, RunSummary
 from .reserve import release_room
 
 _SMALL_BATCH = 50  # rows; their changed pages fit in the room that the reserve file gives back
-# The calls that may have changed the world, and whether each was really made in this run.
-_WRITES = """SELECT key, source = 'live' FROM spans WHERE run = ? AND started NOT NULL AND (
-    kind = 'tool' AND coalesce(json_extract(info, '$.effect'), 'writes') = 'writes'
-        AND (? = 1 OR json_extract(info, '$.writes'))
-    OR kind = 'request' AND json_extract(info, '$.writes'))"""
+# The writes that a run knows to have been made. A finished tool stands for the requests inside it.
+_WRITES = """SELECT kind, name, digest FROM spans AS call WHERE run = :run AND kind IN ('tool', 'request')
+    AND started NOT NULL AND (source = 'live' OR NOT :is_sample AND (source = 'reused' OR original NOT NULL))
+    AND (info ->> 'writes' OR :format = 1 AND coalesce(info ->> 'effect', 'writes') = 'writes')
+    AND (info ->> 'stand_in' IS NOT 1 OR info ->> 'write_id' NOT NULL)
+    AND NOT EXISTS (SELECT 1 FROM spans WHERE run = :run AND id = call.parent AND kind = 'tool'
+        AND exited NOT NULL AND info ->> 'stand_in' IS NOT 1)"""
+# What a run has noted about variables and files holds for its whole tree, so another run takes that over.
+_HAND_ON_NOTES = """UPDATE notes SET run = ?3 WHERE rowid IN (
+    SELECT rowid FROM notes WHERE run = ?1 AND section IN ('watch', 'file') LIMIT ?2)"""
 
 
 def prune(folder: Path, keep: int) -> tuple[list[int], int]:
@@ -57,8 +63,11 @@ def _prune(journal: Journal, keep: int, batch: int) -> None:
     make_room()
     while _hide_unneeded(journal, keep, batch):
         make_room()
-    for run_id, status in database.rows("SELECT id, status FROM runs WHERE NOT happened"):
+    for run_id, root, status in database.rows("SELECT id, root, status FROM runs WHERE NOT happened"):
         if journal.status(run_id, status) != "running":
+            [(heir,)] = database.rows("SELECT max(id) FROM runs WHERE root = ? AND happened", [root])
+            while heir and database.change(_HAND_ON_NOTES, (run_id, batch, heir)):
+                make_room()
             some_spans = "DELETE FROM spans WHERE run = ?1 AND id IN (SELECT id FROM spans WHERE run = ?1 LIMIT ?2)"
             some_notes = "DELETE FROM notes WHERE rowid IN (SELECT rowid FROM notes WHERE run = ?1 LIMIT ?2)"
             while database.change(some_spans, (run_id, batch)) or database.change(some_notes, (run_id, batch)):
@@ -101,12 +110,15 @@ def _needed(journal: Journal, runs: list[RunSummary], keep: int) -> set[int | No
     for run_id, parent, status in journal.database.rows("SELECT id, parent, status FROM runs WHERE status = 'running'"):
         needed |= {run_id, parent} if journal.status(run_id, status) == "running" else set()
     trees = {run.root for run in runs if run.id in needed}
-    known: dict[int, set[str]] = {root: set() for root in trees}  # the writes that each tree's kept runs know of
+    # A tree that began elsewhere asks about more writes than others do.
+    needed |= trees & {run_id for (run_id,) in journal.database.rows("SELECT id FROM runs WHERE imported")}
+    known = {root: Counter[object]() for root in trees}  # the writes that each tree's kept runs know of
     for run in (run for run in runs if run.root in trees):
-        writes = journal.database.rows(_WRITES, (run.id, run.format))
+        facts = {"run": run.id, "format": run.format, "is_sample": run.is_sample}
+        writes = Counter(journal.database.rows(_WRITES, facts))
         # Without the only run that knows of a write, a replay would make it again.
-        if run.id in needed or any(made and key not in known[run.root] for key, made in writes):
-            known[run.root].update(key for key, _ in writes)
+        if run.id in needed or writes - known[run.root]:
+            known[run.root] |= writes
             # A finished run holds every result that it used, except those under an edit.
             needed |= {run.id} if run.status == "finished" and not run.plan.edits else {run.id, run.parent}
     return needed

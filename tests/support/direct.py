@@ -14,6 +14,7 @@ from crewtui.debugger.stepping import Pace
 from crewtui.replay.declarations import Declarations
 from crewtui.runs.plan import Plan, Policy, Sample, Target
 from crewtui.store.journal import Journal
+from crewtui.store.pruning import prune
 from crewtui.wire.protocol import encode
 
 
@@ -64,6 +65,13 @@ class Direct:
         if sample:
             plan = replace(plan, sample=Sample(f"{sample}#1", None, sorted(plan.cut.kept_tasks)))
         return self._launch(program, plan, **options)
+
+    def prune(self, keep):
+        self.journal.close()
+        deleted, _ = prune(self.folder / ".crewtui", keep)
+        self.journal = Journal(self.folder / ".crewtui")
+        self.last = self.journal.load(self.journal.runs(samples=False)[0].id)
+        return deleted
 
     def _launch(self, program, plan, pace=None, breakpoints=(), at_stop=lambda controller: None, **policy):
         run, link, stops = self.journal.begin(plan, "test", lambda data: data), _DirectLink(at_stop), Breakpoints(None)
@@ -133,7 +141,7 @@ class Direct:
 
         return span.run(run)
 
-    def http(self, method, target, body="", observed=None, **info):
+    def http(self, method, target, body="", observed=None, work=lambda: None, **info):
         request = {"via": "http", "action": f"{method} {target}", "body": body}
         effect = "reads" if method == "GET" else "writes"
         span = spans.OpenSpan(
@@ -143,6 +151,7 @@ class Direct:
         def run(_request):
             self.done.append(f"{method} {target} {body}".strip())
             span.observed |= observed or {}
+            work()
             return {"status": "200", "text": f"got {body}"}
 
         return (span.run(run) or {"text": "stub"})["text"]
