@@ -89,6 +89,13 @@ CASES = {
     ),
     "empty-context": (conditional("no", task("c", "w", context=["b"])), conditional("no", task("c", "w", context=[]))),
     "unfilled-placeholder": (about("{subject}"), about("otters")),
+    "unfilled-placeholder in code": (about(" {subject}"), about("print(f'{subject}')")),
+    "empty-context of an async task": (
+        conditional("no", task("c", "w", context=["b"], async_execution=True)),
+        lambda project: write_crew(
+            project, [*(task(name, "w", async_execution=True) for name in "ab"), task("c", "w")], []
+        ),
+    ),
     "guardrail-retries": (guarded("Draft."), guarded("Done at once.")),
     "result-from-earlier-task": (conditional("no"), conditional("yes")),
 }

@@ -1,4 +1,4 @@
-"""An agent at work: who it is, its time limit, and the questions that it puts to a person."""
+"""An agent at work: who it is, and the questions that it puts to a person."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...capture import spans
 from ...capture.human import ask_human
 from ...capture.patching import Original
-from ...wire.names import one_line
 from .hooks import watch_callback
 from .scope import directly_in, here, within
 
@@ -39,23 +37,6 @@ def kickoff(original: Original, agent: Any, *args: Any, **kwargs: Any) -> Any:
 async def akickoff(original: Original, agent: Any, *args: Any, **kwargs: Any) -> Any:
     with _at_work(agent):
         return await original(agent, *args, **kwargs)
-
-
-def within_time_limit(_original: Original, agent: Any, task_prompt: str, task: Any, timeout: float) -> Any:
-    """Replaces CrewAI's own time limit, which would count the time spent paused."""
-    role = one_line(agent.role)
-    return spans.within_time_limit(timeout, lambda: agent._execute_without_timeout(task_prompt, task), role)
-
-
-async def awithin_time_limit(_original: Original, agent: Any, task_prompt: str, task: Any, timeout: float) -> Any:
-    work = asyncio.ensure_future(agent._aexecute_without_timeout(task_prompt, task))
-    deadline = spans.link.clock() + timeout
-    while not work.done():
-        if (remaining := deadline - spans.link.clock()) <= 0:
-            work.cancel()
-            raise spans.overtime(one_line(agent.role), timeout)
-        await asyncio.wait([work], timeout=max(remaining, 0.05))
-    return work.result()
 
 
 def force_answer(original: Original, *args: Any, **kwargs: Any) -> Any:

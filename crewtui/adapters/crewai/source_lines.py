@@ -7,6 +7,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from ...capture.boundary import unwatched
 from ...capture.child import project_sources
 from ...capture.patching import Original
 from ...wire.project_files import is_project_file, project_path
@@ -58,7 +59,9 @@ def _find_value(text: str, key: str, snippet: str) -> int:
 
 
 def _text_of(name: str) -> str:
+    """A tool that runs a crew doesn't depend on the files that are read here."""
     try:
-        return Path(name).read_text("utf-8", errors="replace")
+        with unwatched():
+            return Path(name).read_text("utf-8", errors="replace")
     except OSError:
         return ""

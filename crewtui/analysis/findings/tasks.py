@@ -37,8 +37,8 @@ def _placeholders(span: Span) -> Iterator[Sign]:
     if not (in_task or in_agent):
         return
     inputs = crew.request["inputs"] if crew else {}
-    values = set(map(str, inputs.values()))  # {{topic}} comes out as {value}, which is filled
-    if (name := next((name for name in in_task + in_agent if name not in values), None)) is None:
+    values = {str(value).strip() for value in inputs.values()}
+    if (name := next((name for name in in_task + in_agent if not _came_with(values, name)), None)) is None:
         return
     advice = f"Pass {name} in the inputs."
     is_crewai_agent = name not in in_task and span.run.plan.target.engine == "crewai"  # our engine fills in every agent
@@ -47,6 +47,12 @@ def _placeholders(span: Span) -> Iterator[Sign]:
     elif is_crewai_agent and name in inputs:
         advice = f"Inputs are filled in only for the agents that the crew lists. Add {span.agent} to `agents`."
     yield Sign("unfilled-placeholder", span, f"{{{name}}} reaches the model unfilled.", advice)
+
+
+def _came_with(values: set[str], name: str) -> bool:
+    """Whether the braces are a filled-in {{topic}}, or part of an input such as source code."""
+    braced = f"{{{name}}}"
+    return name in values or any(braced in value and braced != value for value in values)
 
 
 def _never_delegated(span: Span) -> Iterator[Sign]:
@@ -63,7 +69,11 @@ def _empty_context(span: Span) -> Iterator[Sign]:
     task = span.task
     assert task
     given = span.edited or any(piece["text"].strip() for piece in span.request["context"])
-    if not given and (sources := context_sources(task)):
+    sources = [] if given else context_sources(task)
+    if task.outline.get("is_async") and task.outline.get("context") is None:
+        while sources and sources[-1].outline["is_async"]:  # they run beside it
+            sources.pop()
+    if sources:
         names = ", ".join(source.label for source in sources[-3:])
         advice = "List its sources in `context`." if task.outline["is_async"] else f"See why {names} gave nothing."
         yield Sign("empty-context", span, f"it got no context at all, though it follows {names}.", advice)

@@ -17,9 +17,13 @@ from .seam import Seam, applies, fault_of
 
 Table = dict[str, list[Seam]]
 
+_BOUNDARY_ALONE = (
+    "Crews, tasks and tools have no spans, so -i, --model, --skip and --set do nothing. "
+    "A replay runs tools again, and finds memory and stored state as they are then."
+)
 # Each part's table, and what the user goes without if it can't be installed. The others all build on crews.
 PARTS: dict[str, tuple[Table, str]] = {
-    "crews": (crews.SEAMS, "Crews, tasks and tools have no spans, so -i, --model, --skip and --set do nothing."),
+    "crews": (crews.SEAMS, _BOUNDARY_ALONE),
     "models": (models.SEAMS, "--model does nothing, and a custom LLM that sends no HTTP is called again in a replay."),
     "tools": (tools.SEAMS, "Tools, guardrails and conditions have no spans, and run again in a replay."),
     "memory": (stores.MEMORY, "A replay reads and writes memory and knowledge again."),
@@ -36,7 +40,9 @@ def install() -> None:
         warnings.simplefilter("ignore", DeprecationWarning)  # of the old names that later versions keep
         wanted = {part: _wanted(table, version) for part, (table, _) in PARTS.items()}
         faults = {part: found for part, seams in wanted.items() if (found := _faults(seams))}
-    coverage.unrecorded = list(PARTS if "crews" in faults else faults)
+    coverage.unrecorded = list(faults)
+    if "crews" in faults:
+        coverage.unrecorded, faults = list(PARTS), {"crews": faults["crews"]}
     coverage.notice = _notice(version, faults) if faults else ""
     for part, seams in wanted.items():
         for seam in seams:

@@ -11,6 +11,7 @@ from .. import (
     older_versions,
     source_lines,
     tasks,
+    time_limits,
 )
 from .seam import Seam, needs, newer, where_present
 
@@ -22,6 +23,8 @@ _FLOW = "crewai.flow.flow:Flow"
 _REPLAY_STORE = "crewai.utilities.task_output_storage_handler:TaskOutputStorageHandler"
 _REPLAY_FILE = "crewai.memory.storage.kickoff_task_outputs_storage:KickoffTaskOutputsSQLiteStorage"
 _HUMAN = "crewai.core.providers.human_input"
+_ROUTING = "crewai.agent.llm_routing"
+_DEADLINE = "crewai.agents.agent_executor:AgentExecutor.stop_after"
 _ASYNC = f"{_CREW}.akickoff"
 
 SEAMS: dict[str, list[Seam]] = {
@@ -61,11 +64,16 @@ SEAMS: dict[str, list[Seam]] = {
     "delegations would not be recorded": [
         Seam("crewai.tools.agent_tools.base_agent_tools:BaseAgentTool._execute", delegation.delegate)
     ],
-    "a pause would use up max_execution_time": [
-        Seam(f"{_AGENT}._execute_with_timeout", agents.within_time_limit),
-        Seam(f"{_AGENT}._aexecute_with_timeout", agents.awithin_time_limit, _ASYNC),
+    "a pause would use up a time limit": [
+        Seam(f"{_AGENT}._execute_with_timeout", time_limits.run_task),
+        Seam(f"{_AGENT}._aexecute_with_timeout", time_limits.arun_task, _ASYNC),
         needs(f"{_AGENT}._execute_without_timeout"),
         needs(f"{_AGENT}._aexecute_without_timeout", _ASYNC),
+        where_present(_DEADLINE, time_limits.set_deadline),
+        Seam(f"{_AGENT}._execute_and_build_output", time_limits.run_kickoff, _DEADLINE),
+        Seam(f"{_AGENT}._execute_and_build_output_async", time_limits.arun_kickoff, _DEADLINE),
+        Seam(f"{_ROUTING}:_within_time_limit", time_limits.choose_model, _ROUTING),
+        needs(f"{_ROUTING}:_TIMEOUT_SECONDS", _ROUTING),
     ],
     "human_input would hang under akickoff": [newer(f"{_HUMAN}:_async_readline", agents.aread_input)],
     "the run would replace what `crewai replay` has stored": [
