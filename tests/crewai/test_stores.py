@@ -1,10 +1,10 @@
 """What CrewAI keeps between runs: a Flow's state, checkpoints, artifacts, memory and knowledge."""
 
 import json
-import os
 import sqlite3
 from contextlib import closing
 
+from ..support.server import KEY
 from .support import needs_crewai, spans_of
 
 pytestmark = needs_crewai
@@ -19,10 +19,9 @@ def stored(project):
     return states, *(len(list(project.folder.glob(f"{name}/**/*.*"))) for name in ("checkpoints", "artifacts"))
 
 
-def test_a_replay_finds_the_stores_as_its_run_did_and_stores_only_new_work(project, server, program, monkeypatch):
+def test_a_replay_finds_the_stores_as_its_run_did_and_stores_only_new_work(project, server, program):
     project.write("knowledge/ferry.txt", "The ferry leaves at noon.")
     project.write("skills/tone/SKILL.md", SKILL)
-    monkeypatch.setenv("EMBEDDER", os.environ["OPENAI_BASE_URL"])
     assert project.json("run", program("storing.py"))["json_dict"] == {"visits": 2}
     report, seen = project.json("show"), json.loads(project.read("seen.json"))
     assert seen == [["The harbour closes at six."], "Hello 1 after None", "Hello 2 after Hello 1 after None"]
@@ -46,3 +45,17 @@ def test_a_replay_finds_the_stores_as_its_run_did_and_stores_only_new_work(proje
 
     project.json("sample", "greet", "-n", "1")
     assert stored(project) == (10, 4, 4)
+
+
+def test_a_look_up_whose_error_crewai_swallowed_is_tried_again(project, server, program, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    project.json("run", program("keyless.py"))
+    report = project.json("show")
+    assert [span["name"] for span in spans_of(report, "memory") if span["error"]] == ["recall", "knowledge", "save"]
+    assert [each["code"] for each in report["findings"]] == ["memory-error"] * 3
+    assert project.json("replay", "--offline")["raw"] == report["raw"]
+
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.take()
+    project.json("replay")
+    assert "The ferry leaves at noon." in server.requests[0].text

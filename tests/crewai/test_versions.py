@@ -64,6 +64,6 @@ def test_a_version_that_lacks_a_seam_says_so_and_still_replays(
     assert [len(spans_of(report, kind)) for kind in ("task", "model", "tool")] == [tasks, 2, 0]
     assert report["findings"] == []
     if not tasks:
-        server.take()
+        server.take(), project.take()
         project.cli("replay")
         assert (server.requests, project.take()) == ([], ["price tea"])

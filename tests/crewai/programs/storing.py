@@ -11,7 +11,7 @@ from crewai.flow.persistence import SQLiteFlowPersistence, persist
 from crewai.knowledge.source.text_file_knowledge_source import TextFileKnowledgeSource
 from kit import agent, crew, task
 
-settings = {"api_key": os.environ["OPENAI_API_KEY"], "api_base": os.environ["EMBEDDER"]}
+settings = {"api_key": os.environ["OPENAI_API_KEY"], "api_base": os.environ["OPENAI_BASE_URL"]}
 embedder = {"provider": "openai", "config": settings | {"model_name": "text-embedding-3-small"}}
 seen = []
 
