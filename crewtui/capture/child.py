@@ -47,13 +47,14 @@ def serve(
         watchers.install()
         overrides.started = True
         run(order)
-        threading._shutdown()  # type: ignore[attr-defined]  # Python would wait for the program's threads here
     except SystemExit as ending:
         if ending.code not in (None, 0):
             error = describe_error(ending)
             error["message"] = f"the program called exit({ending.code!r})"
     except BaseException as raised:
         error = describe_error(raised)
+    if error is None:
+        threading._shutdown()  # type: ignore[attr-defined]  # Python would wait for the program's threads here
     # Tearing down litellm or CrewAI takes most of a second and gains nothing, but the user's exit hooks must run.
     atexit._run_exitfuncs()
     sys.stdout.flush()

@@ -1,6 +1,7 @@
 """The clock, chance and generated ids: a replay is given what the project's code read."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -12,7 +13,7 @@ from crewtui.capture import generated_ids
 from crewtui.capture.clock.deadlines import uses_in
 
 from ..support.crews import live
-from .test_files import write_program
+from .test_files import contents, write_program
 
 EVERY_READ = """
 import dataclasses, datetime as dt, email.utils, pickle, random, secrets, time, uuid
@@ -205,3 +206,29 @@ def test_a_live_tool_reads_the_real_clock_and_one_that_is_redone_reads_what_it_r
         carts.append(set(json.loads(project.read("cart.json"))[0].split()))
     assert carts[0] == carts[1]
     assert carts[0].isdisjoint(carts[2])
+
+
+def test_a_replay_packs_the_same_archives(project):
+    source = """
+    import zipfile
+
+    def after(output):
+        os.makedirs("out", exist_ok=True)
+        Path("out/report.md").write_text("report")
+        os.utime("out/report.md", (int(os.environ["DATE"]),) * 2)
+        shutil.make_archive("all", "zip", "out")
+        with tarfile.open("all.tar.gz", "w:gz") as archive:
+            archive.add("out/report.md")
+        with zipfile.ZipFile("one.zip", "w") as archive:
+            archive.writestr("report.md", "report")
+        with gzip.open("rows.gz", "at") as file:
+            file.write("row")
+        return output
+    """
+    write_program(project, source)
+    packed = []
+    for command, date in (("run", "1700000000"), ("replay", "1800000000")):
+        os.environ["DATE"] = date
+        assert ("--clock now" in project.cli(command).err) == (command == "replay")
+        packed.append(contents(project))
+    assert packed[0] == packed[1]

@@ -329,3 +329,20 @@ def test_a_flow_and_a_callback_on_crewai_act_once(project, server, web, mail_ser
 )
 def test_what_a_statement_does(statement, effect):
     assert effect_of(statement) == effect
+
+
+def test_a_thread_finishes_after_the_program_has_called_exit(project, web):
+    write_hook(project, "def main(): yield 1")
+    project.write(
+        "main.py",
+        """
+        import os, sys, threading, urllib.request
+        from crewtui import Crew
+
+        Crew.from_file("crew.yaml").kickoff()
+        threading.Timer(0.1, urllib.request.urlopen, [os.environ["WEB"] + "/mail", b"late"]).start()
+        sys.exit(0)
+        """,
+    )
+    project.cli("run", "main.py")
+    assert web.take() == ["POST /mail"]

@@ -30,6 +30,19 @@ _MOST_READS = 1000  # under one key, so that a loop which polls the clock can't 
 _MOST_READS_IN_A_TOOL = 100
 # These only pass on what their caller asks for.
 _THIN_PACKAGES = {"uuid", "secrets", "random", "pydantic", "pandas", "arrow", "pendulum", "shortuuid", "jinja2"}
+# These put the date into what they make, which the program may go on to send or append.
+_THIN_PACKAGES |= {
+    "gzip",
+    "zipfile",
+    "tarfile",
+    "shutil",
+    "openpyxl",
+    "xlsxwriter",
+    "docx",
+    "pptx",
+    "reportlab",
+    "fpdf",
+}
 _THIN_FUNCTIONS = {("email.utils", "formatdate"), ("email.utils", "localtime")}
 
 

@@ -84,6 +84,7 @@ class ProcessFiles:
                 read[f"file:{name}"] = path_stamp("file", Path(path))
             elif path in self._named or (f"file:{name}" not in wrote and not places.is_temporary(path)):
                 read[f"exists:{name}"] = "file"
+        record.changed_at.update(dict.fromkeys(changed, 0.0))
         for tool in self._tools:
             tool.replaced |= changed
             tool.created |= changed - before.keys()

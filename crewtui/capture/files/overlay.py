@@ -62,9 +62,7 @@ def take_over(path: str, follow_link: bool = True) -> str:
     key = _resolve(path, follow_link)
     if not os.path.isdir(locate(os.path.dirname(key))):
         raise _error(errno.ENOENT, path)
-    for each in _linked.intersection(places.lineage(key)):
-        _linked.discard(each)
-        os.unlink(_copy_of(each))
+    _drop_links(key)
     copy = _copy_of(key)
     os.makedirs(os.path.dirname(copy), exist_ok=True)
     if key not in covered:
@@ -94,6 +92,7 @@ def cover_new_copies(folder: str) -> None:
 def remove(path: str) -> None:
     key = _resolve(path, follow_link=False)
     os.lstat(shown := locate(key, follow_link=False))
+    _drop_links(key)
     if key in covered:
         os.unlink(shown)
     elif os.path.isdir(key) and not os.path.islink(key):
@@ -138,6 +137,14 @@ def give_up(path: str, keep_content: bool) -> None:
             shutil.copy2(copy, key)
         os.unlink(copy)
     covered.discard(key)
+
+
+def _drop_links(key: str) -> None:
+    """Before a path is covered, or its copy would be the real file."""
+    for each in _linked.intersection(places.lineage(key)):
+        _linked.discard(each)
+        if os.path.islink(link := _copy_of(each)):
+            os.unlink(link)
 
 
 def _take_over_tree(key: str) -> list[str]:

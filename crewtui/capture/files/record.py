@@ -18,7 +18,7 @@ class ToolChanges:
 
 
 made: set[str] = set()  # the files whose whole content this process wrote
-changed_at: dict[str, float] = {}  # when this process last began or ended a change to each
+changed_at: dict[str, float] = {}  # when this process last changed each; 0 if a subprocess did
 open_files: WeakKeyDictionary[IO[Any], str] = WeakKeyDictionary()  # those opened for writing, with their paths
 _by_tool: WeakKeyDictionary[spans.OpenSpan, ToolChanges] = WeakKeyDictionary()
 
