@@ -21,6 +21,7 @@ class Link:
     """No debugger is attached: every span goes ahead."""
 
     watched = False  # whether anyone would see streamed text
+    unattended = False  # nobody can stop the run at an exit, so none is waited on
 
     def __init__(self) -> None:
         self.ids = itertools.count(1)
@@ -47,8 +48,6 @@ class Link:
 
 class Channel(Link):
     """Talks to the debugger over private copies of descriptors 0 and 1, so that the user's prints become a log."""
-
-    unattended = False  # nobody can stop the run at an exit, so none is waited on
 
     def __init__(self) -> None:
         super().__init__()

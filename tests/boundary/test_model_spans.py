@@ -64,14 +64,15 @@ class Library:
         async def send(request):
             return as_async(self._send(request))
 
+        async def exchange():
+            response = await model_calls.aexchange(request, send)
+            return Arriving(response.status, [], iter([chunk async for chunk in response.chunks]))
+
         try:
-            if self.in_loop:
-                response = asyncio.run(model_calls.aexchange(request, send))
-            else:
-                response = model_calls.exchange(request, self._send)
+            response = asyncio.run(exchange()) if self.in_loop else model_calls.exchange(request, self._send)
         except OSError:
             return 400, None
-        return response.status, json.loads(response.body)["choices"][0]["message"]["content"]
+        return response.status, json.loads(b"".join(response.chunks))["choices"][0]["message"]["content"]
 
     def _send(self, request):
         self.sent += 1

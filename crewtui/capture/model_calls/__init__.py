@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from .. import spans
-from ..network.exchange import AsyncSend, HttpRequest, HttpResponse, Send
+from ..network.exchange import Arriving, AsyncArriving, AsyncSend, HttpRequest, HttpResponse, Send, as_async, whole
 from ..patching import Original, when_imported, wrap_method
+from . import streams
 from .awaiting import run_blocking
-from .calls import Call, Feed, Fetch, SpanClass, active
+from .calls import Call, Feed, Fetch, SpanClass, Streaming, active, discard
 from .model_request import recognise
 
 
@@ -26,32 +27,44 @@ def is_model_call(request: HttpRequest) -> bool:
     return recognise(request, at_any_path=bool(call and call.at_any_path)) is not None
 
 
-def exchange(request: HttpRequest, send: Send) -> HttpResponse:
-    async def fetch(http: HttpRequest, feed: Feed) -> HttpResponse:
+def exchange(request: HttpRequest, send: Send) -> Arriving:
+    async def fetch(http: HttpRequest, feed: Feed | None) -> HttpResponse:
         arriving, chunks = send(http), []
+        if feed is None and streams.is_stream(arriving):
+            raise Streaming(arriving)
         try:
             for chunk in arriving.chunks:
                 chunks.append(chunk)
-                feed(arriving.headers, chunk)
+                (feed or discard)(arriving.headers, chunk)
         finally:
             arriving.close()
         return HttpResponse(arriving.status, arriving.headers, b"".join(chunks))
 
-    return run_blocking(_exchange(request, fetch, spans.OpenSpan))
+    try:
+        reply = run_blocking(_exchange(request, fetch, spans.OpenSpan))
+    except Streaming as streaming:
+        return streams.passed_on(cast(Arriving, streaming.response), streaming.end)
+    return whole(reply.status, reply.headers, reply.body)
 
 
-async def aexchange(request: HttpRequest, send: AsyncSend) -> HttpResponse:
-    async def fetch(http: HttpRequest, feed: Feed) -> HttpResponse:
+async def aexchange(request: HttpRequest, send: AsyncSend) -> AsyncArriving:
+    async def fetch(http: HttpRequest, feed: Feed | None) -> HttpResponse:
         arriving, chunks = await send(http), []
+        if feed is None and streams.is_stream(arriving):
+            raise Streaming(arriving)
         try:
             async for chunk in arriving.chunks:
                 chunks.append(chunk)
-                feed(arriving.headers, chunk)
+                (feed or discard)(arriving.headers, chunk)
         finally:
             await arriving.close()
         return HttpResponse(arriving.status, arriving.headers, b"".join(chunks))
 
-    return await _exchange(request, fetch, spans.AsyncOpenSpan)
+    try:
+        reply = await _exchange(request, fetch, spans.AsyncOpenSpan)
+    except Streaming as streaming:
+        return await streams.apassed_on(cast(AsyncArriving, streaming.response), streaming.end)
+    return as_async(whole(reply.status, reply.headers, reply.body))
 
 
 async def _exchange(request: HttpRequest, fetch: Fetch, span_class: SpanClass) -> HttpResponse:

@@ -10,6 +10,7 @@ wrap the function that sends it (`Call.run`), more is possible:
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -21,9 +22,10 @@ from ...wire.providers import plain_address
 from .. import spans
 from ..context import carried, setting
 from ..environment import MissingKeyError
-from ..network.exchange import Headers, HttpRequest, HttpResponse
+from ..network.bodies import Ending
+from ..network.exchange import Arriving, AsyncArriving, Headers, HttpRequest, HttpResponse
 from ..values import catchable
-from .awaiting import in_own_loop, run_span
+from .awaiting import in_own_loop, run_blocking, run_span
 from .model_request import CannotEdit, ModelHttpRequest
 from .model_response import (
     ModelError,
@@ -36,7 +38,8 @@ from .model_response import (
 )
 
 Feed = Callable[[Headers, bytes], None]
-Fetch = Callable[[HttpRequest, Feed], Awaitable[HttpResponse]]  # reads a whole response, and feeds each chunk on
+# Reads a whole response, and feeds each chunk on. With no `Feed`, it raises `Streaming` if the response is a stream.
+Fetch = Callable[[HttpRequest, Feed | None], Awaitable[HttpResponse]]
 SpanClass = type[spans.OpenSpan]
 
 # The SDKs of OpenAI and Anthropic obey these. Nothing is gained by waiting for a recording to change its mind.
@@ -52,6 +55,15 @@ class _Unwind(BaseException):
 
 class _Unsettled(BaseException):
     """Leaves a span's work without ending the span."""
+
+
+class Streaming(BaseException):
+    """Takes a response to the program while it still arrives. Its span stays open until `end` is called."""
+
+    end: Ending
+
+    def __init__(self, response: Arriving | AsyncArriving) -> None:
+        self.response = response
 
 
 @dataclass
@@ -132,7 +144,11 @@ class Call:
             return self._refused[1]
         self.is_busy = True
         try:
-            return await self._carry_out(await self._step_for(asked, span_class), fetch)
+            return await self._carry_out(step := await self._step_for(asked, span_class), fetch)
+        except Streaming as streaming:
+            self._step, self._has_answer = None, True
+            streaming.end = functools.partial(_end_stream, step, streaming.response)
+            raise
         finally:
             self.is_busy = False
 
@@ -204,7 +220,7 @@ class Call:
         self.before_sending(span)
         step.attempts += 1
         try:
-            step.response = await fetch(http, text_streamer(asked.dialect, span.stream) if spans.watched() else discard)
+            step.response = await fetch(http, self._feed_for(step))
         except MissingKeyError:
             raise
         except Exception as error:
@@ -218,6 +234,12 @@ class Call:
             raise _Unsettled
         _name_address(step.error, asked.address)
         raise step.error
+
+    def _feed_for(self, step: _Step) -> Feed | None:
+        """A stream is held back while a person could still change the reply, or the library could reject it."""
+        if spans.watched():
+            return text_streamer(step.asked.dialect, step.span.stream)
+        return None if spans.link.unattended and not self.checks_reply else discard
 
     def _served(self, result: Json, asked: ModelHttpRequest) -> HttpResponse:
         if response := recorded_response(result):
@@ -303,6 +325,27 @@ class Call:
         if self.is_running:
             self._unwind(raise_it)
         raise_it()
+
+
+def _end_stream(step: _Step, response: Arriving | AsyncArriving, body: bytes | Exception | None) -> None:
+    """It runs in a thread of its own. The program learns of a failure from the stream itself."""
+
+    async def report(_request: Json) -> ModelResult:
+        if body is None:
+            step.span.observed["unservable"] = True
+        if not isinstance(body, bytes):
+            raise body or ModelError("the program did not wait for the end of the reply")
+        whole = HttpResponse(response.status, response.headers, body)
+        result = result_of(whole, step.asked.dialect, step.span.request["model"])
+        if reason := why_unanswered(result):
+            step.span.observed["reply"] = result
+            _name_address(error := ModelError(reason), step.asked.address)
+            raise error
+        return result
+
+    ending = run_span(step.span, report)
+    with contextlib.suppress(Exception):
+        run_blocking(in_own_loop(ending) if isinstance(step.span, spans.AsyncOpenSpan) else ending)
 
 
 def discard(_headers: Headers, _chunk: bytes) -> None:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import spans
-from .exchange import Arriving, AsyncArriving, header
+from .exchange import Arriving, AsyncArriving, Headers, header
 from .outside import LARGEST_STORED, off_loop
 
 # Gets the whole body, or the error that cut it short, or None if it can't be stored. Only the first call counts.
@@ -30,19 +30,19 @@ _reading: set[Any] = set()  # an event loop holds its tasks weakly
 class _Tape:
     """The chunks so far, and then how they ended."""
 
-    def __init__(self, response: Arriving | AsyncArriving, ending: Ending) -> None:
+    def __init__(self, response: Arriving | AsyncArriving, ending: Ending, largest: float) -> None:
         length = header(response.headers, "content-length")
         self.length = int(length) if length.isdecimal() else None
-        self.patience = 0 if _STREAM.search(header(response.headers, "content-type")) else _PATIENCE
+        self.patience = 0 if is_stream(response.headers) else _PATIENCE
         self.error: Exception | None = None
         self.is_whole = self.is_abandoned = False
-        self._ending, self._chunks, self._size = ending, list[bytes](), 0
+        self._ending, self._chunks, self._size, self._largest = ending, list[bytes](), 0, largest
 
     def add(self, chunk: bytes) -> bool:
         """Whether to go on reading ahead."""
         self._chunks.append(chunk)
         self._size += len(chunk)
-        return self._size <= LARGEST_STORED and not self.is_abandoned
+        return self._size <= self._largest and not self.is_abandoned
 
     def end(self) -> None:
         self._ending(b"".join(self._chunks) if self.is_whole else self.error)
@@ -53,8 +53,12 @@ class _Tape:
         spans.in_thread(lambda: self._ending(None))
 
 
-def recorded(response: Arriving, ending: Ending) -> Arriving:
-    tape, ended = _Tape(response, ending), threading.Event()
+def is_stream(headers: Headers) -> bool:
+    return bool(_STREAM.search(header(headers, "content-type")))
+
+
+def recorded(response: Arriving, ending: Ending, largest: float = LARGEST_STORED) -> Arriving:
+    tape, ended = _Tape(response, ending, largest), threading.Event()
     ahead: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
 
     def read_ahead() -> None:
@@ -93,10 +97,10 @@ def recorded(response: Arriving, ending: Ending) -> Arriving:
     return replace(response, chunks=chunks(), close=close)
 
 
-async def arecorded(response: AsyncArriving, ending: Ending) -> AsyncArriving:
+async def arecorded(response: AsyncArriving, ending: Ending, largest: float = LARGEST_STORED) -> AsyncArriving:
     import asyncio
 
-    tape = _Tape(response, ending)
+    tape = _Tape(response, ending, largest)
     ahead: asyncio.Queue[bytes | None] = asyncio.Queue()
 
     async def read_ahead() -> None:

@@ -33,8 +33,7 @@ def respond(request: HttpRequest, send: Send) -> Arriving:
 
     if models.calls.is_model_call(request):
         credentials.separate(request, in_body=False)
-        reply = models.calls.exchange(request, lambda request: decoded(really_send(request)))
-        return whole(reply.status, reply.headers, reply.body)
+        return models.calls.exchange(request, lambda request: decoded(really_send(request)))
     route = _Route(request)
     if route.answer:
         return route.answer
@@ -60,8 +59,7 @@ async def arespond(request: HttpRequest, send: AsyncSend) -> AsyncArriving:
 
     if models.calls.is_model_call(request):
         credentials.separate(request, in_body=False)
-        reply = await models.calls.aexchange(request, send_to_model)
-        return as_async(whole(reply.status, reply.headers, reply.body))
+        return await models.calls.aexchange(request, send_to_model)
     route = _Route(request)
     if route.answer:
         return as_async(route.answer)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Protocol, cast
 
-from .exchange import AsyncSend, HttpRequest, HttpResponse, Send
+from .exchange import Arriving, AsyncArriving, AsyncSend, HttpRequest, Send
 
 
 class ModelCalls(Protocol):
     def is_model_call(self, request: HttpRequest) -> bool: ...
-    def exchange(self, request: HttpRequest, send: Send) -> HttpResponse: ...
-    async def aexchange(self, request: HttpRequest, send: AsyncSend) -> HttpResponse: ...
+    def exchange(self, request: HttpRequest, send: Send) -> Arriving: ...
+    async def aexchange(self, request: HttpRequest, send: AsyncSend) -> AsyncArriving: ...
 
 
 calls = cast(ModelCalls, None)
