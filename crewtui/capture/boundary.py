@@ -22,7 +22,8 @@ _unwatched = carried("unwatched", False)
 def watching() -> bool:
     """Whether a request or a file change made right here should become a span."""
     span = spans.current.get()
-    return overrides.started and not _unwatched.get() and not (span and KINDS[span.kind].sealed)
+    is_sealed = span and KINDS[span.kind].sealed and not span.observes  # a custom LLM is watched like a tool
+    return overrides.started and not _unwatched.get() and not is_sealed
 
 
 def unwatched() -> AbstractContextManager[None]:

@@ -23,8 +23,8 @@ class Effects:
             return self.of_tool(span) == "writes" and not span.info.get("cached")
         if span.kind not in ("request", "disk"):
             return False
-        tool = span.enclosing("tool")
-        if tool and self.declarations.effect_of(tool) in ("pure", "reads"):
+        tool = span.enclosing("tool", "model")  # a custom LLM counts as a tool that reads
+        if tool and (tool.kind == "model" or self.declarations.effect_of(tool) in ("pure", "reads")):
             return False
         if span.kind == "disk":  # outside a tool, files have rules of their own
             return tool is not None and not span.run.plan.sample

@@ -66,8 +66,8 @@ class Verdicts:
         return Verdict("live")
 
     def _inside_tool(self, span: Span) -> Verdict | Question | None:
-        """For a request or a file change whose tool's own verdict settles it."""
-        if (tool := span.enclosing("tool")) is None or tool.exited is not None:
+        """For a request or a file change that the verdict on its tool, or on its custom LLM, settles."""
+        if (tool := span.enclosing("tool", "model")) is None or tool.exited is not None:
             return None
         if tool in self._redone:
             record = next((each for each in self._redone[tool] if _is_same_call(each, span)), None)
@@ -236,6 +236,10 @@ class Verdicts:
             self._effects.sum_up(span, observed.get("opaque", False))
             if span.info.get("writes") and not was_write:
                 self._writes.note(span, None, served=False)
+        if span.kind == "model" and any(
+            each.info.get("unservable") or each.observed.get("unservable") for each in span.children
+        ):
+            span.info["cannot_redo"] = True
         self._redone.pop(span, None)
         self._watch(span, observed.get("read", {}))
         if span.kind != "disk":
@@ -257,7 +261,7 @@ class Verdicts:
             self.files.skip_append(span, verdict.outcome["result"])
         if verdict.redo:
             self._redone[span] = [each for each in record.descendants() if each.traits.quiet and each.detail.outcome]
-        elif span.traits.quiet and record in (waiting := self._redone.get(span.enclosing("tool") or span, [])):
+        elif span.traits.quiet and record in (waiting := self._redone.get(span.enclosing("tool", "model") or span, [])):
             waiting.remove(record)
 
     def _watch(self, span: Span, read: Json) -> None:

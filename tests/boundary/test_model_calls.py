@@ -45,7 +45,7 @@ def converse(body):
 def sent(server):
     """The last message of each request since the last look."""
     texts = [request.body["messages"][-1]["content"] for request in server.requests]
-    texts += ["bedrock"] * len(server.routed)
+    texts += ["bedrock" if body else "told" for body in server.routed]
     server.requests.clear()
     server.routed.clear()
     return texts
@@ -80,6 +80,34 @@ def test_a_programs_own_request_is_a_model_call_that_can_be_edited_answered_and_
     assert sent(server) == ["third", "third"]
 
 
+STREAMED = """
+import asyncio, json, os, time, httpx
+URL = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+def asking(text): return {"model": "gpt-4o", "messages": [{"role": "user", "content": text}], "stream": True}
+
+async def awaited():
+    async with httpx.AsyncClient(verify=False) as client, client.stream("POST", URL, json=asking("awaited")) as reply:
+        return [time.perf_counter() async for line in reply.aiter_lines() if line]
+
+with httpx.stream("POST", URL, json=asking("whole"), verify=False) as reply:
+    times = [[time.perf_counter() for line in reply.iter_lines() if line], asyncio.run(awaited())]
+with httpx.stream("POST", URL, json=asking("left early"), verify=False) as reply:
+    next(reply.iter_lines())
+open("seen.json", "w").write(json.dumps([[len(each), each[-1] - each[0]] for each in times]))
+"""
+
+
+def test_a_stream_reaches_the_program_as_it_arrives_and_is_recorded_whole(project, server):
+    server.answer = lambda request: Reply("a reply in several chunks", chunk_seconds=0.06)
+    project.write("main.py", STREAMED)
+    project.json("run", "main.py")
+    assert [(lines, seconds > 0.1) for lines, seconds in seen(project)] == [(8, True)] * 2
+    replies = [span["result"]["message"]["content"] for span in spans_of(project.json("show"), "model")]
+    assert replies == ["a reply in several chunks"] * 3
+    project.json("replay", "--offline")
+    assert [lines for lines, _ in seen(project)] == [8, 8]
+
+
 def test_the_engine_notices_another_address_and_tries_a_refusal_afresh(project, server, monkeypatch):
     project.write("crew.yaml", {"agents": {"a": agent("A", "openai/gpt-4o")}, "tasks": [task("t", "a")]})
     server.answer = lambda request: Reply(extra={"refusal": "I cannot."})
@@ -99,6 +127,7 @@ def test_the_engine_notices_another_address_and_tries_a_refusal_afresh(project, 
 @pytest.fixture
 def calling(project, server, monkeypatch):
     server.answer, server.routes["/converse"] = answer, converse
+    server.routes["/tell"] = lambda body: {"told": True}
     aws = {"AWS_ENDPOINT_URL": server.root, "AWS_ACCESS_KEY_ID": "AKIALOCAL", "AWS_SECRET_ACCESS_KEY": "local-secret"}
     for name, value in (aws | {"AWS_DEFAULT_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}).items():
         monkeypatch.setenv(name, value)
@@ -112,14 +141,14 @@ def calling(project, server, monkeypatch):
 def test_on_crewai_the_real_call_runs_again_and_only_a_changed_request_is_sent(project, server, calling):
     project.json("run", calling)
     everything = ["plain", "rule 1", "busy once", "busy once", "CALL note", "in a function", "refused", "streamed"]
-    assert sent(server) == [*everything, "awaited", "relayed", "bedrock"]
+    assert sent(server) == [*everything, "awaited", "relayed", "told", "told", "bedrock"]
     recorded, report = seen(project), project.json("show")
     calls = spans_of(report, "model")
     assert [span["name"] for span in calls] == [
         *["gpt-4o"] * 8,
         "relay",
-        "reader",
-        "reader",
+        *["reader"] * 2,
+        *["scripted"] * 2,
         "bedrock/amazon.nova-pro-v1:0",
     ]
     assert {span["parent"] for span in calls} == {None} and not spans_of(report, "tool")
@@ -133,7 +162,8 @@ def test_on_crewai_the_real_call_runs_again_and_only_a_changed_request_is_sent(p
     for name in ("rule", "mode", "lines"):
         project.write(f"{name}.txt", f"{name} 2")
     project.json("replay")
-    assert (sent(server), seen(project)["read"][0]) == (["plain", "rule 2"], "one: lines 2")
+    assert (sent(server), seen(project)["read"][0]) == (["plain", "rule 2", "told"], "one: lines 2")
+    assert seen(project)["scripted"] == ["first", "second"]
 
 
 @needs_crewai[0]
@@ -152,7 +182,7 @@ def test_on_crewai_any_providers_call_can_be_edited_or_answered_and_the_replay_k
         _, question = at("Be brief.").stop.span.request["messages"]
         session.edit_request(messages=[{"role": "system", "content": "Be long."}, question])
         assert session.resume().wait().status == "finished"
-    assert [body.get("system") for body in server.routed] == [None, [{"text": "Be long."}]]
+    assert [body.get("system") for body in server.routed if body] == [None, [{"text": "Be long."}]]
     assert not {"plain", "rule 1", "streamed"} & set(sent(server))
     edited = seen(project)
     assert (edited["plain"][:9], edited["hooked"], edited["async"][0]) == ("nova says", "typed", ["typed too"])

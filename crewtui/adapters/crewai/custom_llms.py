@@ -26,9 +26,6 @@ _NOT_SETTINGS = ("_token_usage", "stop")  # CrewAI's own count, and the stop wor
 class _Span(ToolSpan):
     span_kind = "model"
 
-    def ask_for_redo(self) -> None:
-        """It may count its calls, but running it again for that could cost as much as the call did."""
-
 
 class _AsyncSpan(_Span, spans.AsyncOpenSpan):
     pass

@@ -35,6 +35,8 @@ class _Meter(Call):
         self._results: list[ModelResult] = []
 
     async def exchange(self, asked: ModelHttpRequest, fetch: Fetch, span_class: SpanClass) -> HttpResponse:
+        if (span := spans.current.get()) and span.observes:
+            span.observed["opaque"] = True  # the request has no span, so running the call again would pay for it again
         response = await fetch(asked.http, discard)
         self._results.append(result_of(response, asked.dialect, self._model))
         return response
@@ -90,7 +92,8 @@ async def _run(call: LlmCall, span: spans.OpenSpan, asked: ModelRequest, finishe
         else:
             finished.clear()
             apply_edit()
-            call.before_sending(span)
+            if not span.redoing:
+                call.before_sending(span)
             reply = await meter.run(call.invoke, blocking=not isinstance(span, spans.AsyncOpenSpan))
         live = meter.result_of(reply), reply
         return live[0]
@@ -101,7 +104,11 @@ async def _run(call: LlmCall, span: spans.OpenSpan, asked: ModelRequest, finishe
         raised = (finished and finished[0][1]) or catchable(error)
     else:
         apply_edit()
-        return live[1] if result is live[0] else call.reply_from(result)
+        if live[0] and result["message"] == live[0]["message"]:
+            return live[1]
+        if live[0]:  # it has counted its own usage
+            result = result | {"native": (result.get("native") or {}) | {"tracked": []}}
+        return call.reply_from(result)
     raise raised
 
 

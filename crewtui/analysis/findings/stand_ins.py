@@ -9,7 +9,7 @@ from .check import Check, Sign
 
 
 class StandIns(Check):
-    kinds = ("tool", "request", "disk")
+    kinds = ("tool", "model", "request", "disk")
 
     def exited(self, span: Span) -> Iterator[Sign]:
         if span.source != "reused":  # a live tool is marked too, but the write inside it is the one to look at

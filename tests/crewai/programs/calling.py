@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import urllib.request
 from pathlib import Path
 
 import openai
@@ -37,6 +38,16 @@ class Reader(BaseLLM):
         return f"{messages}: {Path('lines.txt').read_text()}"
 
 
+class Scripted(BaseLLM):
+    """Keeps its place in a list, and tells a server that is no model."""
+
+    replies: list = ["first", "second"]
+
+    def call(self, messages, *args, **options):
+        urllib.request.urlopen(f"{os.environ['AWS_ENDPOINT_URL']}/tell", b"{}")
+        return self.replies.pop(0)
+
+
 class Relay(BaseLLM):
     def call(self, messages, *args, **options):
         return openai.OpenAI().chat.completions.create(**asking(messages)).choices[0].message.content.upper()
@@ -64,6 +75,8 @@ seen["async"] = asyncio.run(side_by_side())
 seen["relayed"] = Relay(model="relay").call("relayed")
 reader = Reader(model="reader")
 seen["read"] = [reader.call("one"), reader.call("two"), reader.get_token_usage_summary().total_tokens]
+scripted = Scripted(model="scripted")
+seen["scripted"] = [scripted.call("one"), scripted.call(Path("lines.txt").read_text())]
 history = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "bedrock"}]
 seen["bedrock"] = [LLM(model="bedrock/amazon.nova-pro-v1:0").call(history), history[0]["content"]]
 Path("seen.json").write_text(json.dumps(seen))
