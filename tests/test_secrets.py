@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import quopri
 import random
 import re
 import time
@@ -137,6 +138,27 @@ def test_a_secret_is_found_by_its_shape(text):
 )
 def test_text_that_only_speaks_of_secrets_is_left(text):
     assert Secrets({}).scrub(text) == text
+
+
+def test_the_password_of_a_connection_string_is_not_taken_for_the_shells_folder():
+    assert bare(Secrets({}), "UID=app;PWD=MadeUp77x;\nPWD=/srv2/x9f") == "UID=app;PWD=[redacted];\nPWD=/srv2/x9f"
+
+
+@pytest.mark.parametrize("encode", [base64.encodebytes, quopri.encodestring])
+@pytest.mark.parametrize("show", [bytes.decode, repr, lambda data: data.decode().replace("\n", "\r\n")])
+def test_a_secret_is_found_across_the_folded_lines_of_a_mail(encode, show):
+    secrets = Secrets({"CRM_TOKEN": (secret := "MadeUp2222abcdefghijklmnopqrstuv")})
+    text = show(encode(f"{'x' * 50}{secret}{'y' * 100}".encode()))
+    before, after = bare(secrets, text).split("[redacted]")
+    assert len(before) >= 50 and len(after) >= 100 and len(before + after) < len(text) - len(secret)
+    assert round_trip(secrets, text) == text
+
+
+def test_a_secret_that_is_a_json_number_is_hidden_and_comes_back_as_one():
+    secrets, data = Secrets({"DB_PASSWORD": "123456"}), {"pin": 84736251, "pass": 123456, "offset": 123456}
+    secrets.learn({"password": 84736251, "customer": 84736252})
+    assert bare(secrets, data) == {"pin": "[redacted]", "pass": "[redacted]", "offset": 123456}
+    assert round_trip(secrets, [data, "84736251", 84736252]) == [data, "84736251", 84736252]
 
 
 def test_a_password_that_is_a_word_is_hidden_only_where_it_is_named():

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from . import shapes
 from .known import KnownValues
 from .marks import BARE_MARK, LOST_SECRET, MARK, MARK_START, PLACEHOLDER, mark_for, with_bare_marks
-from .names import SHORTEST, is_credential, is_credential_name
+from .names import SHORTEST, is_credential, is_credential_name, sort_of
 from .shapes import Place
 from .values import named_texts, secrets_of_credential, secrets_of_setting
 
@@ -35,6 +35,7 @@ class Secrets:
         self._known = KnownValues()
         self._plain: set[str] = set()  # passwords that are ordinary words
         self._texts: dict[str, str] = {}  # by mark
+        self._numbers: dict[str, str] = {}  # those marks that stand for a JSON number, and not for a text
         self._sources: dict[str, Hidden] = {}  # by mark, for those that don't come from the environment
         self._used: dict[Hidden, None] = {}
         self._taken: set[Hidden] = set()
@@ -50,7 +51,8 @@ class Secrets:
     def use_salt(self, salt: str) -> None:
         """Call it before anything is hidden or learnt, beyond the environment."""
         self._salt = salt
-        self._texts = {mark_for(form, salt): form for form in self._known.forms}
+        self._texts, self._numbers = {}, {}
+        self._note_marks(self._known.forms)
 
     def add(self, credential: str) -> None:
         for secret in secrets_of_credential(credential):
@@ -108,7 +110,7 @@ class Secrets:
     # Hiding
 
     def scrub(self, data: T) -> T:
-        """A string or JSON data, with marks that `restore` turns back exactly. Only strings are changed."""
+        """A string or JSON data, with marks that `restore` turns back exactly."""
         with self._lock:
             scrubbed: T = self._scrub(data)
             return scrubbed
@@ -144,6 +146,8 @@ class Secrets:
         with self._lock:
             if self.lost_in(json_text):
                 self._add(LOST_SECRET)
+            for mark, digits in self._numbers.items():
+                json_text = json_text.replace(f'"{mark}"', digits)
             return MARK.sub(lambda found: json.dumps(self._texts.get(found[0], LOST_SECRET))[1:-1], json_text)
 
     def lost_in(self, json_text: str) -> list[str]:
@@ -156,10 +160,18 @@ class Secrets:
     def _add(self, secret: str) -> None:
         with self._lock:
             if forms := self._known.add(secret):
-                marks = {mark_for(form, self._salt): form for form in forms}
-                self._texts |= marks
-                self._sources |= dict.fromkeys(marks, Hidden("value", secret))
+                self._sources |= dict.fromkeys(self._note_marks(forms), Hidden("value", secret))
                 self._learnt += forms
+
+    def _note_marks(self, forms: list[str]) -> list[str]:
+        numbers = {self._number_mark(form): form for form in forms if form.isdecimal()}
+        marks = {mark_for(form, self._salt): form for form in forms} | numbers
+        self._numbers |= numbers
+        self._texts |= marks
+        return list(marks)
+
+    def _number_mark(self, digits: str) -> str:
+        return mark_for(f"the number {digits}", self._salt)
 
     def _mark(self, text: str) -> str:
         with self._lock:
@@ -181,6 +193,11 @@ class Secrets:
             return {key if _is_field(key) else self._scrub(key): self._scrub(value, key) for key, value in data.items()}
         if isinstance(data, (list, tuple)):
             return [self._scrub(item, _name_before(data, index)) for index, item in enumerate(data)]
+        # A short number may be a count that happens to equal someone's password.
+        is_known = self._numbers and isinstance(data, int) and 0 < data < 10**40 and str(data) in self._known
+        if is_known and (data >= 10**7 or sort_of(str(name))):
+            self._note_use([mark := self._number_mark(str(data))])
+            return mark
         return data
 
     def _with_marks(self, text: str, label: str = "") -> str:

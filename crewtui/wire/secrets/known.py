@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -13,6 +15,8 @@ from .values import forms_of
 _LONG_KEY = 20  # characters
 _BLOCK = 8  # a piece of a long key is found by a block of this length, and then followed in both directions
 _SHORTEST_PIECE = 12
+# A mail or a PEM file folds a long line after `=` (quoted-printable), or after a full line of base64.
+_FOLDED_LINE = r"(?:[\w+/]{60}|(=))(\r|\\r|)$"
 
 
 class KnownValues:
@@ -20,6 +24,9 @@ class KnownValues:
         self.forms: list[str] = []  # in the order in which they were learnt
         self._seen: set[str] = set()
         self._blocks: dict[str, tuple[str, int]] = {}  # each block's key, and its offset in that
+
+    def __contains__(self, secret: str) -> bool:
+        return secret in self._seen
 
     def add(self, secret: str) -> list[str]:
         """Returns the forms of it that are new."""
@@ -35,6 +42,16 @@ class KnownValues:
         return new
 
     def places(self, text: str) -> Iterator[Place]:
+        yield from self._places(text)
+        if self.forms and (folds := _folds(text)):
+            ends = [0, *(end for _, end in folds)]
+            lines = [text[start:end] for start, end in zip(ends, [*(start for start, _ in folds), None], strict=True)]
+            starts = [0, *itertools.accumulate(map(len, lines[:-1]))]  # in the joined text
+            for start, end in self._places("".join(lines)):
+                first, last = bisect.bisect(starts, start) - 1, bisect.bisect(starts, end - 1) - 1
+                yield ends[first] + start - starts[first], ends[last] + end - starts[last]
+
+    def _places(self, text: str) -> Iterator[Place]:
         for form in [form for form in self.forms if form in text]:
             for start in _occurrences(form, text):
                 end = start + len(form)
@@ -59,6 +76,17 @@ class KnownValues:
                 if form.startswith(text[at:]):
                     return at
         return len(text)
+
+
+def _folds(text: str) -> list[Place]:
+    """What has to be taken out to join folded lines again. The line breaks may be escaped."""
+    folds = []
+    for line_break in ("\n", "\\n"):
+        for at in _occurrences(line_break, text):
+            may_be = (at >= 60 and " " not in text[at - 60 : at]) or "=" in text[max(at - 3, 0) : at]  # a quick test
+            if may_be and (line := re.compile(_FOLDED_LINE).search(text, max(at - 62, 0), at)):
+                folds.append((line.start(1 if line[1] else 2), at + len(line_break)))
+    return sorted(folds)
 
 
 def _occurrences(part: str, text: str, start: int = 0) -> Iterator[int]:

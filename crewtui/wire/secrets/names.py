@@ -18,8 +18,7 @@ Sort = Literal["password", "credential", "perhaps", ""]
 
 # These are matched against a name's words, in lower case and with spaces between them.
 _NOT_SECRET = (
-    r"^(old)?pwd$"  # the shell's folder
-    r"|\b(page|next|continuation|sync|cursor|pagination|max|min|stop|eos|bos|pad|per|request) token\b"
+    r"\b(page|next|continuation|sync|cursor|pagination|max|min|stop|eos|bos|pad|per|request) token\b"
     r"|\b(sort|order|group|partition|primary|foreign|row|cache|idempotency|object|public|issue|socket) key\b"
     r"|\b(file|path|dir|folder|name|user|username|type|mode|method|limit|count|length|size|budget|usage|ttl|expiry"
     r"|timeout|prefix|field|env|var|host|port|domain|region|scopes?|provider|version|enabled|sock|rate|model)$"
@@ -55,7 +54,8 @@ def is_credential(name: str, value: object) -> bool:
     if sort == "perhaps":
         return looks_generated(value) and not _is_path(value)
     if sort == "password":
-        return not _is_path(value)
+        is_shells_folder = name == "PWD" and value.startswith("/")
+        return not (is_shells_folder or _is_path(value))
     is_sentence = value.count(" ") > 1 and not re.search(r"[=\n]", value)
     return not (is_sentence or _is_path(value) or (value.isdigit() and len(value) < 8))
 

@@ -30,10 +30,12 @@ def secrets_of_credential(value: str) -> list[str]:
 
 
 def named_texts(data: object, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each string in some inputs or arguments, with its field's name, or the option that stands before it."""
+    """Each string or whole number in some inputs or arguments, with its field's name, or the option before it."""
     if isinstance(data, str):
         option = re.fullmatch(r"([\w-]{1,99})=(.+)", data)
         yield from [(name, data), *([(option[1], option[2])] if option else [])]
+    elif type(data) is int:
+        yield name, str(data)
     elif isinstance(data, dict):
         for key, value in data.items():
             yield from named_texts(value, str(key))
