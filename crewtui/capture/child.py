@@ -32,6 +32,7 @@ def serve(
     """
     channel = spans.link = Channel()
     error = None
+    human.install()  # before any library is warmed up, since click keeps `input` under a name of its own
     try:
         while (order := channel.orders.get())["type"] == "warm":
             _keep_imports_offline(order)
@@ -39,7 +40,6 @@ def serve(
         channel.watched, channel.unattended = order["watched"], order["unattended"]
         overrides.take(order)
         pin_project_folder()
-        human.install()
         sys.breakpointhook = _hand_over_to_pdb
         _write_no_bytecode_for_the_project()
         _keep_imports_offline(order)
