@@ -8,6 +8,7 @@ from crewtui.replay import format_1
 from crewtui.replay.history import Tree
 from crewtui.replay.rules import Facts, decide
 from crewtui.runs.hashing import request_digest, with_folder_moved
+from crewtui.store.journal import COLUMNS
 from crewtui.wire.stamps import path_stamp
 
 from .support.direct import kill
@@ -260,6 +261,12 @@ def test_an_unfinished_write_is_asked_about_once(direct):
     assert span.info["stand_in"] and "not recorded" in span.result and direct.done == []
 
 
+def test_of_two_equal_writes_only_the_unfinished_one_is_asked_about(direct):
+    direct.run(lambda: [direct.tool("send", "a"), direct.tool("send", "a", kill)])
+    direct.replay(lambda: [direct.tool("send", "a"), direct.tool("send", "a")])
+    assert direct.question.span.id == 2
+
+
 @pytest.mark.parametrize(("choice", "result"), [("stub", "Done. It succeeded."), ("reuse", "send did a")])
 def test_a_stand_in_is_marked_and_never_served_as_real(direct, choice, result):
     direct.run(mailing(direct, one="a"))
@@ -431,3 +438,15 @@ def test_prune_keeps_what_the_tree_knows_of_the_variables_that_tools_read(direct
     direct.replay(program)
     assert direct.prune(keep=1) == [1]
     assert Tree(direct.journal, 1, direct.last.plan).watchlist() == {"price": ["variable:REGION"]}
+
+
+def test_a_format_1_export_serves_requests_from_which_it_has_taken_a_secret(direct):
+    def program(text):
+        return lambda: [direct.model(text), direct.tool("send", text)]
+
+    recorded, exported, journal = direct.run(program("a password")), direct.run(program("[redacted]")), direct.journal
+    rows = [list(row) for row in journal.span_rows(exported.id)]
+    for row, span in zip(rows, recorded.spans, strict=True):
+        row[COLUMNS.index("key")], row[COLUMNS.index("digest")] = span.detail.key, span.detail.digest
+    old = journal.adopt(replace(exported, format=1), rows, [], [])
+    assert direct.replay(program("[redacted]"), old, offline=True).status == "finished"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
+from ..replay import format_1
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import as_text, comparable_result, request_text, result_text
 from ..wire.protocol import Json
@@ -197,7 +198,9 @@ def _same_answer(old: Span, new: Span) -> bool:
 def _same_input(old: Span, new: Span) -> bool:
     earlier, later = sorted((old, new), key=lambda span: span.run.format)
     if earlier.run.format < later.run.format:
-        return earlier.detail.digest == str(later.info.get("format_1_digest", later.detail.digest))
+        # An export may have taken a secret out of the request since it was hashed.
+        today = later.info.get("format_1_digest", later.detail.digest)
+        return bool(today == earlier.detail.digest or today == format_1.request_digest(earlier.kind, earlier.request))
     return old.detail.digest == new.detail.digest
 
 

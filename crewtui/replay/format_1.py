@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..runs.hashing import hashed, key_stem, without_call_ids
-from ..runs.run import Span
+from ..runs.run import Run, Span
 from ..wire.names import one_line
 from ..wire.protocol import Format1Identity, Json
-from ..wire.secrets import with_bare_marks
+from ..wire.secrets.marks import BARE_MARK, with_bare_marks
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
 
@@ -52,6 +52,19 @@ class OldIdentities:
         self._identities[span] = OldIdentity(name, digest, f"{stem}#{self._counts[stem]}", told.get("fingerprint"))
         if digest != span.detail.digest:
             span.info["format_1_digest"] = digest  # for comparing the two runs
+
+
+def identities_in_export(run: Run) -> dict[Span, OldIdentity]:
+    """Of the spans from whose requests an export has taken a secret that format 1 didn't know for one."""
+    found: dict[Span, OldIdentity] = {}
+    counts: Counter[str] = Counter()
+    for span in run.spans if run.format == 1 and run.imported else ():
+        if BARE_MARK in json.dumps(span.request):
+            digest = request_digest(span.kind, span.request)
+            stem = key_stem([(each.kind, each.name) for each in (span, *span.ancestors())], digest)
+            counts[stem] += 1
+            found[span] = OldIdentity(span.name, digest, f"{stem}#{counts[stem]}", span.info.get("fingerprint"))
+    return found
 
 
 def request_digest(kind: str, request: Json, volatile: Iterable[str] = ()) -> str:

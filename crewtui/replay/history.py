@@ -9,7 +9,7 @@ from typing import Any
 from ..runs.plan import Cut, Plan
 from ..runs.run import Run, Span, task_place
 from ..store.journal import Journal, RunSummary
-from .format_1 import OldIdentities
+from .format_1 import OldIdentities, identities_in_export
 
 
 class Tree:
@@ -93,8 +93,10 @@ class History:
         return None
 
     def _index(self, run_id: int) -> dict[str, Span]:
-        spans = (span for span in self.load(run_id).spans if not span.traits.container)
-        return {span.detail.key: span for span in spans if really_ran(span)}
+        run = self.load(run_id)
+        keys = {old.key: span for span, old in identities_in_export(run).items()}
+        keys |= {span.detail.key: span for span in run.spans if not span.traits.container}
+        return {key: span for key, span in keys.items() if really_ran(span)}
 
 
 def really_ran(span: Span) -> bool:

@@ -11,6 +11,7 @@ from ..wire.names import plain_name
 from ..wire.stamps import PATH_SORTS
 from .declarations import subject_of
 from .effects import Effects, hosts_of
+from .format_1 import identities_in_export
 from .history import History, really_ran
 from .kickoffs import Kickoffs, wording
 from .order import comes_before
@@ -31,8 +32,10 @@ class _Made:
         ]
         self.ids = {write_id(span) for span in self.spans}
         self.by_call: dict[Call, list[Span]] = defaultdict(list)
+        exported = identities_in_export(run)
         for span in self.spans:
-            self.by_call[_call(span)].append(span)
+            for digest in {span.detail.digest, *([exported[span].digest] if span in exported else [])}:
+                self.by_call[span.kind, span.name, digest].append(span)
         # Those that the new run has yet to come to.
         self.unmet = [span for span in self.spans if not _is_inside_finished_tool(span)]
 
@@ -54,7 +57,8 @@ class Writes:
         """The facts about a write, and the earlier write that it is, or that it takes the place of."""
         identical = list(self._identical(span))
         finished = [each for each in identical if each.detail.outcome]
-        for begun in (each for each in identical if not each.detail.outcome):
+        in_place = [each for each in identical if each.detail.key == span.detail.key]
+        for begun in (each for each in in_place or identical if not each.detail.outcome):
             if write_id(begun) not in self._replaced and not any(each.run.id > begun.run.id for each in finished):
                 return Facts(writes=True, unfinished=True), begun
         if finished:
