@@ -225,7 +225,7 @@ def test_an_inputs_file_is_read_as_it_was_typed(project, name, content):
 
 @pytest.mark.parametrize(
     "content",
-    ["[tools]\nlook = reads # why\r\n", "[tools]\nlook =\xa0“reads”", '```toml\n[Tools]\nlook = "Reads."\n```'],
+    ["[tools]\rlook = reads # why\r", "[tools]\nlook =\xa0“reads”", '```toml\n[Tools]\nlook = "Reads."\n```'],
 )
 def test_crewtui_toml_is_read_as_it_was_meant_and_can_still_be_added_to(project, content):
     project.write("crewtui.toml", content)
