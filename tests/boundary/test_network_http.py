@@ -1,16 +1,19 @@
 """HTTP through each client: a replay gives the program the same responses, and sends nothing."""
 
 import ast
+import os
 import socket
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
+from crewtui import Session
 from crewtui.capture.network.exchange import HttpRequest
 from crewtui.capture.network.purposes import purpose_of
 
@@ -251,3 +254,33 @@ def test_what_is_too_long_to_store_passes_through_and_is_fetched_again(project, 
 )
 def test_what_a_request_is_for(method, path, body, purpose):
     assert purpose_of(HttpRequest(method, f"http://127.0.0.1{path}", [], body)) == purpose
+
+
+def test_a_pause_uses_up_no_timeout_and_a_request_can_be_tried_afresh(project, web):
+    source = """
+    import asyncio, os, aiohttp
+
+    async def fetch(path):
+        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=0.5)) as client:
+            return len(await (await client.get(os.environ["WEB"] + path)).read())
+
+    def main():
+        yield asyncio.run(fetch("/page")) > 0
+        try:
+            "SLOW" in os.environ and asyncio.run(fetch("/endless"))
+        except TimeoutError:
+            yield "timed out"
+    """
+    write_hook(project, source)
+    project.cli("run")
+    project.take(), web.take()
+    os.environ["SLOW"] = "1"
+    with Session.replay(1) as session:
+        session.wait()
+        request = next(span for span in session.load_run(1).spans if span.kind == "request")
+        session.view(request.run)
+        web.take(), project.take()
+        assert session.retry_from(request).wait().stop.span.kind == "request"
+        time.sleep(0.6)
+        session.resume().wait()
+    assert (web.take(), project.take()) == (["GET /page", "GET /endless"], ["True", "'timed out'"])
