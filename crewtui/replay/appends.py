@@ -7,6 +7,7 @@ such as a task's, differ in each run, so they are masked on both sides.
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -64,15 +65,7 @@ class EarlierAppends:
         lines = [line + b"\n" for line in text.split(b"\n")[:-1]]
         if self._free.find(1) < 0 or not _are_rows(lines, self._path.suffix):
             return 0
-        free = (
-            self._at(offset, self._held.find(b"\n", offset - self._base) + 1 + self._base - offset)
-            for offset in self._free_lines()
-        )
-        held = (
-            {self._scrub(line.decode(errors="replace")).encode() for line in free}
-            if b"[redacted" in text
-            else set(free)
-        )
+        held = self._hidden_lines if b"[redacted" in text else self._lines
         quotes = itertools.accumulate(line.count(b'"') * (self._path.suffix == ".csv") for line in lines)
         # A quoted field of a CSV file may go on over several lines.
         ends = [number for number, count in enumerate(quotes, 1) if count % 2 == 0]
@@ -82,6 +75,14 @@ class EarlierAppends:
 
     def use(self, offset: int, size: int) -> None:
         self._mark(offset, size, 0)
+
+    @functools.cached_property
+    def _lines(self) -> set[bytes]:
+        return {line + b"\n" for line in bytes(self._held).split(b"\n")}
+
+    @functools.cached_property
+    def _hidden_lines(self) -> set[bytes]:
+        return {self._scrub(line.decode(errors="replace")).encode() for line in self._lines}
 
     def _at(self, offset: int, size: int) -> bytes:
         return bytes(self._held[offset - self._base : offset - self._base + max(size, 0)])

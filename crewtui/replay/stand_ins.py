@@ -26,7 +26,8 @@ class StandIns:
         self.has_gaps = False  # a result has been served without a secret that an export left out
 
     def are_in(self, text: str) -> bool:
-        return self._count(self._journal.secrets.restore(json.dumps(text)).encode()) > 0
+        is_replay = self._writer.run.plan.base is not None
+        return is_replay and self._count(self._journal.secrets.restore(json.dumps(text)).encode()) > 0
 
     def before_change(self, span: Span, path: Path) -> None:
         if self._room > 0 and path not in self._before and span.request.get("how") != "append":

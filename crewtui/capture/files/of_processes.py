@@ -24,6 +24,7 @@ from . import changes, overlay, places, record, written
 Version = tuple[int, int, int] | None  # None is a folder's
 
 _MOST_ENTRIES = 3000
+_COARSEST_DATE = 2 * 10**9  # nanoseconds, on some file systems
 _LARGEST_COPIED = 20 * 1024 * 1024
 _NOT_WALKED = {".crewtui", ".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", ".cache"}
 _REMOVAL = re.compile(r"(?:^|[;&] *)rm ([^;&|<>\n]+)")
@@ -45,7 +46,7 @@ class ProcessFiles:
         self._tools = record.of_running_tools()
         self._before: dict[str, Version] = {}
         self._inputs: Stamps = {}
-        self._began = 0.0
+        self._began, self._earliest = 0.0, 0
 
     def lasting(self, text: str) -> str:
         for label, path in self._temporary.items():
@@ -61,6 +62,7 @@ class ProcessFiles:
         if overrides.sandboxed:
             with places.directly():
                 _lend(places.project.rstrip(os.sep), [_MOST_ENTRIES])
+        self._earliest = time.time_ns() - _COARSEST_DATE
         self._began, self._before = time.monotonic(), self._look()
         self._inputs = {path: path_stamp("file", Path(path)) for path in self._named if path in record.made}
 
@@ -72,6 +74,8 @@ class ProcessFiles:
         after, before = self._look(), self._before
         still_open = {path for file, path in record.open_files.copy().items() if not file.closed}
         differing = {path for path in after if path not in before or after[path] != before[path]}
+        # In a project that is too large to walk whole, the second look may reach old files that the first did not.
+        differing -= {path for path in differing - before.keys() if (new := after[path]) and new[1] < self._earliest}
         differing |= {path for path in (before.keys() | self._removed) - after.keys() if not os.path.lexists(path)}
         changed = {path for path in differing - still_open if record.changed_at.get(path, 0) < self._began}
         wrote = written.within_bounds(self._entries(changed, after))
@@ -113,7 +117,8 @@ class ProcessFiles:
     def _look(self) -> dict[str, Version]:
         first = [*self._temporary.values(), *sorted(self._named)]
         found = _versions([*first, places.project.rstrip(os.sep)])
-        return {path: found[path] for path in found if self.lasting(path) != path or not places.is_temporary(path)}
+        others = tuple(places.temporary.difference(self._temporary.values()))
+        return {path: found[path] for path in found if not path.startswith(others) or self.lasting(path) != path}
 
 
 def in_sandbox(text: str) -> str:
@@ -181,16 +186,16 @@ def _put_back(sort: str, path: str, content: bytes) -> None:
 def _versions(paths: list[str]) -> dict[str, Version]:
     """Of these paths and what lies in them, shallowest first, as far as the limit goes."""
     found: dict[str, Version] = {}
-    with boundary.unwatched():
+    with boundary.unwatched() if overlay.covered else places.directly():
         for path in paths:  # the list grows
             with suppress(OSError, ValueError):
-                if path in found or os.path.basename(path) in _NOT_WALKED:
+                if path in found:
                     continue
                 status = os.stat(path)
                 if stat.S_ISREG(status.st_mode):
-                    found[path] = status.st_size, status.st_mtime_ns, status.st_ino
+                    found[path] = status.st_size, status.st_ctime_ns, status.st_ino
                 elif stat.S_ISDIR(status.st_mode) and not os.path.islink(path):
                     found[path] = None
-                    names = sorted(os.listdir(path))[: max(_MOST_ENTRIES - len(paths), 0)]
-                    paths += (os.path.join(path, name) for name in names)
+                    names = sorted(set(os.listdir(path)) - _NOT_WALKED)[: max(_MOST_ENTRIES - len(paths), 0)]
+                    paths += (f"{path}{os.sep}{name}" for name in names)
     return found
