@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from concurrent.futures import Future
 from typing import Any
 
@@ -16,7 +17,7 @@ KNOWLEDGE_TEXT = "context"  # up to 0.186, the key of a search result's text
 
 
 def settle_future(original: Original, task: Any, agent: Any, context: Any, tools: Any, future: Future[Any]) -> None:
-    """Up to 1.6, a crew waits for ever on an async task that has failed."""
+    """In 1.6 and before, a crew waits for ever on an async task that has failed."""
     try:
         original(task, agent, context, tools, future)
     except Exception as error:
@@ -34,12 +35,19 @@ def skip_waiting_for_the_tree() -> None:
         drawn.wait_for = wait_for
 
 
+def restore_module_names() -> None:
+    """1.14 copies one module's globals into several others, its name included. Callers are known by those names."""
+    for name in ("crewai.agent.core", "crewai.crew", "crewai.task", "crewai.flow.flow"):
+        if module := sys.modules.get(name):
+            module.__name__ = name
+
+
 def flow_wiring(flow: Any) -> tuple[set[str], dict[str, Any]]:
     """Up to 1.14, a Flow's class holds its routers and each listener's condition."""
     return set(flow._routers), dict(flow._listeners)
 
 
-# Up to 1.6, memory is several stores. They are read together, and written one by one.
+# In 1.6 and before, memory is several stores. They are read together, and written one by one.
 
 
 def recall(original: Original, memory: Any, task: Any, context: str) -> str:
@@ -69,7 +77,7 @@ def save(original: Original, executor: Any, output: Any) -> None:
 
 
 def build_embedder(original: Original, *args: Any, **kwargs: Any) -> Any:
-    """From 0.200 to 1.6, making a crew sends a trial request to its embedder. That would happen in each replay too."""
+    """In 0.203 and 1.6, making a crew sends a trial request to its embedder. That would happen in each replay too."""
 
     def embed(original: Original, embedder: Any, *args: Any, **kwargs: Any) -> Any:
         is_trial = memory_spans.calling_module() == "crewai.memory.storage.rag_storage"

@@ -41,6 +41,7 @@ def load_crewai() -> None:
     with uncollected():
         importlib.import_module("crewai")
         _share_tls_contexts()
+        older_versions.restore_module_names()
         older_versions.skip_waiting_for_the_tree()
         gc.freeze()
 
