@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..runs.run import Run, Span, task_place
 from ..wire.names import plain_name
@@ -32,8 +33,11 @@ class _Made:
         ]
         self.ids = {write_id(span) for span in self.spans}
         self.by_call: dict[Call, list[Span]] = defaultdict(list)
+        self.by_key = {span.detail.key: span for span in self.spans}
+        self.by_task: dict[str, list[Span]] = defaultdict(list)
         exported = identities_in_export(run)
         for span in self.spans:
+            self.by_task[task_place(span)].append(span)
             for digest in {span.detail.digest, *([exported[span].digest] if span in exported else [])}:
                 self.by_call[span.kind, span.name, digest].append(span)
         # Those that the new run has yet to come to.
@@ -55,9 +59,11 @@ class Writes:
 
     def facts(self, span: Span) -> tuple[Facts, Span | None]:
         """The facts about a write, and the earlier write that it is, or that it takes the place of."""
-        identical = list(self._identical(span))
+        in_place = self._available(span, (made.by_key.get(span.detail.key) for made in self._tree()))
+        if in_place and all(each.detail.outcome for each in in_place) and not self._objection(span, in_place[0]):
+            return Facts(writes=True, recorded=True), in_place[0]  # the usual case, which needs no search
+        identical = self._identical(span)
         finished = [each for each in identical if each.detail.outcome]
-        in_place = [each for each in identical if each.detail.key == span.detail.key]
         for begun in (each for each in in_place or identical if not each.detail.outcome):
             if write_id(begun) not in self._replaced and not any(each.run.id > begun.run.id for each in finished):
                 return Facts(writes=True, unfinished=True), begun
@@ -101,7 +107,9 @@ class Writes:
             unknown = unknown + [write for write in self._own[looked_at:] if write_id(write) not in known]
             self._unknown_to[record.run.id] = len(self._own), unknown
         writes = [*unknown, *(write for write in self._overridden if write.detail.origin > record.run.id)]
-        return next((write for write in writes if _may_affect(write, record) and comes_before(write, read)), None)
+        looked_at_hosts = set(hosts_of(record))
+        affecting = (write for write in writes if _may_affect(write, record, looked_at_hosts))
+        return next((write for write in affecting if comes_before(write, read)), None)
 
     def _tree(self) -> Iterator[_Made]:
         return (self._made_by(run.id) for run in self._history.tree.runs)
@@ -113,9 +121,12 @@ class Writes:
     def _identical(self, span: Span) -> list[Span]:
         """The unused writes that are this very call, wherever they were made. Those made in this place come first."""
         found = (each for made in self._tree() for call in self._calls(span) for each in made.by_call.get(call, ()))
-        unused = (each for each in found if write_id(each) not in self._used)
-        ours = (each for each in unused if not self._kickoffs.are_different_turns(span, each))
+        ours = self._available(span, found)
         return sorted(ours, key=lambda each: (each.detail.key != span.detail.key, task_place(each) != task_place(span)))
+
+    def _available(self, span: Span, writes: Iterable[Span | None]) -> list[Span]:
+        unused = (each for each in writes if each and write_id(each) not in self._used)
+        return [each for each in unused if not self._kickoffs.are_different_turns(span, each)]
 
     def _objection(self, span: Span, record: Span) -> str:
         return self._doubt(span, record) or ("a later run has used it differently" if self._overwritten(record) else "")
@@ -148,7 +159,7 @@ class Writes:
         return all(self._is_in_another_open_task(each, span) for each in made.unmet)
 
     def _is_settled(self, write: Span) -> bool:
-        return write_id(write) in self._used or write_id(write) in self._replaced
+        return (name := write_id(write)) in self._used or name in self._replaced
 
     def _is_in_another_open_task(self, write: Span, span: Span) -> bool:
         """A parallel task may still come to that write."""
@@ -159,14 +170,18 @@ class Writes:
 
     def _replaced_by(self, span: Span) -> Span | None:
         """The closest write of the same kickoff that nothing in this run has matched."""
-        today = set(map(wording, self._run.tasks))
+        today = functools.cache(lambda: set(map(wording, self._run.tasks)))
+
+        def candidates(made: _Made) -> Iterator[Span]:
+            moved = (each for each in made.spans if each.task and wording(each.task) not in today())
+            for each in itertools.chain(made.by_task.get(task_place(span), ()), moved):
+                is_free = each.kind == span.kind and not self._is_settled(each) and each.detail.outcome
+                if is_free and self._kickoffs.may_replace(span, each):
+                    yield each
+
         for made in self._tree():
-            free = [each for each in made.spans if each.kind == span.kind and not self._is_settled(each)]
-            ours = [each for each in free if each.detail.outcome and self._kickoffs.may_replace(span, each)]
-            here = [each for each in ours if task_place(each) == task_place(span)]
-            moved = [each for each in ours if each.task and wording(each.task) not in today]
-            alike = (each for each in [*here, *moved] if subject_of(each) == subject_of(span))
-            renamed = (each for each in [*here, *moved] if each.kind == "tool" and not _is_on_offer(each, span))
+            alike = (each for each in candidates(made) if subject_of(each) == subject_of(span))
+            renamed = (each for each in candidates(made) if each.kind == "tool" and not _is_on_offer(each, span))
             if found := next(alike, None) or next(renamed, None):
                 return found
         return None
@@ -204,18 +219,18 @@ def _is_inside_finished_tool(span: Span) -> bool:
     return any(each.kind == "tool" and each.exited is not None for each in span.ancestors())
 
 
-def _may_affect(write: Span, read: Span) -> bool:
+def _may_affect(write: Span, read: Span, looked_at: set[str]) -> bool:
     """Where both are known to have talked to certain hosts, it takes one in common."""
-    written, looked_at = hosts_of(write), hosts_of(read)
+    written = hosts_of(write)
     if write.name == read.name:
         return True
     if read.kind != "tool":
-        return bool(set(written) & set(looked_at)) or (write.kind == "tool" and not written)
+        return not looked_at.isdisjoint(written) or (write.kind == "tool" and not written)
     read_files = any(name.partition(":")[0] in PATH_SORTS for name in read.observed.get("read", ()))
     if read_files or read.info.get("opaque") or read.run.format == 1:
         return True
     if looked_at:
-        return not written or bool(set(written) & set(looked_at))
+        return not written or not looked_at.isdisjoint(written)
     return write.kind == "tool" and not written and read.info.get("effect") == "reads"
 
 
