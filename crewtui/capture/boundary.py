@@ -51,6 +51,12 @@ def note_read(name: str, take_stamp: Callable[[], str | None]) -> None:
             observed.setdefault("read", {})[name] = taken
 
 
+def ask_for_redo() -> None:
+    """Have a replay run the tools around this code again, with their requests served."""
+    for observed in observations():
+        observed["changed_objects"] = True
+
+
 def credential_stamp(value: str) -> str:
     return stamp(value, overrides.salt)
 

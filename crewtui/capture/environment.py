@@ -131,8 +131,7 @@ def _set(original: Original, environ: Any, key: Any, value: Any) -> None:
     if (span := spans.current.get()) and (KINDS[span.kind].served or boundary.observations()):
         caller, _ = _caller()
         if _is_project(caller) or _is_dotenv(caller):
-            for observed in boundary.observations():
-                observed["changed_objects"] = True
+            boundary.ask_for_redo()
         if not _is_project(caller):
             _set_in_passing.add(name)
 

@@ -21,8 +21,10 @@ The debugger takes today's stamp of a path by itself. For the other sorts it rel
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import os
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -30,6 +32,7 @@ PATH_SORTS = ("file", "folder", "exists")
 _UNLISTED = {".crewtui", "__pycache__", ".git", ".DS_Store"}  # these come and go between runs
 _LARGEST_HASHED = 64 * 1024 * 1024
 _LARGEST_SHOWN = 256 * 1024
+_SETTLED_SECONDS = 3  # a file system's clock may be too coarse to tell two quick changes apart
 
 
 def stamp(data: str | bytes, salt: str = "") -> str:
@@ -53,9 +56,17 @@ def path_stamp(sort: str, path: Path) -> str | None:
             return ("folder" if path.is_dir() else "file") if path.exists() else None
         if (status := path.stat()).st_size > _LARGEST_HASHED:
             return stamp(f"{status.st_size} {status.st_mtime_ns}")
+        if status.st_size > _LARGEST_SHOWN and max(status.st_mtime, status.st_ctime) < time.time() - _SETTLED_SECONDS:
+            return _stamp_of_version(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         return content_stamp(path.read_bytes())
     except (OSError, ValueError):
         return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _stamp_of_version(path: Path, *_version: int) -> str:
+    """So that a big file is not read again for each call that depends on it."""
+    return content_stamp(path.read_bytes())
 
 
 def appended_text(data: bytes) -> str:

@@ -1,5 +1,6 @@
 """What a tool's result depends on, and what it does to the program's objects. These run on the built-in engine."""
 
+import dataclasses
 import re
 import shutil
 import types
@@ -8,6 +9,7 @@ import pytest
 
 from crewtui.capture.tool_watch import bulk
 from crewtui.capture.tool_watch.contents import Contents
+from crewtui.capture.tool_watch.mcp_memory import habits_of_functions
 
 from ..support.crews import call
 from ..support.project import agent, code, task
@@ -17,6 +19,7 @@ DEPENDENT = """
 import collections, configparser, contextvars, dataclasses, functools, importlib, logging, os, tempfile, threading, time
 from pathlib import Path
 import httpx, numpy, pyarrow.csv, pydantic
+import sqlite3, uuid, xml.etree.ElementTree
 import in_house, released
 
 VALUE = os.environ["VALUE"]
@@ -26,6 +29,12 @@ ARRAY = numpy.array([VALUE])
 CLIENT = httpx.Client(base_url=f"http://{VALUE}.example", verify=False)
 CUSTOMER = contextvars.ContextVar("customer", default=None)
 API_KEY = os.environ.get("SHOP_API_KEY")
+TENANT = httpx.Client(headers={"x-tenant": str(uuid.uuid5(uuid.NAMESPACE_DNS, VALUE))}, verify=False)
+PAGED = httpx.Client(verify=False)
+PAGED.options = {"count": len(VALUE)}
+BIG = [{"n": n, "note": VALUE if n == 7777 else ""} for n in range(20_000)]
+TREE, DATABASE = xml.etree.ElementTree.parse("data/rates.xml"), sqlite3.connect(":memory:", check_same_thread=False)
+DATABASE.execute("create table rates as select ?", [Path("data/rates.xml").read_text()])
 INI = configparser.ConfigParser()
 INI.read_dict({"shop": {"city": VALUE}})
 
@@ -65,6 +74,15 @@ def imported_late():
     import late
     return late.rate()
 def imported_by_name(): return importlib.import_module("plug" + "in").RATE
+def tenant(): return TENANT.headers["x-tenant"]
+def nested_setting(): return PAGED.options
+def big_list(): return BIG[7777]
+def parsed(): return TREE.getroot().text
+def in_memory(): return DATABASE.execute("select * from rates").fetchall()
+@functools.cache
+def load_tree(*_): return xml.etree.ElementTree.parse("data/rates.xml")
+def loads_lazily(): return load_tree().getroot().text
+def loaded_lazily(): return load_tree().getroot().text
 def native_reader(): return pyarrow.csv.read_csv(Path("data") / "rates.csv").to_pylist()
 
 HERE, LOG, LOCK, STARTED = Path(__file__).parent, logging.getLogger("shop"), threading.Lock(), time.monotonic()
@@ -76,6 +94,7 @@ def plain(): return 1
 STATEFUL = """
 import functools, itertools, os, queue, random, time, urllib.request
 CART, COUNT, NUMBERS, JOBS, TIMINGS = [], 0, itertools.count(), queue.Queue(), []
+BIG = [[n] for n in range(100_000)]
 
 class Till:
     total = 0
@@ -98,6 +117,7 @@ def in_object(): TILL.note("tea")
 def in_default(): remember("tea")
 def in_cache(): shelf().append("tea")
 def in_iterator(): next(NUMBERS)
+def in_big_list(): BIG[7777][0] = "tea"
 def in_queue(): JOBS.put("tea")
 def in_late_module():
     from store import ITEMS
@@ -111,8 +131,13 @@ def timed(n: int):
 def send_order():
     import store
     state = [CART, COUNT, TILL._notes, Till.total, remember("end"), shelf(), next(NUMBERS), JOBS.get(), store.ITEMS]
-    return f"{state} {sorted(n for n, _ in TIMINGS)} first"
+    return f"{state} {BIG[7777]} {sorted(n for n, _ in TIMINGS)} first"
 """
+
+
+@dataclasses.dataclass
+class Row:
+    number: int
 
 
 def write_crew(project, source, calls):
@@ -146,6 +171,7 @@ def test_a_result_is_served_only_while_all_that_the_tool_can_reach_is_unchanged(
     edited = ["../packages/deeper.py", "late.py", "plugin.py", "data/rates.csv"]
     for name in [*edited, "../packages/released.py"]:
         project.write(name, "rate\n19\n" if name.endswith(".csv") else "RATE = 19\ndef rate(): return RATE\n")
+    edited.append(project.write("data/rates.xml", "<rate>19</rate>"))
     project.write("../packages/in_house.py", "from deeper import rate\n")
     release(project, "1.0")
     for name, value in {
@@ -185,6 +211,7 @@ def test_what_tools_keep_in_memory_is_there_again_and_raises_no_question(project
         "in_cache",
         "in_iterator",
         "in_queue",
+        "in_big_list",
         "in_late_module",
     ]
     calls = {name: [call(name)] for name in changing} | {"timed": [call("timed", n=n) for n in range(6)]}
@@ -192,7 +219,7 @@ def test_what_tools_keep_in_memory_is_there_again_and_raises_no_question(project
     project.write("store.py", "ITEMS = []")
     project.json("run")
     first = tool_spans(project)[-1]["result"]
-    assert first.count("tea") == 6
+    assert first.count("tea") == 7
 
     for _ in range(2):
         project.json("replay", "--offline")
@@ -231,17 +258,39 @@ def test_objects_that_hold_each_other_are_each_read_once():
     assert graph(14) == graph(14) != graph(15)
 
 
-@pytest.mark.parametrize("kind", [list, set, dict.fromkeys])
-def test_data_that_is_slow_to_read_is_sampled_once_it_has_had_its_time(monkeypatch, kind):
+@pytest.mark.parametrize("row", [lambda n: {"n": n}, lambda n: {n}, Row])
+def test_data_that_is_slow_to_read_is_read_once_in_each_task(monkeypatch, row):
     monkeypatch.setattr(bulk, "_SLOW_SECONDS", -1)
-    monkeypatch.setattr(bulk, "_ALLOWED_SECONDS", -1)
-    monkeypatch.setattr(bulk, "_slow", {})
+    monkeypatch.setattr(bulk, "is_own_class", lambda cls: cls is Row)
+    monkeypatch.setattr(bulk, "is_plain_class", lambda cls: True)
     sizes, whole_stamp = [], bulk._whole_stamp
     monkeypatch.setattr(
         bulk, "_whole_stamp", lambda data, describe: sizes.append(len(data)) or whole_stamp(data, describe)
     )
-    data = kind(range(10_000))
+    data = [row(n) for n in range(10_000)]
+    bulk.look_from("one task")
     first = bulk.bulk_stamp(data, repr)
+    bulk.look_from("one task")
     assert bulk.bulk_stamp(data, repr) == first and sizes.count(10_000) == 1
-    data.popitem() if isinstance(data, dict) else data.pop()
+    data[7777] = row(-1)
+    bulk.look_from("the next")
     assert bulk.bulk_stamp(data, repr) != first
+
+
+def test_an_mcp_tool_is_sent_again_only_if_it_changes_nothing_but_memory():
+    source = """
+import os, requests
+from mcp.server.fastmcp import FastMCP
+server, CART, HELD, SENT = FastMCP("shop"), [], {}, []
+def put(item): CART.append(item)
+@server.tool()
+def add(item): put(item)
+def count(): return len(CART)
+def order(): requests.post("/", CART), CART.clear()
+def connect(): HELD["db"] = requests.Session()
+def through_held(): HELD["db"].update()
+def erase(name): os.remove(name)
+"""
+    habits = habits_of_functions([source])
+    assert {name for name in habits if habits[name] == (True, False)} == {"put", "add"}
+    assert {name for name in habits if not habits[name].changes_memory} == {"count", "erase"}

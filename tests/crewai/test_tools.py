@@ -97,6 +97,44 @@ def test_settings_state_and_mcp_servers_are_watched(project, server, program, de
     assert project.read("reserved.txt").split() == ["stock", "yard", "depot"]
 
 
+SHOP = """
+from mcp.server.fastmcp import FastMCP
+server, cart = FastMCP("shop", log_level="ERROR"), []
+@server.tool()
+def add(item: str): cart.append(item)
+@server.tool()
+def add_and_log(item: str): cart.append(item), print(item, file=open("added.txt", "a"), flush=True)
+@server.tool()
+def order(town: str) -> str: return f"{cart} to {town}"
+server.run()
+"""
+SHOPPER = """
+import asyncio, os, sys, urllib.request
+from mcp import ClientSession, StdioServerParameters, stdio_client
+async def shop():
+    server = StdioServerParameters(command=sys.executable, args=["shop.py"])
+    async with stdio_client(server) as streams, ClientSession(*streams) as session:
+        await session.initialize()
+        await session.call_tool("add", {"item": "tea"})
+        await session.call_tool("add_and_log", {"item": "jam"})
+        return (await session.call_tool("order", {"town": os.environ["CITY"]})).content[0].text
+open("order.txt", "w").write(asyncio.run(shop()))
+urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", b'{"model": "m", "messages": []}')
+"""
+
+
+def test_a_servers_memory_is_restored_where_that_is_safe_and_is_otherwise_a_finding(project, server, monkeypatch):
+    project.write("shop.py", SHOP)
+    project.write("main.py", SHOPPER)
+    monkeypatch.setenv("CITY", "Leeds")
+    project.json("run", "main.py")
+    monkeypatch.setenv("CITY", "York")
+    project.json("replay", "--tools", "rerun")
+    assert (project.read("order.txt"), project.read("added.txt")) == ("['tea'] to York", "jam\n")
+    (finding,) = project.json("show")["findings"]
+    assert "never sent the earlier add_and_log," in finding["message"]
+
+
 @pytest.mark.skipif(not WITH_CREWAI_TOOLS, reason="CREWTUI_TEST_TOOLS_PYTHON is not set")
 def test_a_fully_equipped_project_replays_from_a_new_shell_with_no_question(
     project, server, program, depot, monkeypatch

@@ -74,7 +74,8 @@ def _mcp_tool(tool: Any) -> KnownTool | None:
     info = {"effect": "reads" if only_reads else None, "opaque": not only_reads, "stamps": server.stamps}
     # CrewAI puts the server's command in the names of the tools that `mcps` gives, and not in an adapter's.
     name = f"{server.listing.name}.{own_name}" if "_server_name" in attributes_of(tool) else tool.name
-    return KnownTool(name, WatchedTool(()), info | {"facts": {"offered_as": tool_settings.name_for_the_model(tool)}})
+    watched = WatchedTool((), server.listing, lambda: {"server_memory": server.listing.remembered})
+    return KnownTool(name, watched, info | {"facts": {"offered_as": tool_settings.name_for_the_model(tool)}})
 
 
 def _python_tool(tool: Any) -> KnownTool:

@@ -23,12 +23,22 @@ _NOT_SETTINGS = {
     *("name", "description", "description_updated", "args_schema", "result_schema", "env_vars", "func"),
     *("cache_function", "result_as_answer", "tool_failure_policy", "current_usage_count", "_usage_lock"),
 }
+_KNOWS = ("knowledge_sources", "skills")
 # By the name of a base class. Anything else of CrewAI's is known by its class alone.
 _DEFINED_BY = {
-    "Crew": ("agents", "tasks", "process", "manager_agent", "manager_llm"),
-    "BaseAgent": ("role", "goal", "backstory", "llm", "tools"),
-    "Task": ("description", "expected_output", "agent", "tools", "output"),
-    "BaseLLM": ("model", "temperature", "top_p", "max_tokens", "reasoning_effort"),
+    "Crew": ("agents", "tasks", "process", "manager_agent", "manager_llm", "planning", "prompt_file", *_KNOWS),
+    "BaseAgent": (
+        *("role", "goal", "backstory", "llm", "tools", "max_iter", "allow_delegation", "guardrail", *_KNOWS),
+        *("system_template", "prompt_template", "response_template", "reasoning"),
+    ),
+    "Task": (
+        *("description", "expected_output", "agent", "tools", "context", "output"),
+        *("output_json", "output_pydantic", "markdown", "guardrail", "guardrails"),
+    ),
+    "BaseLLM": (
+        *("model", "temperature", "top_p", "top_k", "max_tokens", "max_completion_tokens", "seed", "response_format"),
+        *("frequency_penalty", "presence_penalty", "reasoning_effort", "thinking", "additional_params"),
+    ),
     "Skill": ("path", "instructions", "resource_files"),
     "Knowledge": ("sources",),
     "BaseKnowledgeSource": ("content", "file_paths", "chunk_size", "chunk_overlap"),
@@ -86,7 +96,11 @@ def _view(value: Any) -> dict[str, Any] | None:
     if is_tool(value):
         return settings_of(value) | {"func": held.get("func")}
     keys = next((_DEFINED_BY[base] for base in _crewai_bases(type(value)) if base in _DEFINED_BY), ())
-    return {key: held.get(f"_original_{key}") or held.get(key) for key in keys}
+    view = {key: held.get(f"_original_{key}") or held.get(key) for key in keys}
+    if view.get("prompt_file"):  # CrewAI reads it once, and perhaps not in this tool
+        with boundary.unwatched():
+            view["prompt_file"] = _with_content(view["prompt_file"])
+    return view
 
 
 @once_per_class

@@ -12,6 +12,12 @@ class StandIns(Check):
     kinds = ("tool", "model", "request", "disk")
 
     def exited(self, span: Span) -> Iterator[Sign]:
+        if missed := span.info.get("facts", {}).get("mcp_missed"):
+            message = (
+                f"{span.name} ran on an MCP server that was never sent the earlier {', '.join(missed)}, since that "
+                "could have repeated a write. Anything that the server had kept in memory from it is missing."
+            )
+            yield Sign("objects-not-restored", span, message, "Replay afresh from the earlier call with --tools rerun.")
         if span.source != "reused":  # a live tool is marked too, but the write inside it is the one to look at
             return
         if span.info.get("stand_in"):

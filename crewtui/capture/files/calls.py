@@ -89,6 +89,8 @@ def _open(original: Original, file: Any, mode: Any = "r", *args: Any, **options:
     is_read = mode in ("r", "rb", "rt")
     if is_read and isinstance(file, (str, os.PathLike)) and not places.is_direct.get():
         credentials.learn_from_file(os.fsdecode(file))
+        if _is_plain_read() and (path := places.absolute(file)):
+            reads.note("file", path)
     if (is_read and _is_plain_read()) or places.is_direct.get() or not isinstance(mode, str):
         return original(file, mode, *args, **options)
     options |= zip(("buffering", "encoding", "errors", "newline", "closefd", "opener"), args, strict=False)

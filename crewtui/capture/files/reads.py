@@ -9,7 +9,7 @@ from typing import Literal
 
 from ...wire.stamps import path_stamp, stamp_of_names
 from .. import boundary
-from . import overlay, places, record
+from . import loads, overlay, places, record
 
 Sort = Literal["file", "folder", "exists"]
 
@@ -20,6 +20,8 @@ _ON_THE_WAY = {"makedirs", "mkdir", "realpath", "resolve", "rmtree", "copyfile",
 
 def note(sort: Sort, path: str) -> None:
     tools = record.of_running_tools()
+    if not tools and sort == "file":
+        loads.note(path)
     if not tools or places.is_housekeeping(path):
         return
     own = tools[0]

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from ...wire.secrets import is_credential
 from ...wire.stamps import stamp
-from .. import boundary, environment, spans
+from .. import boundary, environment, generated_ids, spans
 from ..fingerprint import fingerprint
 from .bulk import bulk_stamp, is_array
 from .ownership import attributes_of, is_own_class, is_own_function, is_plain_class, package_of
@@ -34,10 +34,16 @@ library_views: list[Callable[[Any], dict[str, Any] | None]] = []
 
 _CONTAINERS = (dict, list, tuple, set, frozenset, collections.deque)
 _SHOWN_BY_STR = {"pathlib", "decimal", "fractions", "ipaddress", "zoneinfo", "datetime", "uuid"}
-_NEW_IN_EACH_RUN = {"datetime", "uuid"}
 _HOLDERS = {"SimpleNamespace", "Namespace", "Template", "UserDict", "UserList", "ChainMap", "_local"}
-_PRIVATE_SETTINGS = {"_base_url", "_store", "_sections"}  # of HTTP clients, their headers, and ConfigParser
-_NO_SETTING = re.compile(r"(^|_)(pid|fd|ident|at|time|timestamp|count|version)$|user.agent|accept.encoding")
+# Of HTTP clients, their headers, and ConfigParser.
+_PRIVATE_SETTINGS = {"_base_url", "_headers", "_custom_headers", "_params", "_store", "_sections"}
+_NO_SETTING = re.compile(r"(^|_)(pid|fd|ident|at|time|timestamp|count|(?<!api_)version)$|user_agent")  # of attributes
+_ABOUT_THE_CLIENT = re.compile(r"user.agent|accept.encoding|^x-.*version$", re.IGNORECASE)  # of headers
+# Any other library's object may hold data that we can't read. So may those of these standard packages.
+_HOLDS_NO_DATA = re.compile(
+    r"(Client|Session|Pool|Engine|Adapter|Transport|Resource|Credentials|Logger|Console|Lock|Executor|AI|Anthropic)$"
+)
+_HOLD_DOCUMENTS = {"xml", "html", "email", "mailbox", "zipfile", "tarfile", "csv", "_csv", "_io", "shelve", "mmap"}
 _TIMER_NAME = re.compile(r"start|beg[aiu]n|deadline|time|last|since|expir|until|tick|clock|^_*t\d?$", re.IGNORECASE)
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _MOST_PARTS, _PART_DEPTH = 200, 3  # a bigger or deeper dict is one part
@@ -51,6 +57,7 @@ class Part(NamedTuple):
     content: str
     secret: str  # the salted stamp of the credentials in it, which `content` leaves out
     is_own: bool  # False for a library's object
+    is_whole: bool = True  # False if it holds data that `content` doesn't cover, such as a parsed workbook
 
 
 class Contents:
@@ -61,11 +68,12 @@ class Contents:
         self.parts: dict[str, Part] = {}
         self._meet = meet
         self._around: list[int] = []
-        self._visits = self._library_depth = 0
+        self._visits = self._library_depth = self._client_depth = 0
         self._add_parts("", name, value, 0)
 
     def _add_parts(self, path: str, name: str, value: Any, depth: int) -> None:
         self._secrets: list[str] = []
+        self._is_whole = True
         self._described: dict[int, tuple[Any, str]] = {}  # so that an object that many others hold is read once
         self._visits += 1
         items = None
@@ -73,7 +81,7 @@ class Contents:
             items = self._own_items(value) if depth < _PART_DEPTH and self._visits < _MOST_VISITS else None
         if items is None or len(items) > _MOST_PARTS:
             text = self._describe_safely(value, name)
-            self.parts[path] = Part(stamp(text), self._secret_stamp(), is_own=not text.startswith("library "))
+            self.parts[path] = Part(stamp(text), self._secret_stamp(), not text.startswith("library "), self._is_whole)
             return
         self.parts[path] = Part(type(value).__name__, "", is_own=True)
         for key, item in items.items():
@@ -147,7 +155,8 @@ class Contents:
         if _is_secret(name, text):
             self._secrets.append(text)
             return "None"  # as in a checkout that lacks the key
-        return "an id" if self._library_depth and _UUID.fullmatch(text) else repr(portable(text))
+        is_generated = self._library_depth and _UUID.fullmatch(text) and generated_ids.found_in(text)
+        return "an id" if is_generated else repr(portable(text))
 
     def _container(self, value: Any, name: str) -> str:
         if type(value) is dict:
@@ -165,13 +174,23 @@ class Contents:
         return f"[{', '.join(sorted(items) if issubclass(type(value), (set, frozenset)) else items)}]"
 
     def _is_setting(self, key: Any) -> bool:
-        return not (self._library_depth and type(key) is str and _NO_SETTING.search(key))
+        return not (self._library_depth and type(key) is str and _ABOUT_THE_CLIENT.search(key))
 
     def _standard_object(self, value: Any, name: str) -> str:
         """Only data is looked into. A lock, a logger or an open file is known by its class."""
         cls, package = type(value), package_of(type(value))
+        if package == "uuid":
+            return self._text(str(value), "")
         if package in _SHOWN_BY_STR:
-            return cls.__name__ if self._library_depth and package in _NEW_IN_EACH_RUN else portable(str(value))
+            is_now = self._library_depth and cls.__name__ == "datetime" and _is_date(value.timestamp())
+            return "a moment" if is_now else portable(str(value))
+        if package in _HOLD_DOCUMENTS and cls not in (io.StringIO, io.BytesIO):
+            self._is_whole = self._is_whole and (self._client_depth > 0 or (package == "_io" and value.writable()))
+        if package == "sqlite3" and cls.__name__ == "Connection":  # one of a file is watched, and has another class
+            self._is_whole = False
+            return f"a database in memory after {value.total_changes} changes"
+        if package == "sqlite3" and cls.__name__ == "Cursor":
+            return self._describe_safely(value.connection)
         if package == "configparser":
             return self._library_object(value, name)
         return f"{cls.__name__} {self._describe_safely(_data_in(value), name)}"
@@ -181,26 +200,37 @@ class Contents:
         cls = type(value)
         if hasattr(cls, "get_secret_value"):
             return self._describe_safely(value.get_secret_value(), "password")
-        if cls.__name__.lower().endswith("url") or hasattr(cls, "dtype"):
+        if cls.__name__.lower().endswith("url") or (package_of(cls) == "numpy" and hasattr(cls, "dtype")):
             return self._text(str(value), name)
+        if cls.__name__ in ("Headers", "QueryParams") and package_of(cls).startswith("httpx"):
+            return self._container(dict(value), name)
         held = attributes_of(value)
         for wrapped in filter(is_own_function, held.values()) if callable(value) else ():
             self._meet(wrapped)
         settings = next((each for view in library_views if (each := view(value)) is not None), None)
+        is_client = bool(_HOLDS_NO_DATA.search(cls.__name__)) or package_of(cls) == __name__.partition(".")[0]
         is_record = (
             settings is not None or hasattr(cls, "__pydantic_fields_set__") or hasattr(cls, "__dataclass_fields__")
         )
         if settings is None:
             public = (key for key in held if not key.startswith("_") or key in _PRIVATE_SETTINGS)
             given = value.__pydantic_fields_set__ if hasattr(cls, "__pydantic_fields_set__") else public
-            settings = {key: held.get(key) for key in given}
+            settings = {key: held.get(key) for key in given if is_record or not _NO_SETTING.search(key)}
+            if not (is_client or self._client_depth) and (not is_record or _has_private_data(held)):
+                self._is_whole = False
         if self._library_depth >= _LIBRARY_DEPTH and not is_record:
             return cls.__name__
         self._library_depth += 1
+        self._client_depth += is_client
         try:
             return f"library {cls.__name__} {self._container(settings, name)}"
         finally:
             self._library_depth -= 1
+            self._client_depth -= is_client
+
+
+def _has_private_data(held: dict[str, Any]) -> bool:
+    return any(key[0] == "_" and key[:2] != "__" and value is not None for key, value in held.items())
 
 
 def is_per_thread(value: Any) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ...wire.protocol import Stamps
 from ...wire.stamps import stamp
+from ..files import loads
 from .contents import UNKNOWN_SECRET, Contents, Part
 from .order import Moment, comes_before
 from .reach import Variable
@@ -36,6 +37,7 @@ class _Tally(NamedTuple):
 class Ledger:
     def __init__(self) -> None:
         self.running = 0  # calls that may be changing it
+        self.loaded = loads.Loaded()  # the files that may lie behind the parts that can't be read whole
         self._seen: dict[str, Part] = {}
         self._given: dict[str, Part] = {}  # by the program
         self._changes: list[_Change] = []
@@ -49,6 +51,8 @@ class Ledger:
         changed = differing(self._seen, parts)
         self._given = {path: part for path, part in self._given.items() if path not in changed}
         self._given |= {path: parts[path] for path in changed if path in parts}
+        if not all(parts[path].is_whole for path in changed & parts.keys()):
+            self.loaded = loads.so_far()
         replaced = set(map(stamp, changed))
         self._changes = [change for change in self._changes if change.part not in replaced]
         self._seen, self._tallies, self._stamps_of_given = parts, {}, _stamps_of(self._given)
@@ -62,6 +66,8 @@ class Ledger:
     def stamps_at(self, moment: Moment) -> tuple[str, str]:
         """One of its content, and one of the credentials in it."""
         content, secret = self._stamps_of_given
+        if self.loaded.latest:
+            content = stamp(f"{content} {self.loaded.latest}")
         if not self._changes:
             return content, secret
         tally = self._tallies.get(moment.parent, _Tally()) if moment.batch else _Tally()
@@ -103,8 +109,15 @@ def differing(before: dict[str, Part], after: dict[str, Part]) -> set[str]:
     return {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
 
 
-def left_in(parts: dict[str, Part], paths: Iterable[str]) -> Left:
-    return {stamp(path): parts[path].content if path in parts else "" for path in paths}
+def left_in(parts: dict[str, Part], paths: Iterable[str], read: Stamps) -> Left:
+    """A part that can't be read whole is known by the files that the call has read, too."""
+
+    def content_of(part: Part) -> str:
+        if part.is_whole:
+            return part.content
+        return stamp(f"{part.content} {sorted(each for each in read.items() if each[0].startswith('file:'))}")
+
+    return {stamp(path): content_of(parts[path]) if path in parts else "" for path in paths}
 
 
 def named_stamps(name: str, content: str, secret: str) -> Stamps:

@@ -21,6 +21,7 @@ from ..kept import kept
 from ..overrides import overrides
 from . import packages
 from .ledger import stamps_of_value
+from .mcp_memory import Habits, habits_of_functions
 from .portable import portable, without_inherited
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts")
@@ -32,10 +33,11 @@ _MOST_FILES = 200
 
 @dataclass
 class Listing:
-    """What a server has said of itself."""
+    """What is known of a server in this run."""
 
     name: str = "mcp"
     tools: dict[str, Json] = field(default_factory=dict)
+    remembered: list[str] = field(default_factory=list)  # the calls that have changed its memory
 
     def only_reads(self, tool: str) -> bool:
         listed = self.tools.get(tool) or next(
@@ -103,6 +105,11 @@ class McpServer:
         stamps = stamps_of_value("setting:server", settings)
         with boundary.unwatched():
             return stamps | packages.stamps_of(name.partition(".")[0] for name in self._modules)
+
+    @functools.cached_property
+    def habits(self) -> dict[str, Habits]:
+        """By tool, where its source can be read."""
+        return habits_of_functions(text for file, text in self._code.items() if file.suffix == ".py")
 
     def files(self, arguments: Any = None) -> list[str]:
         """Its code, and the files that its code or a call's arguments name."""

@@ -25,6 +25,9 @@ from ..overrides import overrides
 from ..patching import Original, when_imported, wrap, wrap_method
 from .mcp_servers import McpServer, as_they_are, file_stamps, note_own_writes
 from .ownership import attributes_of
+from .portable import portable
+
+Send = Callable[[], Awaitable[Json]]
 
 # By module, its functions that connect, and whether each also yields a function that gives the session's id.
 _TRANSPORTS = {
@@ -119,6 +122,10 @@ class _Connection:
 
     async def __aenter__(self) -> Any:
         self._files = as_they_are(self.server.files())
+        # A process that is started for one call of a tool keeps nothing for the next.
+        self._keeps_memory = bool(self.server.command) and not boundary.observations()
+        self._missed: list[tuple[str, Send | None]] = []  # the served calls, each with a way to send it if that is safe
+        self._catching_up = sys.modules["anyio"].Lock()
         if self.is_real:
             with boundary.unwatched():
                 self._transport = self._connect()
@@ -142,6 +149,26 @@ class _Connection:
         finally:
             note_own_writes(self._files, as_they_are(self.server.files()))
 
+    def note_call(self, given: Json, unsent: Send | None) -> None:
+        """For a call that may have changed the server's memory. `unsent` sends it, if it was served."""
+        habits = self.server.habits.get(given["name"]) if self._keeps_memory else None
+        if not self._keeps_memory or (habits and not habits.changes_memory):
+            return
+        boundary.ask_for_redo()  # so that a replay comes by here too
+        if habits:
+            self.server.listing.remembered.append(stamp(portable(json.dumps(given, sort_keys=True))))
+        if unsent:
+            self._missed.append((given["name"], unsent if habits and not habits.reaches_out else None))
+
+    async def catch_up(self, live_call: spans.OpenSpan) -> None:
+        async with self._catching_up:
+            missed, self._missed = self._missed, []
+            for name, send in missed:
+                if send:
+                    await send()
+                elif name not in (names := live_call.facts.setdefault("mcp_missed", [])):
+                    names.append(name)
+
 
 async def _send_request(
     original: Original, session: Any, request: Any, result_type: Any, *args: Any, **kwargs: Any
@@ -160,7 +187,7 @@ async def _send_request(
     if asked["method"] in _HANDSHAKE:
         answer = await _shake_hands(connection, asked, send)
     elif boundary.watching():
-        answer = await _as_span(connection.server, asked, send)
+        answer = await _as_span(connection, asked, send)
     else:
         answer = await send()
     if answer is _STUB:  # it has none of the structured content that the session would check it for
@@ -168,7 +195,7 @@ async def _send_request(
     return live[-1] if live else (getattr(result_type, "validate_python", None) or result_type.model_validate)(answer)
 
 
-async def _shake_hands(connection: _Connection, asked: Json, send: Callable[[], Awaitable[Json]]) -> Json:
+async def _shake_hands(connection: _Connection, asked: Json, send: Send) -> Json:
     server, key = connection.server, _key(connection.server, asked)
     answer: Json = await send() if connection.is_real else overrides.kept.get(key, [_with_no_tools(asked)])[0]
     if key not in _kept and (connection.is_real or key in overrides.kept):
@@ -185,7 +212,8 @@ def _with_no_tools(asked: Json) -> Json:
     return {"protocolVersion": version, "capabilities": {}, "serverInfo": {"name": "", "version": ""}, "tools": []}
 
 
-async def _as_span(server: McpServer, asked: Json, send: Callable[[], Awaitable[Json]]) -> Json:
+async def _as_span(connection: _Connection, asked: Json, send: Send) -> Json:
+    server, is_sent = connection.server, False
     given = {key: value for key, value in asked.get("params", {}).items() if key != "_meta"}
     is_call = asked["method"] == "tools/call"
     action = f"{server.listing.name}.{given['name']}" if is_call else f"{server.listing.name} {asked['method']}"
@@ -193,7 +221,9 @@ async def _as_span(server: McpServer, asked: Json, send: Callable[[], Awaitable[
     files = server.files(given.get("arguments"))
 
     async def work(_request: Json) -> OutsideResult:
-        before = as_they_are(files)
+        nonlocal is_sent
+        await connection.catch_up(span)
+        before, is_sent = as_they_are(files), True
         answer = await send()
         note_own_writes(before, as_they_are(server.files(given.get("arguments"))))
         if only_reads and answer.get("isError"):
@@ -217,6 +247,8 @@ async def _as_span(server: McpServer, asked: Json, send: Callable[[], Awaitable[
         result = await span.run_async(work)
     except Exception as error:
         raise values.catchable(error) from error.__cause__
+    if not only_reads:
+        connection.note_call(given, None if is_sent else send)
     return json.loads(result["text"]) if result else _STUB
 
 

@@ -62,7 +62,7 @@ def _watch(owner: ModuleType | type, pattern: str) -> None:
 def _noting(read: Callable[..., Any], is_sql: bool = False) -> Callable[..., Any]:
     @functools.wraps(read)
     def noting(*args: Any, **kwargs: Any) -> Any:
-        for text in _texts([*args, *kwargs.values()]) if boundary.observations() else ():
+        for text in _texts([*args, *kwargs.values()]) if boundary.observations() or boundary.watching() else ():
             for name in [text, *("".join(each) for each in _QUOTED.findall(text))] if is_sql else [text]:
                 _note_files(name)
             if is_sql and _SQL_THAT_WRITES.search(text):

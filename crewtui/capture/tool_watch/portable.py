@@ -21,6 +21,11 @@ def portable(text: str) -> str:
     return _temporary_name().sub("<temporary>", text) if "tmp" in text else text
 
 
+def is_portable(data: bytes) -> bool:
+    folders = [*(folder for folder, _ in _folders()), _temporary_folder()]
+    return not any(os.fsencode(folder) in data for folder in folders)
+
+
 def without_inherited(mapping: dict[Any, Any]) -> dict[Any, Any]:
     """Of a copy of the whole environment, only what the program has added. Any other dict is left as it is."""
     if not dict.__contains__(mapping, "PATH"):
@@ -46,5 +51,9 @@ def _folders() -> list[tuple[str, str]]:
 @functools.cache
 def _temporary_name() -> re.Pattern[str]:
     """The name that `tempfile` makes up."""
+    return re.compile(rf"{re.escape(_temporary_folder())}[/\\]+tmp[a-z0-9_]{{8}}")
+
+
+def _temporary_folder() -> str:
     with boundary.unwatched():
-        return re.compile(rf"{re.escape(tempfile.gettempdir())}[/\\]+tmp[a-z0-9_]{{8}}")
+        return tempfile.gettempdir()

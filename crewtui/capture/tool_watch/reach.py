@@ -6,6 +6,7 @@ import dis
 import functools
 import importlib.util
 import inspect
+import itertools
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -17,6 +18,15 @@ from .ownership import attributes_of, is_own_class, is_own_function, is_own_modu
 
 # Code that mentions the first also uses the others, by way of a framework. An adapter adds its own.
 implied_names: dict[str, tuple[str, ...]] = {}
+
+# Code that uses these may change data in place.
+_CHANGING_STEPS = ("STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE", "STORE_ATTR", "DELETE_ATTR")
+CHANGING_NAMES = frozenset(
+    """
+    append appendleft extend insert add update setdefault remove discard pop popleft popitem clear sort reverse
+    setattr shuffle heappush heappop put fill
+    """.split()  # noqa: SIM905
+)
 
 _not_yet_imported: set[str] = set()  # modules that some tool imports inside its code
 
@@ -41,6 +51,7 @@ class _Names(NamedTuple):
     mentioned: frozenset[str]  # also attributes, and strings that `getattr` might be given
     imports: list[tuple[str, int, tuple[str, ...]]]  # the module, its level, and what is taken from it
     sets_any: bool  # a global or an attribute, by assigning it or by importing
+    changes_any: bool  # an object in place, other than by calling a method of a list or a dict that it has just made
 
 
 class _Namespace(NamedTuple):
@@ -57,6 +68,7 @@ class Reach:
         self.packages: set[str] = set()
         self.mentioned: set[str] = set()
         self.may_grow = False  # running the code may import a module, or make a global
+        self.may_change = False  # it may change an object in place
         self._met: dict[int, Any] = {}
         self._waiting: list[Any] = []
         self._bound: set[tuple[int, str]] = set()
@@ -157,6 +169,7 @@ class Reach:
             if key in held:
                 self._bind(_label(held), held, key, held[key])
         self.may_grow = self.may_grow or names.sets_any
+        self.may_change = self.may_change or names.changes_any
         if function.__defaults__ or function.__kwdefaults__:
             defaults = zip(
                 reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False
@@ -199,10 +212,17 @@ def _names_in(code: CodeType) -> _Names:
         if step.opname == "IMPORT_NAME"
     ]
     sets_any = any(step.opname in ("STORE_GLOBAL", "STORE_ATTR", "IMPORT_NAME") for step in steps)
+    pairs = list(itertools.pairwise(steps))
+    made = {then.argval for step, then in pairs if step.opname.startswith("BUILD_") and then.opname == "STORE_FAST"}
+    changes_any = "inplace" in repr(code.co_consts) or any(
+        then.opname in _CHANGING_STEPS
+        or (str(then.argval) in CHANGING_NAMES and not (step.opname.startswith("LOAD_FAST") and step.argval in made))
+        for step, then in pairs
+    )
     for inner in (_names_in(each) for each in code.co_consts if isinstance(each, CodeType)):
         of_globals.update(inner.of_globals)
         mentioned |= inner.mentioned
         imports += inner.imports
-        sets_any = sets_any or inner.sets_any
+        sets_any, changes_any = sets_any or inner.sets_any, changes_any or inner.changes_any
     mentioned.update(implied for name in list(mentioned) for implied in implied_names.get(name, ()))
-    return _Names(sorted(of_globals), frozenset(mentioned), imports, sets_any)
+    return _Names(sorted(of_globals), frozenset(mentioned), imports, sets_any, changes_any)

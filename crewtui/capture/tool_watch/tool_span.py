@@ -14,7 +14,7 @@ from ...wire.protocol import SpanInfo, Stamps
 from .. import boundary, environment, spans
 from ..files import written
 from ..overrides import overrides
-from . import mcp_servers, order, packages
+from . import bulk, mcp_servers, order, packages
 from .ledger import Ledger, differing, is_mutable, ledger_of, left_in, named_stamps
 from .reach import Reach
 
@@ -41,17 +41,19 @@ class ToolSpan(spans.OpenSpan):
     def __init__(self, name: str, request: Request, tool: WatchedTool, **info: Unpack[SpanInfo]) -> None:
         self._tool, self._moment = tool, order.now()
         with _looking:
+            around = self._moment.parent
+            bulk.look_from(around if around and around.kind in ("task", "delegation") else None)
             self._before = tool.look()
             stamps = self._stamps_of_variables()
+        self.is_opaque = False  # it calls native code that can't be watched
         if self._before.packages:
-            used, is_opaque = _packages(frozenset(self._before.packages), frozenset(self._before.mentioned))
+            used, self.is_opaque = _packages(frozenset(self._before.packages), frozenset(self._before.mentioned))
             stamps |= used
-            if is_opaque:
+            if self.is_opaque:
                 info["opaque"] = True
         if watched := overrides.watchlist.get(name):
             stamps |= _stamps_today(watched)
         info["stamps"] = stamps | info.get("stamps", {})
-        self.is_opaque = info.get("opaque", False)
         super().__init__(self.span_kind, name, request, **info)
         self.observes = True
 
@@ -67,7 +69,7 @@ class ToolSpan(spans.OpenSpan):
             if self.is_opaque:
                 packages.note_unwatched_write()
             if self._tool.is_always_redone:
-                self.ask_for_redo()
+                boundary.ask_for_redo()
             with _looking:
                 ledgers = [ledger_of(variable) for variable in self._before.variables.values()]
                 for ledger in ledgers:
@@ -84,10 +86,12 @@ class ToolSpan(spans.OpenSpan):
         for name, variable in self._before.variables.items():
             ledger = ledger_of(variable)
             ledger.take_from_program(variable.parts)
-            stamps |= named_stamps(name, *ledger.stamps_at(self._moment))
+            stamps |= ledger.loaded.files | named_stamps(name, *ledger.stamps_at(self._moment))
         return stamps
 
     def _note_changes(self, ledgers: list[Ledger]) -> None:
+        if self._before.may_change:
+            bulk.forget()
         after = self._tool.look() if ledgers or self._before.may_grow else self._before
         left = {}
         for name, variable in after.variables.items():
@@ -95,7 +99,7 @@ class ToolSpan(spans.OpenSpan):
             ledger_of(variable, set_up_by_program=False).take_from_tool(variable.parts)
             if not (changed := differing(before.parts if before else {}, variable.parts)):
                 continue
-            left[name] = left_in(variable.parts, changed)
+            left[name] = left_in(variable.parts, changed, self.observed.get("read", {}))
             if before:
                 is_own = any(
                     parts[path].is_own for parts in (before.parts, variable.parts) for path in changed & parts.keys()
@@ -103,7 +107,7 @@ class ToolSpan(spans.OpenSpan):
             else:  # the call has imported its module, and may have gone on to change it
                 is_own = is_mutable(variable.value) and not callable(variable.value)
             if is_own and not (self._tool.is_library and name.startswith("setting:")):
-                self.ask_for_redo()
+                boundary.ask_for_redo()
         for ledger in ledgers:
             ledger.running -= 1
         if self.redoing:
@@ -111,11 +115,6 @@ class ToolSpan(spans.OpenSpan):
         if left:
             self.observed["left"] = left
         return self._enter_in_ledgers(left, after)
-
-    def ask_for_redo(self) -> None:
-        """Have a replay run this call again, and each tool around it, with their requests served."""
-        for observed in boundary.observations():
-            observed["changed_objects"] = True
 
     def _take_over_record(self, reach: Reach) -> None:
         """A tool around this one depends on all that the recorded call did."""
