@@ -6,7 +6,9 @@ Each turn of an agent loop then adds only its new messages, however long the con
 
 from __future__ import annotations
 
+import itertools
 import json
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -31,23 +33,25 @@ _REACHABLE = """WITH RECURSIVE reachable(hash) AS (
 class Values:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.scrub: Callable[[Any], Any] = lambda data: data  # an edit may have a key typed into it
+        self.scrub: Callable[[Any], Any] = lambda data: data  # hides the secrets in what no child has sent
+        self._last_chain: tuple[list[Any], list[ValueRow]] = ([], [])  # the next turn's chain begins with this one
         self._recent: dict[str, Any] = {}
         self.unsaved: dict[str, tuple[list[ValueRow], Any]] = {}  # by reference, its rows and the value
 
     def put(self, value: dict[str, Any]) -> str:
-        """A reference to the value. It is stored with the next span."""
-        value = self.scrub(value)
+        """A reference to the value, whose secrets must be hidden already. It is stored with the next span."""
         listed = next((key for key in ("messages", "context") if isinstance(value.get(key), list)), None)
         # Tool schemas repeat on every turn too, so they head the chain.
         items = [value.get("tools"), *value[listed]] if listed else []
         rest = {key: None if listed and key in (listed, "tools") else item for key, item in value.items()}
-        chain: list[ValueRow] = []
-        previous = None
-        for item in [*items, [listed, rest]]:
-            body = compact(item)
+        last_items, last_chain = self._last_chain
+        same = sum(1 for _ in itertools.takewhile(_is_same_item, zip(items, last_items, strict=False)))
+        chain = last_chain[:same]
+        for item in [*items[same:], [listed, rest]]:
+            previous, body = chain[-1][0] if chain else None, compact(item)
             chain.append((row_hash(previous, body), previous, body))
-            previous = chain[-1][0]
+        if listed:
+            self._last_chain = items, chain
         with self._database.lock:
             self.unsaved[chain[-1][0]] = chain, value
             self._remember(chain[-1][0], value)
@@ -102,6 +106,14 @@ class Values:
         self._recent[reference] = value
         if len(self._recent) > _CACHED_VALUES:
             del self._recent[next(iter(self._recent))]
+
+
+def _is_same_item(pair: tuple[Any, Any]) -> bool:
+    """Equality would take 1 for true, so it goes by identity. The list of tools is new in each request."""
+    one, other = pair
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(operator.is_, one, other))
+    return one is other
 
 
 def compact(value: Any) -> str:

@@ -21,7 +21,10 @@ _SECRETS_IN_REQUEST = "credential:in the request"
 
 
 class RunWriter:
-    """Each span goes through `enter`, `start` and `finish`, and the run ends with `end`."""
+    """Each span goes through `enter`, `start` and `finish`, and the run ends with `end`.
+
+    The secrets in the messages must be hidden already.
+    """
 
     def __init__(self, journal: Journal, run: Run, clock: Callable[[], float]) -> None:
         self.run = run
@@ -61,7 +64,7 @@ class RunWriter:
         return span
 
     def change_request(self, span: Span, changes: Json) -> None:
-        request = span.request | changes
+        request = span.request | self._journal.values.scrub(changes)
         span.info.pop("cached", None)  # that was said of the old request
         if span.traits.choice:
             span.name = one_line(request[span.traits.choice])
@@ -88,7 +91,7 @@ class RunWriter:
         """A container finishes again after an edit, since that may run its file and callbacks again."""
         first = span.exited is None
         if not message.get("same"):
-            self.set_outcome(span, cast(Json, message))
+            self._store_outcome(span, cast(Json, message))
         if "facts" in message:
             span.info["facts"] = span.info.get("facts", {}) | message["facts"]
         if first or span.traits.container:
@@ -105,6 +108,10 @@ class RunWriter:
             self.save(span, keep_run=span.kind == "task" or (span.failed and _is_worth_a_run(span)))
 
     def set_outcome(self, span: Span, outcome: Json) -> None:
+        """For one that a person typed or an earlier run recorded, which may hold a secret that is known only now."""
+        self._store_outcome(span, self._journal.values.scrub(outcome))
+
+    def _store_outcome(self, span: Span, outcome: Json) -> None:
         check_outcome(span.kind, outcome)
         stored: Json = {key: outcome[key] for key in ("result", "error", "observed") if key in outcome}
         span.detail.outcome = self._journal.values.put(stored)

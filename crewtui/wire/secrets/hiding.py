@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import json
 import threading
 from collections.abc import Iterable, Mapping
@@ -17,6 +19,7 @@ from .values import named_texts, secrets_of_credential, secrets_of_setting
 T = TypeVar("T")
 
 _REMEMBERED_CHARACTERS = 16_000_000
+_REPEATED_LISTS = ("messages", "tools")  # each turn of an agent's loop sends these again
 
 
 class Hidden(NamedTuple):
@@ -42,6 +45,7 @@ class Secrets:
         self._learnt: list[str] = []
         self._scrubbed: dict[str, tuple[str, int]] = {}  # with the number of forms that were known at the time
         self._scrubbed_characters = 0
+        self._last_lists: dict[object, tuple[int, list[Any], list[Any]]] = {}  # as `_scrubbed`, with the real items
         self.learn(dict(environment))
         self._learnt.clear()
         self._sources.clear()
@@ -186,11 +190,13 @@ class Secrets:
         if isinstance(data, str):
             if len(data) < SHORTEST:
                 return data
-            if isinstance(name, str) and len(name) < 64 and ":" not in name and is_credential_name(name):
+            if _labels_a_credential(name):
                 return self._with_marks(data, label=f'{name}: "')
             return self._scrub_once(data)
         if isinstance(data, dict):
             return {key if _is_field(key) else self._scrub(key): self._scrub(value, key) for key, value in data.items()}
+        if name in _REPEATED_LISTS and isinstance(data, list):
+            return self._scrub_repeated(name, data)
         if isinstance(data, (list, tuple)):
             return [self._scrub(item, _name_before(data, index)) for index, item in enumerate(data)]
         # A short number may be a count that happens to equal someone's password.
@@ -199,6 +205,17 @@ class Secrets:
             self._note_use([mark := self._number_mark(str(data))])
             return mark
         return data
+
+    def _scrub_repeated(self, name: object, items: list[Any]) -> list[Any]:
+        """The items that the last list of this name began with are not gone through again."""
+        known = len(self._known.forms)
+        checked, last, scrubbed = self._last_lists.get(name, (known, [], []))
+        pairs = zip(items, last if checked == known else (), strict=False)
+        same = sum(1 for _ in itertools.takewhile(lambda pair: isinstance(pair[0], dict) and pair[0] == pair[1], pairs))
+        rest = (self._scrub(items[index], _name_before(items, index)) for index in range(same, len(items)))
+        scrubbed = [*scrubbed[:same], *rest]
+        self._last_lists[name] = known, list(items), scrubbed
+        return list(scrubbed)
 
     def _with_marks(self, text: str, label: str = "") -> str:
         """`label` names the field that holds the text. Shapes see it as if it stood in front."""
@@ -224,15 +241,21 @@ class Secrets:
         return scrubbed
 
     def _forget_scrubbed(self) -> None:
-        self._scrubbed, self._scrubbed_characters = {}, 0
+        self._scrubbed, self._scrubbed_characters, self._last_lists = {}, 0, {}
 
     def _places(self, text: str) -> list[Place]:
         return [*shapes.places(text, self._plain), *self._known.places(text)]
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_field(key: object) -> bool:
     """The names of a message's own fields stay, even if someone's password is one of them."""
     return isinstance(key, str) and len(key) < 20 and key.islower() and key.replace("_", "").isalpha()
+
+
+@functools.lru_cache(maxsize=4096)
+def _labels_a_credential(name: object) -> bool:
+    return isinstance(name, str) and len(name) < 64 and ":" not in name and is_credential_name(name)
 
 
 def _name_before(items: Any, index: int) -> object:
