@@ -59,6 +59,9 @@ def test_a_credential_is_hidden_wherever_it_appears(name, value):
         ("PWD", "/some/folder"),
         ("OLDPWD", "/x9f/Qz81kkd"),
         ("MAX_TOKENS", "128417"),
+        ("JIRA_PROJECT_KEY", "SHOP2X"),
+        ("AUTH_EMAIL", "bob@shop.invalid"),
+        ("API_KEY_HEADER", "X-API-Key"),
         ("TOKEN_LIMIT", "100000"),
         ("S3_KEY", "reports/2026-q3.csv"),
         ("SORT_KEY", "published_date"),
@@ -138,6 +141,22 @@ def test_a_secret_is_found_by_its_shape(text):
 )
 def test_text_that_only_speaks_of_secrets_is_left(text):
     assert Secrets({}).scrub(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "curl -s -u bob:{} https://shop.invalid",
+        "mysqldump -uroot -p{} shop",
+        "sshpass -p {} ssh shop.invalid",
+        "CREATE USER bob WITH PASSWORD '{}'",
+        "<password>{}</password>",
+        "https://shop.invalid/file?sv=2020&sig={}",
+    ],
+)
+def test_a_password_is_found_in_a_command_but_not_in_its_manual(text):
+    assert bare(Secrets({}), text.format("MadeUp1717abcdefghijklmn")) == text.format("[redacted]")
+    assert all(bare(Secrets({}), text.format(word)) == text.format(word) for word in ("password", "$PASS_1"))
 
 
 def test_the_password_of_a_connection_string_is_not_taken_for_the_shells_folder():

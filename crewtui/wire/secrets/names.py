@@ -19,9 +19,10 @@ Sort = Literal["password", "credential", "perhaps", ""]
 # These are matched against a name's words, in lower case and with spaces between them.
 _NOT_SECRET = (
     r"\b(page|next|continuation|sync|cursor|pagination|max|min|stop|eos|bos|pad|per|request) token\b"
-    r"|\b(sort|order|group|partition|primary|foreign|row|cache|idempotency|object|public|issue|socket) key\b"
+    r"|\b(sort|order|group|partition|primary|foreign|row|cache|idempotency|object|public|issue|socket|project) key\b"
     r"|\b(file|path|dir|folder|name|user|username|type|mode|method|limit|count|length|size|budget|usage|ttl|expiry"
-    r"|timeout|prefix|field|env|var|host|port|domain|region|scopes?|provider|version|enabled|sock|rate|model)$"
+    r"|timeout|prefix|field|env|var|host|port|domain|region|scopes?|provider|version|enabled|sock|rate|model"
+    r"|email|symbol|(?<=key )header)$"
 )
 _SORTS: dict[Sort, str] = {
     "password": r"password|passwd|passphrase|\b((db|pg|smtp|mail|ssh)?(pass|pwd)|passcode|pw)$",

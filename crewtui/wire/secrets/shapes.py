@@ -33,10 +33,16 @@ _KEYS = {
 }
 # These name a secret without being part of it. It is the pattern's first group.
 _BREAK = r"(?:\s|\\{1,4}[nr]){1,40}"
+_PASSWORD = r"['\"]?((?![$<{%\[])(?=[^\s'\"<]{0,99}\d)[^\s'\"\\<]{6,99})"  # with a digit, unlike one in a manual
 _AFTER = {
     "PRIVATE KEY-----": rf"{_BREAK}((?:[\w+/=]{{16,}}{_BREAK})+(?:[\w+/=]{{1,15}}(?={_BREAK}-----))?)",
     "hooks.slack.com/": r"\w+/\w+/\w+/(\w{16,})",
     "/api/webhooks/": r"\d+/([\w-]{30,})",
+    "/IncomingWebhook/": r"(\w{32})",
+    "sig=": r"(?<=[?&]sig=)([\w%+/]{20,})",
+    "curl ": rf"(?:.{{0,200}}? )?(?:-u|--user) ['\"]?[^\s:]{{1,99}}:{_PASSWORD}",
+    "mysql": rf"\w{{0,5}} (?:.{{0,99}}? )?-p{_PASSWORD}",
+    **dict.fromkeys(["sshpass -p ", "PASSWORD '", "IDENTIFIED BY '", "<password>"], _PASSWORD),
     "/bot": r"\d{6,12}:([\w-]{30,})",
 }
 _USER_IN_ADDRESS = r"://([^\s/:\"'\\?#]{0,256})(?::([^\s/\"\\?]{1,256}))?@(?=[\w\[])"
