@@ -131,7 +131,8 @@ def test_an_edited_tool_never_yields_its_old_result(project, old, new):
     project.cli("run")
     project.take()
     project.replace("tools.py", old, new)
-    assert "its code has changed" in project.cli("replay", "--offline", code=3).err
+    reason = "tools.PREFIX, which it uses, has changed" if old == '"entry"' else "its code has changed"
+    assert reason in project.cli("replay", "--offline", code=3).err
     project.cli("replay")
     [result] = [span["result"] for span in project.json("show")["spans"] if span["kind"] == "tool"]
     assert project.take() == ["lookup x"] and result != "entry for x"
@@ -290,13 +291,13 @@ def test_a_second_fork_does_not_repeat_what_its_sibling_sent(project):
     assert project.take() == ["send Hello"]
 
 
-def notes_crew(project, **keys):
+def notes_crew(project):
     rules = [
         {"when": "the write step", "unless": "note stored", "tool_calls": [call("save", text="old")]},
         {"when": "the read step", "unless": "note says", "tool_calls": [call("load")]},
         *({"when": f"note says {word}", "text": f"It is {word}."} for word in ("old", "new")),
     ]
-    write_crew(project, [task("write", "w", **keys), task("read", "w", **keys), task("end", "w")], rules, [SAVE, LOAD])
+    write_crew(project, [task("write", "w"), task("read", "w"), task("end", "w")], rules, [SAVE, LOAD])
     project.write("note.txt", "old")
     project.cli("run")
     project.take()
@@ -311,13 +312,6 @@ def test_a_read_after_a_changed_write_sees_the_new_content_even_across_a_stop(pr
     assert project.take() == ["save new", "load"]
     project.replace("replies.yaml", "text: new", "text: old")
     assert "a later run has used it differently" in project.cli("replay", "1", code=3).err
-
-
-def test_a_parallel_write_is_not_before_a_read(project):
-    notes_crew(project, async_execution=True)
-    with Session.replay(tools="rerun") as session:
-        session.next().wait().resume().wait()
-    assert project.take() == ["save new"]
 
 
 def test_a_failed_tool_runs_again_once_env_has_changed(project):

@@ -140,6 +140,17 @@ def test_a_new_write_makes_later_reads_of_its_host_live(direct):
     assert direct.done == []
 
 
+def test_a_parallel_write_is_not_before_a_read(direct):
+    def program(text):
+        with direct.crew("write", "read", parallel=True):
+            direct.task("write", lambda: direct.http("POST", "shop/cart", text))
+            direct.task("read", lambda: direct.http("GET", "shop/cart"))
+
+    direct.run(lambda: program("tea"))
+    direct.replay(lambda: program("coffee"), tools="rerun")
+    assert direct.done == ["POST shop/cart coffee"]
+
+
 def test_a_persons_answer_is_served_only_if_all_before_it_is_unchanged(direct):
     def program(*drafts):
         return lambda: [*map(direct.model, drafts), direct.ask("Send?")]
