@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -88,21 +89,20 @@ def diff_task(name: str, old: Span | None, new: Span | None) -> TaskDiff:
 
 def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
     """In the second run's order, with a removed task after the one that it followed."""
-    before = {task.place: task for task in old.tasks}
-    places = {task.place for task in new.tasks}
+    before, after = _tasks_by_place(old), _tasks_by_place(new)
     removed: dict[str | None, list[TaskEntry]] = {}
     anchor = None
-    for task in old.tasks:
-        if task.place in places:
-            anchor = task.place
-        elif not _is_inside_tool(task):
+    for place, task in before.items():
+        if place in after:
+            anchor = place
+        elif not _tool_around(task):
             removed.setdefault(anchor, []).append(task)
     diffs = [diff_task(task.label, task.span, None) for task in removed.get(None, [])]
-    for task in new.tasks:
-        if task.place not in before and _is_inside_tool(task):
+    for place, task in after.items():
+        if place not in before and _tool_around(task):
             continue
-        diffs.append(diff_task(task.label, before[task.place].span if task.place in before else None, task.span))
-        diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(task.place, [])]
+        diffs.append(diff_task(task.label, before[place].span if place in before else None, task.span))
+        diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(place, [])]
     loose = [[span for span in run.spans if _is_loose(span)] for run in (old, new)]
     if first := _first_among(*loose):
         outside = TaskDiff("outside any task", first.old, first.new, first)
@@ -226,10 +226,21 @@ def _is_loose(span: Span) -> bool:
     return span.task is None and not span.traits.frame and all(each.traits.frame for each in span.ancestors())
 
 
-def _is_inside_tool(task: TaskEntry) -> bool:
+def _tasks_by_place(run: Run) -> dict[str, TaskEntry]:
+    """The tasks inside each tool are counted apart, so that their absence doesn't shift those of the same name."""
+    counts: Counter[str] = Counter()
+    tasks = {}
+    for task in run.tasks:
+        name = f"{tool.detail.key} {task.name}" if (tool := _tool_around(task)) else task.name
+        counts[name] += 1
+        tasks[f"{name}#{counts[name]}"] = task
+    return tasks
+
+
+def _tool_around(task: TaskEntry) -> Span | None:
     """A served tool has no spans inside it, so such a task may be missing from a run in which nothing changed."""
     span = task.span or task.crew
-    return bool(span and span.enclosing("tool"))
+    return span.enclosing("tool") if span else None
 
 
 def _slot(span: Span) -> str:

@@ -55,7 +55,7 @@ def report() -> str:
     return "".join(f"line {number} of the {os.environ['CITY']} report\n" for number in range(9000))
 
 
-helpers = crew(task("inner", f"Think of {os.environ['CITY']}."))
+helpers = crew(task("long", f"Think of {os.environ['CITY']}."))
 
 
 @tool("consult")
