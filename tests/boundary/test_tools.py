@@ -7,7 +7,7 @@ import types
 
 import pytest
 
-from crewtui.capture.tool_watch import bulk
+from crewtui.capture.tool_watch import bulk, mcp_servers
 from crewtui.capture.tool_watch.contents import Contents
 from crewtui.capture.tool_watch.mcp_memory import habits_of_functions
 
@@ -87,7 +87,8 @@ def native_reader(): return pyarrow.csv.read_csv(Path("data") / "rates.csv").to_
 
 HERE, LOG, LOCK, STARTED = Path(__file__).parent, logging.getLogger("shop"), threading.Lock(), time.monotonic()
 SCRATCH, ENVIRONMENT, CITIES = tempfile.mkdtemp(), {**os.environ, "MODE": "test"}, {"Hull", "Bath", "Ely", "Ayr"}
-def unrelated(): return len([HERE, LOG, LOCK, STARTED, SCRATCH, ENVIRONMENT, CITIES])
+ON_DISK = sqlite3.connect("shop.db", check_same_thread=False)
+def unrelated(): return len([ON_DISK, HERE, LOG, LOCK, STARTED, SCRATCH, ENVIRONMENT, CITIES])
 def plain(): return 1
 """
 
@@ -294,3 +295,13 @@ def erase(name): os.remove(name)
     habits = habits_of_functions([source])
     assert {name for name in habits if habits[name] == (True, False)} == {"put", "add"}
     assert {name for name in habits if not habits[name].changes_memory} == {"count", "erase"}
+
+
+def test_an_mcp_server_depends_on_the_folders_and_files_that_it_is_told_of(project, monkeypatch):
+    monkeypatch.setattr(mcp_servers, "project_folder", lambda: project.folder)
+    project.write("shop.py", 'DATA, DB = Path(__file__).parent / "data", os.environ["DB"]')
+    for name in ("data/tea.json", "stock.db", "docs/a.md", "other/b.md"):
+        project.write(name, "")
+    server = mcp_servers.McpServer(["python", "shop.py"], "", {"DB": "stock.db"}, project.folder)
+    names = [name.rpartition("/")[2] for name in server.files({"path": "docs"})]
+    assert names == ["shop.py", "docs", "stock.db", "tea.json", "a.md"]

@@ -18,6 +18,7 @@ from ..network import bodies
 from ..network.exchange import Arriving, AsyncArriving
 
 _LAST_EVENT = re.compile(rb'data: ?\[DONE]|"(message_stop|response\.completed)"|"done": ?true')
+_CHUNKED = ("Transfer-Encoding", "chunked")  # or urllib3 would wait until it has filled a buffer
 
 
 def is_stream(response: Arriving | AsyncArriving) -> bool:
@@ -39,7 +40,7 @@ def passed_on(response: Arriving, ending: bodies.Ending) -> Arriving:
     with boundary.unwatched():
         ahead = bodies.recorded(response, ending, largest=math.inf)
     atexit.register(close)
-    return replace(ahead, chunks=chunks(), close=close)
+    return replace(ahead, headers=[*ahead.headers, _CHUNKED], chunks=chunks(), close=close)
 
 
 async def apassed_on(response: AsyncArriving, ending: bodies.Ending) -> AsyncArriving:
@@ -56,4 +57,4 @@ async def apassed_on(response: AsyncArriving, ending: bodies.Ending) -> AsyncArr
 
     with boundary.unwatched():
         ahead = await bodies.arecorded(response, ending, largest=math.inf)
-    return replace(ahead, chunks=chunks(), close=close)
+    return replace(ahead, headers=[*ahead.headers, _CHUNKED], chunks=chunks(), close=close)

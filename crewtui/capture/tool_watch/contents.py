@@ -186,7 +186,7 @@ class Contents:
             return "a moment" if is_now else portable(str(value))
         if package in _HOLD_DOCUMENTS and cls not in (io.StringIO, io.BytesIO):
             self._is_whole = self._is_whole and (self._client_depth > 0 or (package == "_io" and value.writable()))
-        if package == "sqlite3" and cls.__name__ == "Connection":  # one of a file is watched, and has another class
+        if package == "sqlite3" and cls.__name__ == "Connection":  # one to a file is watched, and has a class of ours
             self._is_whole = False
             return f"a database in memory after {value.total_changes} changes"
         if package == "sqlite3" and cls.__name__ == "Cursor":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -112,16 +113,20 @@ class McpServer:
         return habits_of_functions(text for file, text in self._code.items() if file.suffix == ".py")
 
     def files(self, arguments: Any = None) -> list[str]:
-        """Its code, and the files that its code or a call's arguments name."""
+        """Its code, and the files and folders that its code, its variables or a call's arguments name."""
         if not self.command:
             return []
         given = [each for each in (arguments.values() if isinstance(arguments, dict) else ()) if isinstance(each, str)]
+        variables = [
+            str(self.options[name]) for name in self._names_in_its_code - _FROM_THE_SHELL if name in self.options
+        ]
+        names = [*self._names_in_its_code, *variables, *given]
         with boundary.unwatched():
-            data = _existing(
-                [*self._names_in_its_code, *given], [*self._folders, *(file.parent for file in self._code)]
-            )
-        files = [*self._code, *sorted(file for file in data if file.suffix != ".log")]
-        return [project_path(str(file)) for file in files[:_MOST_FILES]]
+            places = [*self._folders, *(file.parent for file in self._code)]
+            inside = {file for folder in _own_folders(names, places) for file in _files_in(folder)}
+            data = [*sorted(_own_folders(given, places)), *sorted(_existing(names, places)), *sorted(inside)]
+        files = dict.fromkeys([*self._code, *(file for file in data if file.suffix != ".log")])
+        return [project_path(str(file)) for file in itertools.islice(files, _MOST_FILES)]
 
     @functools.cached_property
     def _secrets(self) -> list[str]:
@@ -174,7 +179,8 @@ def file_stamps(names: Iterable[str]) -> Stamps:
 
 def as_they_are(names: Iterable[str]) -> Stamps:
     with boundary.unwatched():
-        return {name: path_stamp("file", project_folder() / name) for name in names}
+        paths = {name: project_folder() / name for name in names}
+        return {name: path_stamp("folder" if path.is_dir() else "file", path) for name, path in paths.items()}
 
 
 def note_own_writes(before: Stamps, after: Stamps) -> None:
@@ -209,3 +215,20 @@ def _imports_in(source: str) -> Iterator[str]:
 def _existing(names: Iterable[str], folders: list[Path]) -> set[Path]:
     paths = {os.path.normpath(folder / name) for name in names for folder in set(folders)}
     return {Path(path) for path in paths if os.path.isfile(path)}  # noqa: PTH113  (it takes any text without raising)
+
+
+def _own_folders(names: Iterable[str], places: list[Path]) -> set[Path]:
+    """Those inside the project, other than the project itself."""
+    paths = {Path(os.path.normpath(place / name)) for name in names if name.strip("./ ") for place in set(places)}
+    return {path for path in paths if os.path.isdir(path) and project_folder() in path.parents}  # noqa: PTH112
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Its data. The code that the server uses is found by its imports."""
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__", "node_modules")))
+        found += (Path(parent, name) for name in sorted(names) if name[0] != "." and not name.endswith(_SOURCES))
+        if len(found) >= _MOST_FILES:
+            break
+    return found[:_MOST_FILES]
