@@ -9,7 +9,7 @@ import pytest
 
 from crewtui import Agent, ConditionalTask, Crew
 from crewtui.debugger.breakpoints import Breakpoint
-from crewtui.tui.keys import ACTIONS, key_labels
+from crewtui.tui.key_bindings import ACTIONS, key_labels
 from crewtui.tui.settings import Settings
 
 from .support.project import COMMAND, ROOT

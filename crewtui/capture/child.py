@@ -17,7 +17,6 @@ from ..wire.errors import Refusal, describe_error
 from ..wire.project_files import is_project_file, pin_project_folder, project_folder, project_path
 from ..wire.protocol import Json, Start, Warm
 from . import human, spans, watchers
-from .human import ask_human as ask_human
 from .link import Channel
 from .overrides import overrides
 

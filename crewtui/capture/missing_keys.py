@@ -9,7 +9,7 @@ import os
 import re
 
 from ..wire.secrets import is_credential
-from ..wire.secrets.marks import LOST_SECRET, PLACEHOLDER
+from ..wire.secrets.marks import LOST_SECRET, PLACEHOLDER_PREFIX
 from ..wire.secrets.names import sort_of
 from ..wire.secrets.values import forms_of, secrets_of_setting
 from . import spans
@@ -42,11 +42,11 @@ def install() -> None:
             and sort_of(name)
             and re.fullmatch(_TEMPLATE, template)
         ):
-            placeholders[name] = value = template.replace("{}", PLACEHOLDER + name)
+            placeholders[name] = value = template.replace("{}", PLACEHOLDER_PREFIX + name)
             # Not through `putenv`, so that a subprocess doesn't inherit it.
             os.environ._data[os.environ.encodekey(name)] = os.environ.encodevalue(value)  # type: ignore[attr-defined]
-            _names.update(dict.fromkeys(forms_of(PLACEHOLDER + name), name))
-            spans.hide(PLACEHOLDER + name)
+            _names.update(dict.fromkeys(forms_of(PLACEHOLDER_PREFIX + name), name))
+            spans.hide(PLACEHOLDER_PREFIX + name)
 
 
 def remember(name: str, value: str) -> None:

@@ -10,7 +10,7 @@ from ..wire.names import plain_name
 from .check import CREWAI_KEYS
 from .config_pair import METHOD_KEYS, ignored_key, section_path
 from .crew_class import Config, CrewClass
-from .crew_forms import REQUIRED_KEYS, not_a_mapping
+from .crew_parts import REQUIRED_KEYS, not_a_mapping
 from .crew_paths import ConfigPair
 from .problems import CrewError, Problem, shown_path, suggest
 from .yaml_file import YamlFile

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .crew_forms import REQUIRED_KEYS
+from .crew_parts import REQUIRED_KEYS
 from .json_file import JsonFile
 from .problems import CrewError, KeyPath, Problem, suggest
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 
-from .crew_forms import REQUIRED_KEYS, Entry
+from .crew_parts import REQUIRED_KEYS, CrewPart
 from .crewai_keys import LACKING, is_switched_off
 from .problems import KeyPath, suggest
 from .yaml_file import YamlFile
@@ -36,7 +36,7 @@ def ignored_key(kind: str, key: str, known: Collection[str]) -> str:
     return f"CrewAI has no {kind} key `{key}`, and ignores it.{hint}"
 
 
-def complete(agents: list[Entry], tasks: list[Entry], known: Mapping[str, Collection[str]]) -> list[Entry]:
+def complete(agents: list[CrewPart], tasks: list[CrewPart], known: Mapping[str, Collection[str]]) -> list[CrewPart]:
     """Change the entries so that they run. Returns the tasks in their running order."""
     for entry in [*agents, *tasks]:
         _leave_out_unusable(entry, known[entry.kind])
@@ -51,7 +51,7 @@ def complete(agents: list[Entry], tasks: list[Entry], known: Mapping[str, Collec
     return _context_first(tasks)
 
 
-def _leave_out_unusable(entry: Entry, known: Collection[str]) -> None:
+def _leave_out_unusable(entry: CrewPart, known: Collection[str]) -> None:
     for key, value in list(entry.fields.items()):
         items = value if isinstance(value, list) else [value]
         if key in METHOD_KEYS and any(isinstance(item, str) for item in items):
@@ -67,7 +67,7 @@ def _leave_out_unusable(entry: Entry, known: Collection[str]) -> None:
             entry.report(key, cause, warning=True)
 
 
-def _likeliest_agent(index: int, tasks: list[Entry], agents: list[Entry]) -> Entry:
+def _likeliest_agent(index: int, tasks: list[CrewPart], agents: list[CrewPart]) -> CrewPart:
     """By the words in their names, and then by their order. If there are enough agents, each gets one task."""
     busy = {task.fields.get("agent") for task in tasks} if len(agents) >= len(tasks) else set()
 
@@ -78,13 +78,13 @@ def _likeliest_agent(index: int, tasks: list[Entry], agents: list[Entry]) -> Ent
     return agents[max(range(len(agents)), key=fitness)]
 
 
-def _stems(entry: Entry) -> set[str]:
+def _stems(entry: CrewPart) -> set[str]:
     return {word[:_STEM_LENGTH] for word in re.findall(r"[^\W_]{3,}", (entry.name or "").lower())}
 
 
-def _context_first(tasks: list[Entry]) -> list[Entry]:
+def _context_first(tasks: list[CrewPart]) -> list[CrewPart]:
     """The Python code sets the order, so the file may list a task before one in its `context`."""
-    ordered: list[Entry] = []
+    ordered: list[CrewPart] = []
     waiting = list(tasks)
     while waiting:
         later = {task.name for task in waiting}

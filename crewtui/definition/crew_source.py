@@ -11,7 +11,7 @@ from typing import Any
 
 from ..wire.names import plain_name
 from . import config_pair
-from .crew_forms import Entry, read_section
+from .crew_parts import CrewPart, read_section
 from .crew_paths import crew_folder, pair_of
 from .problems import CrewError, Problem, suggest
 from .yaml_file import YamlFile
@@ -28,7 +28,7 @@ class CrewSource:
         self._problems: list[Problem] = []
         pair = pair_of(path)
         self.files = [YamlFile(each, last_key_wins=True) for each in pair] if pair else [YamlFile(path)]
-        self.crew = Entry("crew", self.files[1], None) if pair else _crew_entry(self.files[0])
+        self.crew = CrewPart("crew", self.files[1], None) if pair else _crew_entry(self.files[0])
         self.agents, self.tasks = (self._section(kind, is_pair=bool(pair)) for kind in ("agent", "task"))
         self._check_agent_names()
         self._resolve_agent(self.crew, "manager_agent")
@@ -40,7 +40,7 @@ class CrewSource:
             self.tasks = config_pair.complete(self.agents, self.tasks, known)
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[CrewPart]:
         return [self.crew, *self.agents, *self.tasks]
 
     @property
@@ -61,7 +61,7 @@ class CrewSource:
     def _all_problems(self) -> list[Problem]:
         return [*self._problems, *(problem for entry in self.entries for problem in entry.problems)]
 
-    def _section(self, kind: str, is_pair: bool) -> list[Entry]:
+    def _section(self, kind: str, is_pair: bool) -> list[CrewPart]:
         if is_pair:
             file = self.files[kind == "task"]
             return list(read_section(kind, file, config_pair.section_path(file, kind), self._problems))
@@ -76,7 +76,7 @@ class CrewSource:
                 agent.report("name", "an agent in a list needs a `name` of its own.")
             seen.add(agent.name)
 
-    def _resolve_agent(self, entry: Entry, key: str) -> None:
+    def _resolve_agent(self, entry: CrewPart, key: str) -> None:
         given = entry.fields.get(key)
         if given is None or (key == "manager_agent" and isinstance(given, dict) and "python" in given):
             return
@@ -90,7 +90,7 @@ class CrewSource:
         elif found[0].name != given:
             entry.respelled(key, f"`{key}: {found[0].name}`")
 
-    def _resolve_context(self, task: Entry) -> None:
+    def _resolve_context(self, task: CrewPart) -> None:
         if (listed := task.fields.get("context")) is None:
             return
         if len(listed) == 1 and "," in str(listed[0]) and not _named(listed[0], self.tasks):
@@ -109,14 +109,14 @@ def without(fields: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if key not in keys}
 
 
-def _crew_entry(file: YamlFile) -> Entry:
-    crew = Entry("crew", file, ()) if isinstance(file.data, dict) else None
+def _crew_entry(file: YamlFile) -> CrewPart:
+    crew = CrewPart("crew", file, ()) if isinstance(file.data, dict) else None
     if crew is None or not {"agents", "tasks"} & crew.fields.keys():
         raise CrewError(file.problem((), "this is not a crew: a crew file has `agents` and `tasks`."))
     return crew
 
 
-def _named(given: Any, entries: list[Entry], by_role: bool = False) -> list[Entry]:
+def _named(given: Any, entries: list[CrewPart], by_role: bool = False) -> list[CrewPart]:
     """The entries with exactly this name, or else those that have it apart from case, spacing and punctuation."""
     names = {entry: [entry.fields.get("role")] if by_role else [entry.key, entry.name] for entry in entries}
     for spelling in (str.strip, plain_name):
@@ -127,5 +127,5 @@ def _named(given: Any, entries: list[Entry], by_role: bool = False) -> list[Entr
     return []
 
 
-def _names(entries: list[Entry]) -> list[str]:
+def _names(entries: list[CrewPart]) -> list[str]:
     return [entry.name for entry in entries if entry.name]

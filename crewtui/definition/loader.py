@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from . import code
-from .crew_forms import Entry
+from .crew_parts import CrewPart
 from .crew_source import CrewSource, without
 from .crewai_keys import LACKING, USE_CREWAI, is_switched_off
 from .models import Agent, ConditionalTask, Crew, Task
@@ -74,7 +74,7 @@ class _Builder:
             self.problems.append(entry.problem(at, message))
         return crew
 
-    def _agent(self, entry: Entry) -> Agent:
+    def _agent(self, entry: CrewPart) -> Agent:
         if str(entry.fields.get("type") or "agent").lower() not in ("agent", "crewai.agent"):
             self._report(entry, "type", f"this `type` {USE_CREWAI}")
         if entry.fields.get("settings"):
@@ -93,7 +93,7 @@ class _Builder:
                 task.context = [named[name] for name in sources]
         return list(tasks.values())
 
-    def _task(self, entry: Entry) -> Task:
+    def _task(self, entry: CrewPart) -> Task:
         fields = {"name": entry.name} | without(entry.fields, "type", "context")
         if (name := fields.get("agent")) is not None:
             fields["agent"] = self._agent_named(name)
@@ -106,7 +106,7 @@ class _Builder:
             self._report(entry, "condition", "a `condition` needs `type: conditional` beside it.")
         return self._build(task_class or Task, entry, fields)
 
-    def _build(self, model: type[D], entry: Entry, given: dict[str, Any]) -> D:
+    def _build(self, model: type[D], entry: CrewPart, given: dict[str, Any]) -> D:
         """A valid object. Keys at fault are reported and left out, or filled with a stand-in if they are required."""
         fields, reported = {}, set()
         for key, value in given.items():
@@ -148,5 +148,5 @@ class _Builder:
         except ValueError as error:
             raise code.CodeError(f"{error}.") from None
 
-    def _report(self, entry: Entry, key: str, message: str) -> None:
+    def _report(self, entry: CrewPart, key: str, message: str) -> None:
         self.problems.append(entry.problem((key,), entry.subject + message))

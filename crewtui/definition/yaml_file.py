@@ -18,7 +18,7 @@ from .problems import CrewError, KeyPath, Problem, shown_path
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_VALUES = 500_000  # counting what aliases expand to
-MAX_DEPTH = 50
+MAX_NESTING = 50
 _INDENTED_WITH_NO_BREAK_SPACES = re.compile("^\N{NO-BREAK SPACE}".encode(), re.MULTILINE)
 _TAG = "tag:yaml.org,2002:"
 _BOOLEANS = {"true": True, "false": False}
@@ -160,16 +160,16 @@ class YamlFile:
         depth = 0
         for event in yaml.parse(content, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
+            if depth > MAX_NESTING:
                 line = event.start_mark.line + 1 if event.start_mark else None
-                raise self._refusal(f"values are nested past the limit of {MAX_DEPTH} levels.", line)
+                raise self._refusal(f"values are nested past the limit of {MAX_NESTING} levels.", line)
 
     def _read_keys(self, root: yaml.Node) -> Iterator[Problem]:
         """Mark every key as text, even `no` or `1`, and report those that are repeated."""
         pending, visited = [(root, 0)], 0
         while pending:
             node, depth = pending.pop()
-            if (visited := visited + 1) > MAX_VALUES or depth > MAX_DEPTH:
+            if (visited := visited + 1) > MAX_VALUES or depth > MAX_NESTING:
                 raise self._refusal(f"the file expands past the limit of {MAX_VALUES:,} values.")
             if isinstance(node, yaml.SequenceNode):
                 pending += [(item, depth + 1) for item in node.value]

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..runs.run import Span
 from ..store.journal import Journal
 from ..store.writer import RunWriter
-from ..wire.secrets.marks import BARE_MARK, ISSUED, PLACEHOLDER
+from ..wire.secrets.marks import BARE_MARK, ISSUED, PLACEHOLDER_PREFIX
 from .appends import read_at
 
 _LARGEST_FILE = 10 * 1024 * 1024
@@ -47,5 +47,5 @@ class StandIns:
                     self._writer.save(span)
 
     def _count(self, content: bytes, with_gaps: bool = True) -> int:
-        marks = [PLACEHOLDER, ISSUED, *([BARE_MARK] if self.has_gaps and with_gaps else [])]
+        marks = [PLACEHOLDER_PREFIX, ISSUED, *([BARE_MARK] if self.has_gaps and with_gaps else [])]
         return sum(content.count(mark.encode()) for mark in marks)

@@ -18,7 +18,7 @@ from .kickoffs import Kickoffs, wording
 from .order import comes_before
 from .rules import Facts
 
-Call = tuple[str, str, str]  # a span's kind, name and digest
+CallIdentity = tuple[str, str, str]  # a span's kind, name and digest
 
 
 class _Made:
@@ -32,7 +32,7 @@ class _Made:
             span for span in calls if effects.writes(span) and not (run.plan.sample and span.source != "live")
         ]
         self.ids = {write_id(span) for span in self.spans}
-        self.by_call: dict[Call, list[Span]] = defaultdict(list)
+        self.by_call: dict[CallIdentity, list[Span]] = defaultdict(list)
         self.by_key = {span.detail.key: span for span in self.spans}
         self.by_task: dict[str, list[Span]] = defaultdict(list)
         exported = identities_in_export(run)
@@ -53,7 +53,7 @@ class Writes:
         self._used: set[str] = set()  # the ids of the writes that have served a call of this run
         self._replaced: set[str] = set()  # and of those that the user has had replaced by another
         self._own: list[Span] = []
-        self._own_by_call: dict[Call, Span] = {}
+        self._own_by_call: dict[CallIdentity, Span] = {}
         self._overridden: list[Span] = []  # writes whose result a person supplied
         self._unknown_to: dict[int, tuple[int, list[Span]]] = {}
 
@@ -114,7 +114,7 @@ class Writes:
     def _tree(self) -> Iterator[_Made]:
         return (self._made_by(run.id) for run in self._history.tree.runs)
 
-    def _calls(self, span: Span) -> list[Call]:
+    def _calls(self, span: Span) -> list[CallIdentity]:
         old = self._history.old_identities.get(span)
         return list(dict.fromkeys([_call(span), *([(span.kind, old.name, old.digest)] if old else [])]))
 
@@ -198,7 +198,7 @@ def _where(other: Span, span: Span) -> str:
     return " in this task" if task_place(other) == task_place(span) else f" in {other.task.label}"
 
 
-def _call(span: Span) -> Call:
+def _call(span: Span) -> CallIdentity:
     return span.kind, span.name, span.detail.digest
 
 

@@ -25,7 +25,7 @@ from ..debugger.session import Session
 from ..debugger.state import State
 from ..runs.errors import DebuggerError
 from ..runs.run import Run
-from .keys import ACTIONS, key_label
+from .key_bindings import ACTIONS, key_label
 from .main_screen import MainScreen
 from .notices import Guide, notice
 from .paint import THEMES, Palette, Piece

@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from ..analysis import words
 from ..definition.script_names import is_scripted
-from .keys import FOOTER, key_label
+from .key_bindings import FOOTER, key_label
 from .paint import Piece, shortened
 from .widgets import Painted
 

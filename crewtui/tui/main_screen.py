@@ -10,7 +10,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from .bars import KeysLine, Notice, StatusLine
-from .keys import ACTIONS
+from .key_bindings import ACTIONS
 from .layout import RowCounts, arrange
 from .paint import Piece
 from .panels.agents import AgentsPanel

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from crewtui.capture.model_calls import framing, is_model_call, stored
+from crewtui.capture.model_calls import framing, is_model_call, stored_responses
 from crewtui.capture.model_calls.model_request import CannotEdit, recognise
 from crewtui.capture.model_calls.model_response import result_of, text_streamer, why_unanswered
 from crewtui.capture.network.exchange import HttpRequest, HttpResponse
@@ -345,7 +345,7 @@ def test_a_response_reads_as_one_reply_and_is_given_back_exactly(name, kind, eve
     usage = result["usage"]
     assert (result["finish_reason"], usage["prompt_tokens"], usage["completion_tokens"]) == ("tool_calls", 100, 20)
     assert usage.get("cache_write_tokens", 0) == 10 * ("claude" in name)
-    assert stored.restore(result["native"]) == response
+    assert stored_responses.restore(result["native"]) == response
     assert TEXT in json.dumps(result["native"])  # in one piece, so a secret in it can be found
 
     shown = []
@@ -362,7 +362,7 @@ def test_a_long_stream_is_stored_compactly_and_survives_a_change_of_length():
     _, dialect, result = answered("gpt-4o", "sse", events)
     assert len(json.dumps(result["native"])) < 8000
     result["native"]["texts"][0] = longer = "moved " + result["native"]["texts"][0]
-    assert result_of(stored.restore(result["native"]), dialect, "m")["message"]["content"] == longer
+    assert result_of(stored_responses.restore(result["native"]), dialect, "m")["message"]["content"] == longer
 
 
 def test_aws_frames_are_written_as_botocore_reads_them():

@@ -9,7 +9,7 @@ import pytest
 from crewtui.capture import model_calls, spans
 from crewtui.capture.link import Link
 from crewtui.capture.model_calls.awaiting import run_blocking
-from crewtui.capture.model_calls.calls import Call
+from crewtui.capture.model_calls.calls import ModelCall
 from crewtui.capture.network.exchange import Arriving, HttpRequest, as_async
 
 TYPED = {"action": "use", "result": {"message": {"role": "assistant", "content": "typed"}}}
@@ -55,7 +55,7 @@ class Library:
                 raise RuntimeError(f"gave up with {status}")
             return text
 
-        return run_blocking(Call().run(invoke, blocking=True))
+        return run_blocking(ModelCall().run(invoke, blocking=True))
 
     def post(self, **settings):
         body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hi."}], **settings}).encode()
@@ -137,7 +137,7 @@ def test_a_reply_that_the_library_cannot_parse_is_a_failure_so_a_replay_tries_it
         async def invoke():
             return how(Library(200).post()[1])
 
-        (call := Call()).checks_reply = True
+        (call := ModelCall()).checks_reply = True
         return run_blocking(call.run(invoke, blocking=True))
 
     assert parse(str.upper) == "LIVE"

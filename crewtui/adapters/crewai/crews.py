@@ -17,7 +17,7 @@ from .outline import outline, written_role
 from .scope import RunningCrew, as_data, coverage, here, within
 
 
-class Kickoff(RunningCrew):
+class CrewAIKickoff(RunningCrew):
     """One run of a crew."""
 
     def __init__(self, crew: Any, span_class: type[spans.OpenSpan]) -> None:
@@ -55,7 +55,7 @@ def task_names(tasks: list[Any]) -> list[str]:
 
 
 def kickoff(original: Original, crew: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
-    run = Kickoff(crew, kickoff_order.CrewSpan)
+    run = CrewAIKickoff(crew, kickoff_order.CrewSpan)
     outcome: Any
     try:
         with run.running():
@@ -69,7 +69,7 @@ def kickoff(original: Original, crew: Any, inputs: Any = None, *args: Any, **kwa
 
 
 async def akickoff(original: Original, crew: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
-    run = Kickoff(crew, spans.AsyncOpenSpan)
+    run = CrewAIKickoff(crew, spans.AsyncOpenSpan)
     outcome: Any
     try:
         with run.running():
@@ -89,7 +89,7 @@ async def akickoff(original: Original, crew: Any, inputs: Any = None, *args: Any
 def inputs_are_filled(original: Original, crew: Any) -> None:
     """Wraps the first method that a kickoff calls after its hooks have run and its inputs are filled in."""
     original(crew)
-    if isinstance(run := here().kickoff, Kickoff) and run.crew is crew and not run.span:
+    if isinstance(run := here().kickoff, CrewAIKickoff) and run.crew is crew and not run.span:
         run.open()
 
 

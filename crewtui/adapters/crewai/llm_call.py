@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...capture import spans
-from ...capture.model_calls.calls import Call, active
+from ...capture.model_calls.calls import ModelCall, active
 from ...capture.model_calls.model_request import ModelHttpRequest
 from ...capture.overrides import overrides
 from ...capture.patching import Original, find
@@ -22,7 +22,7 @@ from .scope import here
 _rate_limit: contextvars.ContextVar[Any] = contextvars.ContextVar("rpm", default=None)
 
 
-class LlmCall(Call):
+class LlmCall(ModelCall):
     def __init__(self, llm: Any, messages: Any, options: Json, send: Callable[[Any, Any], Awaitable[Any]]) -> None:
         """`send` makes the call, given an LLM and messages. An edit may have replaced either."""
         super().__init__()

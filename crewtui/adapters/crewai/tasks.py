@@ -17,7 +17,7 @@ from .hooks import holds, task_summary, watch_callback
 from .scope import RunningTask, here, within
 
 
-class TaskRun(RunningTask):
+class CrewAITaskRun(RunningTask):
     def __init__(self, task: Any, agent: Any, context: str | None, span_class: type[spans.OpenSpan]) -> None:
         super().__init__(task)
         self.agent = agent or task.agent
@@ -85,10 +85,10 @@ class TaskRun(RunningTask):
 
 def execute(original: Original, task: Any, agent: Any, context: str | None, tools: Any) -> Any:
     opened = here().task
-    opened = opened if isinstance(opened, TaskRun) and opened.task is task else None
+    opened = opened if isinstance(opened, CrewAITaskRun) and opened.task is task else None
     if _has_no_span(task, agent) or (opened and opened.started):  # 0.x comes here again for a guardrail's retry
         return original(task, agent, context, tools)
-    run = opened or TaskRun(task, agent, context, spans.OpenSpan)
+    run = opened or CrewAITaskRun(task, agent, context, spans.OpenSpan)
 
     def perform(supplied: str | None = None) -> Json:
         with run.working(supplied):
@@ -104,7 +104,7 @@ def execute(original: Original, task: Any, agent: Any, context: str | None, tool
 async def aexecute(original: Original, task: Any, agent: Any, context: str | None, tools: Any) -> Any:
     if _has_no_span(task, agent):
         return await original(task, agent, context, tools)
-    run = TaskRun(task, agent, context, spans.AsyncOpenSpan)
+    run = CrewAITaskRun(task, agent, context, spans.AsyncOpenSpan)
 
     async def perform(supplied: str | None = None) -> Json:
         with run.working(supplied):
@@ -124,7 +124,7 @@ def execute_in_thread(
     original: Original, task: Any, agent: Any = None, context: str | None = None, tools: Any = None
 ) -> Any:
     """The span opens here, not in the thread, so that the debugger meets tasks in their order."""
-    with within(task=None if _has_no_span(task, agent) else TaskRun(task, agent, context, spans.OpenSpan)):
+    with within(task=None if _has_no_span(task, agent) else CrewAITaskRun(task, agent, context, spans.OpenSpan)):
         return original(task, agent, context, tools)
 
 

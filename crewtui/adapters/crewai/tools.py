@@ -33,7 +33,7 @@ class Served(str):
     """A recorded result. It was formatted for the model when it was recorded, and must not be formatted again."""
 
 
-class ToolCall:
+class CrewAIToolCall:
     """`send` runs the tool on some arguments. `count` notes a use of it, for `max_usage_count`."""
 
     def __init__(self, tool: Any, arguments: Any, send: Callable[[Any], Any], count: Callable[[], object]) -> None:
@@ -112,7 +112,7 @@ class ToolCall:
         raise error
 
 
-class OwnCall(ToolCall):
+class OwnCall(CrewAIToolCall):
     """The program's own call. It gets a value, not a text, and must get the same one in a replay.
 
     If no recording can hold the value, a replay runs the tool again with its requests served. Where that would not be
@@ -189,7 +189,7 @@ def format_output(original: Original, tool: Any, raw_result: Any) -> Any:
     return str(raw_result) if isinstance(raw_result, Served) else original(tool, raw_result)
 
 
-def _run_call(original: Original, tool: Any, args: tuple[Any, ...], kwargs: Json) -> ToolCall:
+def _run_call(original: Original, tool: Any, args: tuple[Any, ...], kwargs: Json) -> CrewAIToolCall:
     def send(arguments: Json) -> Any:
         positional = arguments.get("*", ()) if args else ()
         return original(tool, *positional, **{key: value for key, value in arguments.items() if key != "*"})
@@ -201,15 +201,15 @@ def _run_call(original: Original, tool: Any, args: tuple[Any, ...], kwargs: Json
     return _call_class()(tool, ({"*": args} if args else {}) | kwargs, send, count)
 
 
-def _invoke_call(original: Original, tool: Any, given: Any, args: tuple[Any, ...], kwargs: Json) -> ToolCall:
+def _invoke_call(original: Original, tool: Any, given: Any, args: tuple[Any, ...], kwargs: Json) -> CrewAIToolCall:
     count = getattr(tool, "_increment_usage_count", lambda: None)  # without it, CrewAI counts outside `invoke`
     return _call_class()(tool, given, lambda sent: original(tool, sent, *args, **kwargs), count)
 
 
-def _call_class() -> type[ToolCall]:
+def _call_class() -> type[CrewAIToolCall]:
     """In some versions a model's call comes by a way that `dispatch` doesn't wrap, so look at the caller too."""
     caller = next((str(frame.f_globals.get("__name__")) for frame in boundary.callers()), "")
-    return ToolCall if here().dispatch or caller.startswith("crewai.") else OwnCall
+    return CrewAIToolCall if here().dispatch or caller.startswith("crewai.") else OwnCall
 
 
 def _has_no_span(tool: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from ...capture import prices, spans
 from ...capture.model_calls.awaiting import run_span
-from ...capture.model_calls.calls import Call, Fetch, SpanClass, active, discard
+from ...capture.model_calls.calls import Fetch, ModelCall, SpanClass, active, discard
 from ...capture.model_calls.model_request import ModelHttpRequest
 from ...capture.model_calls.model_response import result_of
 from ...capture.network.exchange import HttpResponse
@@ -23,7 +23,7 @@ from .scope import as_data
 Outcome = tuple[Any, Exception | None]  # what a call returned, or what it raised
 
 
-class _Meter(Call):
+class _Meter(ModelCall):
     """Learns what a call used, from any model requests that it does send and from what it tells CrewAI."""
 
     is_one_span = True

@@ -12,12 +12,22 @@ from .flows import DeadEnds
 from .lost_messages import WithheldResults, WrittenCalls
 from .memory import MemoryErrors
 from .models import ModelLimits
-from .stand_ins import StandIns
+from .stand_ins import StandInResults
 from .tasks import Tasks
 from .tool_calls import ToolCalls
 from .tool_offers import ToolOffers
 
-_CHECKS = (WrittenCalls, ModelLimits, ToolCalls, WithheldResults, ToolOffers, Tasks, MemoryErrors, DeadEnds, StandIns)
+_CHECKS = (
+    WrittenCalls,
+    ModelLimits,
+    ToolCalls,
+    WithheldResults,
+    ToolOffers,
+    Tasks,
+    MemoryErrors,
+    DeadEnds,
+    StandInResults,
+)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ...runs.run import Span
 from .check import Check, Sign
 
 
-class StandIns(Check):
+class StandInResults(Check):
     kinds = ("tool", "model", "request", "disk")
 
     def exited(self, span: Span) -> Iterator[Sign]:

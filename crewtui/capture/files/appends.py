@@ -13,7 +13,7 @@ from ...wire.payloads import DiskResult
 from ...wire.stamps import appended_text
 from .. import boundary, generated_ids
 from ..overrides import overrides
-from . import changes, overlay, places, record
+from . import activity, changes, overlay, paths
 
 _LONGEST_LINE = 1024 * 1024
 
@@ -93,7 +93,7 @@ def open_file(
 
 def write(descriptor: int, data: Any, really: Callable[[Any], int]) -> int:
     path = path_of(descriptor)
-    if not path or places.is_direct.get() or not boundary.watching() or not (content := bytes(memoryview(data))):
+    if not path or paths.is_direct.get() or not boundary.watching() or not (content := bytes(memoryview(data))):
         return really(data)
     if threading.get_ident() in _collecting:
         # The collector closes a forgotten file at any moment, even while this thread is talking to the debugger.
@@ -114,13 +114,13 @@ def catch_up() -> None:
 def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], int]) -> None:
     text = appended_text(content)
     facts = {"bytes": len(content)} | ({"ids": ids} if (ids := generated_ids.found_in(text)) else {})
-    span = changes.open_span({"how": "append", "path": places.name_of(path), "content": text}, path, **facts)
+    span = changes.open_span({"how": "append", "path": paths.name_of(path), "content": text}, path, **facts)
 
     def append() -> DiskResult:
         offset, rest = os.fstat(descriptor).st_size, memoryview(content)
         while rest:
             rest = rest[really(rest) :]
-        with places.directly():
+        with paths.directly():
             if overrides.sandboxed:
                 changes.note_copies(span, path)
             elif overlay.locate(path) != path:  # an earlier change was left out, so the descriptor is the copy's
@@ -131,8 +131,8 @@ def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], 
 
     def leave_out(recorded: DiskResult | None) -> DiskResult | None:
         """The real file holds the bytes, unless they are a stand-in's. A file rewritten in the overlay lacks them."""
-        with places.directly():
-            if not recorded or (path in record.made and overlay.locate(path) != path):
+        with paths.directly():
+            if not recorded or (path in activity.made and overlay.locate(path) != path):
                 with open(overlay.take_over(path), "ab") as copy:
                     copy.write(content[: (recorded or {}).get("size")])
                 changes.note_copies(span, path)
@@ -145,7 +145,7 @@ def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], 
             _append(path, part, descriptor, really)
     elif result:
         size = result.get("size", len(content))
-        for tool in record.of_running_tools():
+        for tool in activity.of_running_tools():
             tool.appended.append((path, result["offset"], content[:size]))
         if size < len(content):
             _append(path, content[size:], descriptor, really)

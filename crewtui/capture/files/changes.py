@@ -9,22 +9,22 @@ from typing import Any, Literal, TypeVar
 from ...wire.payloads import DiskRequest
 from .. import boundary, spans
 from ..overrides import overrides
-from . import overlay, places, reads, record
+from . import activity, overlay, paths, reads
 
 T = TypeVar("T")
 
 
 def is_diverted(path: str) -> bool:
     """Whether a change to this path goes to the overlay whatever the verdict."""
-    if not overrides.sandboxed or (places.is_housekeeping(path) and not places.is_in_project(path)):
+    if not overrides.sandboxed or (paths.is_housekeeping(path) and not paths.is_in_project(path)):
         return False
-    with places.directly():
+    with paths.directly():
         return _is_ordinary(overlay.locate(path))
 
 
 def write(path: str, really: Callable[[], T], in_overlay: Callable[[], T], truncates: bool) -> T:
     """The program opens a file in order to replace or update it."""
-    with places.directly():
+    with paths.directly():
         shown = overlay.locate(path)
         is_new = not os.path.exists(shown)
         can_work = _is_ordinary(shown) and not os.path.isdir(shown)
@@ -34,19 +34,19 @@ def write(path: str, really: Callable[[], T], in_overlay: Callable[[], T], trunc
         overlay.give_up(path, keep_content=not truncates)
         return really()
 
-    if not can_work or places.is_housekeeping(path):
+    if not can_work or paths.is_housekeeping(path):
         return unreported(path, really, in_overlay)
     if not (truncates or is_new):
         reads.note("file", path)
     outcome = report("write", path, "", for_real, in_overlay)
-    record.note_replaced(path, is_new)
+    activity.note_replaced(path, is_new)
     if truncates or is_new:
-        record.made.add(path)
+        activity.made.add(path)
     return outcome
 
 
 def delete(path: str, really: Callable[[], None]) -> None:
-    with places.directly():
+    with paths.directly():
         shown = overlay.locate(path, follow_link=False)
         can_work = os.path.islink(shown) or os.path.isfile(shown)
 
@@ -55,18 +55,18 @@ def delete(path: str, really: Callable[[], None]) -> None:
         if shown == path or os.path.lexists(path):
             really()
 
-    if not can_work or places.is_housekeeping(path):
+    if not can_work or paths.is_housekeeping(path):
         reads.note("exists", path)
         return unreported(path, really, lambda: overlay.remove(path))
     report("delete", path, "", for_real, lambda: overlay.remove(path))
-    return record.note_replaced(path, is_new=False)
+    return activity.note_replaced(path, is_new=False)
 
 
 def move(source: str, destination: str, really: Callable[[], None]) -> None:
-    with places.directly():
+    with paths.directly():
         can_work = os.path.lexists(overlay.locate(source, follow_link=False))
         is_new = not os.path.lexists(overlay.locate(destination, follow_link=False))
-    is_scratch = places.is_housekeeping(source)
+    is_scratch = paths.is_housekeeping(source)
 
     def for_real() -> None:
         overlay.give_up(source, keep_content=True)
@@ -76,26 +76,26 @@ def move(source: str, destination: str, really: Callable[[], None]) -> None:
     def in_overlay() -> None:
         was_real = overlay.locate(source) == source
         overlay.move(source, destination)
-        if was_real and places.is_temporary(source) and os.path.isfile(source):
+        if was_real and paths.is_temporary(source) and os.path.isfile(source):
             os.unlink(source)
 
-    if not can_work or (is_scratch and places.is_housekeeping(destination)):
+    if not can_work or (is_scratch and paths.is_housekeeping(destination)):
         is_inside = is_diverted(source) or (overlay.covered and _is_held(source))
         return unreported(source if is_inside else destination, really, in_overlay)
     if is_scratch:  # a finished temporary file takes its place, under a name that differs in each run
         report("write", destination, "", for_real, in_overlay)
     else:
-        report("move", source, places.name_of(destination), for_real, in_overlay, also=destination)
-        record.note_replaced(source, is_new=False)
-    if is_scratch or source in record.made:
-        record.made.add(destination)
-    return record.note_replaced(destination, is_new)
+        report("move", source, paths.name_of(destination), for_real, in_overlay, also=destination)
+        activity.note_replaced(source, is_new=False)
+    if is_scratch or source in activity.made:
+        activity.made.add(destination)
+    return activity.note_replaced(destination, is_new)
 
 
 def unreported(path: str, really: Callable[[], T], in_overlay: Callable[[], T]) -> T:
     """A change that makes no span, such as a new folder or a library's log."""
     work = in_overlay if is_diverted(path) or _is_held(path) else really
-    with places.directly():
+    with paths.directly():
         return work()
 
 
@@ -103,10 +103,10 @@ def open_span(request: DiskRequest, path: str, **facts: Any) -> spans.OpenSpan:
     return spans.OpenSpan("disk", request["path"], request, path=path, target=request["path"], facts=facts)
 
 
-def note_copies(span: spans.OpenSpan, *paths: str) -> None:
+def note_copies(span: spans.OpenSpan, *changed: str) -> None:
     """The debugger stamps files by itself, so it must know which of them the program now sees elsewhere."""
-    with places.directly():
-        span.facts["copies"] = {places.name_of(path): overlay.locate(path, follow_link=False) for path in paths}
+    with paths.directly():
+        span.facts["copies"] = {paths.name_of(path): overlay.locate(path, follow_link=False) for path in changed}
 
 
 def report(
@@ -120,12 +120,12 @@ def report(
 ) -> T:
     if not boundary.watching():
         return unreported(path, really, in_overlay)
-    span = open_span({"how": how, "path": places.name_of(path), "content": content}, path, **facts)
+    span = open_span({"how": how, "path": paths.name_of(path), "content": content}, path, **facts)
     outcomes: list[T | OSError] = []
 
     def carry_out(work: Callable[[], T]) -> None:
         try:
-            with places.directly():
+            with paths.directly():
                 outcomes.append(work())
         except OSError as error:  # it is the program's to handle, so the debugger shouldn't stop at it
             outcomes.append(error)
@@ -139,7 +139,7 @@ def report(
 
 
 def _is_held(path: str) -> bool:
-    with places.directly():
+    with paths.directly():
         return overlay.holds(path) or overlay.holds(path, follow_link=False)
 
 

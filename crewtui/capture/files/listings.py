@@ -8,7 +8,7 @@ from typing import Any
 
 from ..overrides import overrides
 from ..patching import Original
-from . import overlay, places, reads
+from . import overlay, paths, reads
 
 
 def list_names(original: Original, path: Any = None) -> Any:
@@ -31,17 +31,17 @@ def list_entries(original: Original, path: Any = None) -> Any:
 
 def _noted(path: Any) -> str | None:
     """Notes the read. Returns the folder's path, unless the real listing will do."""
-    if places.is_direct.get():
+    if paths.is_direct.get():
         return None
-    folder = places.descriptors.get(path) if isinstance(path, int) else places.absolute("." if path is None else path)
+    folder = paths.descriptors.get(path) if isinstance(path, int) else paths.absolute("." if path is None else path)
     if folder:
         reads.note("folder", folder)
     return folder if overlay.covered or folder == os.path.dirname(overrides.memory_folder or "") else None
 
 
 def _in_overlay(path: Any, folder: str) -> Any:
-    with places.directly():
-        return places.naming(path or ".", lambda: overlay.names_in(folder))
+    with paths.directly():
+        return paths.naming(path or ".", lambda: overlay.names_in(folder))
 
 
 def _is_journal(folder: str, name: str) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...wire.protocol import Stamps
 from ...wire.stamps import path_stamp
 from .. import boundary
-from . import overlay, places
+from . import overlay, paths
 
 # What these read ends up in prompts and variables, which are matched by themselves.
 _NOT_INTO_OBJECTS = ("crewai", "dotenv")
@@ -29,11 +29,11 @@ def note(path: str) -> None:
         return
     for frame in boundary.callers():
         if boundary.is_project_code(frame):
-            if not places.is_housekeeping(path):
-                _paths[name := places.name_of(path)] = path
+            if not paths.is_housekeeping(path):
+                _paths[name := paths.name_of(path)] = path
                 _new.add(name)
             return
-        if places.module_of(frame).partition(".")[0] in _NOT_INTO_OBJECTS:
+        if paths.module_of(frame).partition(".")[0] in _NOT_INTO_OBJECTS:
             return
 
 
@@ -41,7 +41,7 @@ def so_far() -> Loaded:
     global _so_far
     if latest := tuple(sorted(_new.copy())):
         _new.difference_update(latest)
-        with boundary.unwatched(), places.directly():
+        with boundary.unwatched(), paths.directly():
             stamps = {f"file:{name}": path_stamp("file", Path(overlay.locate(_paths[name]))) for name in latest}
         _so_far = Loaded(latest, _so_far.files | stamps)
     return _so_far

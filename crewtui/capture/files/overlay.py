@@ -2,7 +2,7 @@
 
 A sandboxed run makes all its changes here. Any other run makes here only those that it was told to leave out.
 Each path in `covered` is answered by its copy in the overlay's folder, and is absent if there is no such copy.
-Call these functions inside `places.directly()`.
+Call these functions inside `paths.directly()`.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import sys
 
 from .. import boundary
 from ..overrides import overrides
-from . import places
+from . import paths
 
 # The debugger ends a sample by killing it. So another process removes the folder, once its input is closed.
 # That process shares the log's pipe, whose end the debugger waits for.
@@ -36,7 +36,7 @@ def locate(path: str, follow_link: bool = True) -> str:
     key = _resolve(path, follow_link)
     if key in covered:
         return _copy_of(key)
-    return path if covered.isdisjoint(places.lineage(path)) else key  # it may lead through a link that was made here
+    return path if covered.isdisjoint(paths.lineage(path)) else key  # it may lead through a link that was made here
 
 
 def holds(path: str, follow_link: bool = True) -> bool:
@@ -122,7 +122,7 @@ def link(target: str, path: str) -> None:
 
 def duplicate(source: str, path: str) -> None:
     """A hard link, between copies, so that a write through it can't reach the real file."""
-    os.link(take_over(places.absolute(source) or source), take_over(path, follow_link=False))
+    os.link(take_over(paths.absolute(source) or source), take_over(path, follow_link=False))
 
 
 def give_up(path: str, keep_content: bool) -> None:
@@ -141,7 +141,7 @@ def give_up(path: str, keep_content: bool) -> None:
 
 def _drop_links(key: str) -> None:
     """Before a path is covered, or its copy would be the real file."""
-    for each in _linked.intersection(places.lineage(key)):
+    for each in _linked.intersection(paths.lineage(key)):
         _linked.discard(each)
         if os.path.islink(link := _copy_of(each)):
             os.unlink(link)
@@ -180,7 +180,7 @@ def _copy_of(key: str) -> str:
 @functools.cache
 def _folder() -> str:
     assert overrides.memory_folder
-    with boundary.unwatched(), places.directly():
+    with boundary.unwatched(), paths.directly():
         folder = os.path.join(os.path.realpath(overrides.memory_folder), f"overlay-{os.getpid()}-{_TOKEN}")
         command = [sys.executable, "-I", "-S", "-c", _CLEANER, folder]
         _cleaners.append(subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))

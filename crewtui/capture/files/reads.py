@@ -9,27 +9,27 @@ from typing import Literal
 
 from ...wire.stamps import path_stamp, stamp_of_names
 from .. import boundary
-from . import loads, overlay, places, record
+from . import activity, loads, overlay, paths
 
-Sort = Literal["file", "folder", "exists"]
+ReadKind = Literal["file", "folder", "exists"]
 
 _TESTS = {"exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"}
 # These look at paths on their way to something else, and what they find doesn't reach the program.
 _ON_THE_WAY = {"makedirs", "mkdir", "realpath", "resolve", "rmtree", "copyfile", "copystat", "copymode", "samefile"}
 
 
-def note(sort: Sort, path: str) -> None:
-    tools = record.of_running_tools()
+def note(sort: ReadKind, path: str) -> None:
+    tools = activity.of_running_tools()
     if not tools and sort == "file":
         loads.note(path)
-    if not tools or places.is_housekeeping(path):
+    if not tools or paths.is_housekeeping(path):
         return
     own = tools[0]
     if path in (own.created if sort == "folder" else own.replaced):
         return
     if sort != "file" and not _ON_THE_WAY.isdisjoint(_standard_functions()):
         return
-    boundary.note_read(f"{sort}:{places.name_of(path)}", lambda: _stamp(sort, path, own))
+    boundary.note_read(f"{sort}:{paths.name_of(path)}", lambda: _stamp(sort, path, own))
 
 
 def note_status(path: str) -> None:
@@ -38,8 +38,8 @@ def note_status(path: str) -> None:
         note("exists" if {*_TESTS, *_ON_THE_WAY}.intersection(_standard_functions()) else "file", path)
 
 
-def _stamp(sort: Sort, path: str, own: record.ToolChanges) -> str | None:
-    with places.directly():
+def _stamp(sort: ReadKind, path: str, own: activity.ToolChanges) -> str | None:
+    with paths.directly():
         if sort != "folder":
             return path_stamp(sort, Path(overlay.locate(path)))
         try:
@@ -53,7 +53,7 @@ def _standard_functions() -> list[str]:
     """Those of the standard library that led to this call."""
     names = []
     for frame in boundary.callers():
-        if places.module_of(frame).partition(".")[0] not in sys.stdlib_module_names:
+        if paths.module_of(frame).partition(".")[0] not in sys.stdlib_module_names:
             break
         names.append(frame.f_code.co_name)
     return names

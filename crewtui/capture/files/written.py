@@ -19,7 +19,7 @@ from typing import IO, Any
 from .. import boundary, spans
 from ..context import setting
 from ..credentials import holds_secret
-from . import appends, places, record
+from . import activity, appends, paths
 
 _LARGEST_FILE = 10 * 1024 * 1024
 _MOST_BYTES = 20 * 1024 * 1024  # for one call
@@ -30,13 +30,15 @@ def collecting(tool: spans.OpenSpan) -> Iterator[None]:
     """Around a tool's real work. A tool can also write through a file that the program had opened before."""
     if tool.redoing:  # its own changes will only seem to be made
         _put_all_back(tool, through_open_files=False)
-    being_written = (each for each in _flush_before(tool).items() if each[1] in record.made and "a" not in each[0].mode)
+    being_written = (
+        each for each in _flush_before(tool).items() if each[1] in activity.made and "a" not in each[0].mode
+    )
     positions = {file: _size(path) for file, path in being_written}
     try:
         yield
     finally:
         still_open = flush_open_files()
-        changes = record.changes_of(tool)
+        changes = activity.changes_of(tool)
         with boundary.unwatched():
             for file, start in positions.items():
                 if (path := still_open.get(file)) and (added := content_of(path, start)):
@@ -57,9 +59,9 @@ def _put_all_back(tool: spans.OpenSpan, through_open_files: bool = True) -> None
         for name, encoded in tool.recorded.get("wrote", {}).items():
             sort, _, subject = name.partition(":")
             offset, _, subject = subject.partition(":") if sort == "append" else ("0", "", subject)
-            path = os.path.normpath(os.path.join(places.project, subject))
+            path = os.path.normpath(os.path.join(paths.project, subject))
             with suppress(OSError, ValueError):
-                is_ours = path in record.made and (through_open_files or path not in still_open)
+                is_ours = path in activity.made and (through_open_files or path not in still_open)
                 if may_be_put_back(path) and (is_ours or not os.path.lexists(path)):
                     _put_back(sort, path, int(offset), base64.b64decode(encoded), still_open.get(path))
 
@@ -68,7 +70,7 @@ def flush_open_files() -> dict[IO[Any], str]:
     """Returns those that are still open for writing, with their paths."""
     appends.catch_up()
     flushed = {}
-    for file, path in record.open_files.copy().items() if record.open_files else ():
+    for file, path in activity.open_files.copy().items() if activity.open_files else ():
         with suppress(OSError, ValueError):  # it is closed, or the program will meet the same error
             file.flush()
             flushed[file] = path
@@ -88,23 +90,23 @@ def _put_back(sort: str, path: str, offset: int, content: bytes, open_file: IO[A
     if sort == "file" or (sort == "append" and not (content_of(path, offset) or b"").startswith(content)):
         with open(path, "wb" if sort == "file" else "ab") as file:
             file.write(content)
-        record.made.add(path)
+        activity.made.add(path)
         if open_file:
             open_file.seek(0, os.SEEK_END)
     return None
 
 
-def _entries(changes: record.ToolChanges) -> Iterator[tuple[str, bytes | None]]:
+def _entries(changes: activity.ToolChanges) -> Iterator[tuple[str, bytes | None]]:
     for path in filter(may_be_put_back, sorted(changes.replaced)):
         if os.path.isdir(path):
-            yield f"folder:{places.name_of(path)}", b""
+            yield f"folder:{paths.name_of(path)}", b""
         elif os.path.lexists(path):
-            yield f"file:{places.name_of(path)}", content_of(path)
+            yield f"file:{paths.name_of(path)}", content_of(path)
         elif path not in changes.created:
-            yield f"gone:{places.name_of(path)}", b""
+            yield f"gone:{paths.name_of(path)}", b""
     for path, offset, content in changes.appended:
         if path not in changes.replaced and may_be_put_back(path):
-            yield f"append:{offset}:{places.name_of(path)}", content
+            yield f"append:{offset}:{paths.name_of(path)}", content
 
 
 def within_bounds(entries: Iterator[tuple[str, bytes | None]]) -> dict[str, str]:
@@ -118,7 +120,7 @@ def within_bounds(entries: Iterator[tuple[str, bytes | None]]) -> dict[str, str]
 
 def may_be_put_back(path: str) -> bool:
     """No link may lead it out of the project."""
-    return places.is_in_project(path) and places.is_in_project(os.path.realpath(path))
+    return paths.is_in_project(path) and paths.is_in_project(os.path.realpath(path))
 
 
 def _size(path: str) -> int:

@@ -10,7 +10,7 @@ from ..network.exchange import Arriving, AsyncArriving, AsyncSend, HttpRequest, 
 from ..patching import Original, when_imported, wrap_method
 from . import streams
 from .awaiting import run_blocking
-from .calls import Call, Feed, Fetch, SpanClass, Streaming, active, discard
+from .calls import Feed, Fetch, ModelCall, SpanClass, Streaming, active, discard
 from .model_request import recognise
 
 
@@ -70,10 +70,10 @@ async def aexchange(request: HttpRequest, send: AsyncSend) -> AsyncArriving:
 async def _exchange(request: HttpRequest, fetch: Fetch, span_class: SpanClass) -> HttpResponse:
     asked = recognise(request, at_any_path=True)
     assert asked
-    return await (_call_in_progress() or Call()).exchange(asked, fetch, span_class)
+    return await (_call_in_progress() or ModelCall()).exchange(asked, fetch, span_class)
 
 
-def _call_in_progress() -> Call | None:
+def _call_in_progress() -> ModelCall | None:
     """A thread that a call has started may outlive it, or send requests beside it."""
     call = active.get()
     return call if call and call.is_running and not call.is_busy else None
@@ -88,10 +88,10 @@ def _sdk_request(original: Original, *args: Any, **kwargs: Any) -> Any:
     async def invoke() -> Any:
         return original(*args, **kwargs)
 
-    return original(*args, **kwargs) if _call_in_progress() else run_blocking(Call().run(invoke, blocking=True))
+    return original(*args, **kwargs) if _call_in_progress() else run_blocking(ModelCall().run(invoke, blocking=True))
 
 
 async def _async_sdk_request(original: Original, *args: Any, **kwargs: Any) -> Any:
     if _call_in_progress():
         return await original(*args, **kwargs)
-    return await Call().run(lambda: original(*args, **kwargs), blocking=False)
+    return await ModelCall().run(lambda: original(*args, **kwargs), blocking=False)

@@ -46,7 +46,7 @@ SpanClass = type[spans.OpenSpan]
 _NO_RETRY = [("x-should-retry", "false")]
 _NO_WAIT = [("retry-after-ms", "1")]
 
-active: ContextVar[Call | None] = carried("model call", None)
+active: ContextVar[ModelCall | None] = carried("model call", None)
 
 
 class _Unwind(BaseException):
@@ -83,7 +83,7 @@ class _Step:
     result: ModelResult | None = None
 
 
-class Call:
+class ModelCall:
     """On its own, this is a call whose arguments we know nothing of. A framework's adapter overrides the first part."""
 
     at_any_path = False  # whether a request to a path that no dialect knows may be this call's

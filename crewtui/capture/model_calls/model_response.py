@@ -12,7 +12,7 @@ from ...wire.protocol import Json
 from .. import prices
 from ..network.exchange import Headers, HttpResponse, header
 from ..values import catchable
-from . import dialects, framing, stored
+from . import dialects, framing, stored_responses
 from .dialects import chat
 from .dialects.dialect import Dialect, Reply
 from .model_request import ModelHttpRequest
@@ -33,7 +33,7 @@ def result_of(response: HttpResponse, dialect: Dialect, model: str) -> ModelResu
     else:
         reply = dialects.read_reply(dialect, values) or _unknown_reply(values, response.headers)
     result: ModelResult = {"message": cast(ChatMessage, reply.message), "finish_reason": reply.finish_reason}
-    result["native"] = stored.store(response, body)
+    result["native"] = stored_responses.store(response, body)
     return prices.add_figures(result, model, reply.tokens)
 
 
@@ -62,7 +62,7 @@ def recorded_response(result: Json) -> HttpResponse | None:
     native = result.get("native")
     if isinstance(native, dict) and "unreachable" in native:
         raise catchable(rebuild_error(native["unreachable"]))
-    return stored.restore(cast(Json, native)) if stored.is_stored_response(native) else None
+    return stored_responses.restore(cast(Json, native)) if stored_responses.is_stored_response(native) else None
 
 
 def made_up_response(result: Json, asked: ModelHttpRequest) -> HttpResponse:

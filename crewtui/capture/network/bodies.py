@@ -16,7 +16,7 @@ from typing import Any
 
 from .. import spans
 from .exchange import Arriving, AsyncArriving, Headers, header
-from .outside import LARGEST_STORED, off_loop
+from .request_span import LARGEST_STORED, off_loop
 
 # Gets the whole body, or the error that cut it short, or None if it can't be stored. Only the first call counts.
 Ending = Callable[[bytes | Exception | None], None]

@@ -16,11 +16,11 @@ from typing import Any
 from ...wire.protocol import Stamps
 from ...wire.secrets import is_credential, is_credential_name
 from .. import boundary, environment, spans
-from ..files import places
-from ..files.of_processes import ProcessFiles, in_sandbox
+from ..files import paths
+from ..files.process_changes import ProcessFiles, in_sandbox
 from ..overrides import overrides
 from . import libraries
-from .outside import LARGEST_STORED, Call, shown
+from .request_span import LARGEST_STORED, RequestSpan, shown
 
 _PROBE = re.compile(
     r"\S*(uname|lscpu|sysctl|nproc|sw_vers|ldconfig)\b|\S+ (--version|-V|version)$|\S*git (rev-parse|describe)"
@@ -49,7 +49,7 @@ class Command:
         is_probe = _PROBE.match(self.line) and libraries.called_by_a_library()
         return bool(is_probe or libraries.called_by(*libraries.PROBES))
 
-    def call(self) -> Call:
+    def call(self) -> RequestSpan:
         for name, value in (filter(None, groups) for groups in _OPTION.findall(self.line)):
             if is_credential(name, value):
                 spans.hide(value)
@@ -59,7 +59,7 @@ class Command:
         with boundary.unwatched():
             data = self._input()
             lines = [*self._settings(stamps), *self.files.temporary_inputs(), *([shown(data)] if data else [])]
-        return Call(
+        return RequestSpan(
             "process",
             self.line,
             self.line,
@@ -81,7 +81,7 @@ class Command:
         return words[0] if is_line else words, options | {"cwd": in_sandbox(str(self._folder))}
 
     def _settings(self, stamps: Stamps) -> list[str]:
-        folder = places.name_of(self.files.lasting(os.path.normpath(self._folder)))
+        folder = paths.name_of(self.files.lasting(os.path.normpath(self._folder)))
         lines = [] if folder == "." else [f"in {folder}"]
         for key, setting in sorted((self._options.get("env") or {}).items()):
             name, value = os.fsdecode(key), os.fsdecode(setting)

@@ -6,22 +6,12 @@ import functools
 
 from .. import boundary
 from ..overrides import overrides
-from . import bodies, credentials, issued, models, sign_ins
+from . import bodies, credentials, issued_tokens, models, sign_ins
 from .compression import decoded
-from .exchange import (
-    Arriving,
-    AsyncArriving,
-    AsyncSend,
-    Headers,
-    HttpRequest,
-    Send,
-    as_async,
-    header,
-    whole,
-)
+from .exchange import Arriving, AsyncArriving, AsyncSend, Headers, HttpRequest, Send, as_async, header, whole
 from .http_records import Described, has_failed, success
-from .outside import Call, is_rerun, not_made, off_loop
 from .purposes import purpose_of
+from .request_span import RequestSpan, is_rerun, not_made, off_loop
 
 _LARGEST_UPLOAD = 64 * 1024 * 1024  # a larger one is not held in memory
 
@@ -29,7 +19,7 @@ _LARGEST_UPLOAD = 64 * 1024 * 1024  # a larger one is not held in memory
 def respond(request: HttpRequest, send: Send) -> Arriving:
     def really_send(request: HttpRequest) -> Arriving:
         with boundary.unwatched():
-            return send(issued.ready_to_send(request))
+            return send(issued_tokens.ready_to_send(request))
 
     if models.calls.is_model_call(request):
         credentials.separate(request, in_body=False)
@@ -51,8 +41,8 @@ def respond(request: HttpRequest, send: Send) -> Arriving:
 async def arespond(request: HttpRequest, send: AsyncSend) -> AsyncArriving:
     async def really_send(request: HttpRequest) -> AsyncArriving:
         with boundary.unwatched():
-            prepare = functools.partial(issued.ready_to_send, request)
-            return await send(await off_loop(prepare) if issued.awaited_in(request) else prepare())
+            prepare = functools.partial(issued_tokens.ready_to_send, request)
+            return await send(await off_loop(prepare) if issued_tokens.awaited_in(request) else prepare())
 
     async def send_to_model(request: HttpRequest) -> AsyncArriving:
         return decoded(await really_send(request))
@@ -99,7 +89,7 @@ class _Route:
 
     def __init__(self, request: HttpRequest) -> None:
         self.answer: Arriving | None = None
-        self.call: Call | None = None
+        self.call: RequestSpan | None = None
         purpose = purpose_of(request)
         self._is_sign_in = purpose == "sign-in"
         if not (self._is_sign_in or boundary.watching()):

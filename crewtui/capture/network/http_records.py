@@ -10,9 +10,9 @@ from ...wire.protocol import Stamps
 from .. import boundary, environment
 from ..clock import signing
 from ..generated_ids import GeneratedIds
-from . import compression, credentials, issued
+from . import compression, credentials, issued_tokens
 from .exchange import Arriving, AsyncArriving, HttpRequest, header, whole
-from .outside import LARGEST_STORED, Call, as_text, shown
+from .request_span import LARGEST_STORED, RequestSpan, as_text, shown
 
 _MAY_PASS = (401, 403, 408, 429)  # like a 5xx, these say nothing lasting about the request
 _PART_OF_THE_ADDRESS = ("x-amz-target", "soapaction", "range", "x-http-method-override")
@@ -31,7 +31,7 @@ class Described:
     def __init__(self, request: HttpRequest, repeatable: bool) -> None:
         self.request = request
         self.again = request if repeatable else None  # how to get its cookies and tokens anew
-        recorded = issued.as_recorded(request)
+        recorded = issued_tokens.as_recorded(request)
         if recorded != request:
             credentials.separate(request, in_body=False)  # to hide the real values
         bare = credentials.separate(recorded)
@@ -44,19 +44,19 @@ class Described:
         self.body = self._lasting(_body_text(recorded, bare.body))
         self.owner = _owner(bare.credentials)
         self._headers = sorted(
-            f"{key.lower()}: {issued.without_placeholders(GeneratedIds().neutralise(value))}"
+            f"{key.lower()}: {issued_tokens.without_placeholders(GeneratedIds().neutralise(value))}"
             for key, value in recorded.headers
             if not _INCIDENTAL_HEADER.match(key.lower()) and not credentials.counts_as_one(key, value)
         )
 
-    def call(self, reads: bool, unservable: bool = False) -> Call:
+    def call(self, reads: bool, unservable: bool = False) -> RequestSpan:
         headers = "\n".join(self._headers)
         sent = " ".join([self.request.url, *(value for _, value in self.request.headers)])
         signing.note_request(credentials.with_claims(sent), f"{self.action} {self.body} {headers}")
         stamps: Stamps = {} if self.owner is None else {"credential:its key": self.owner}
         if not environment.has_placeholder(headers):
             stamps["credential:its headers"] = boundary.credential_stamp(headers)
-        return Call(
+        return RequestSpan(
             "http",
             f"{self.request.method} {self.target}",
             self.action,
@@ -78,7 +78,7 @@ class Described:
         if len(body) > LARGEST_STORED:
             return None
         text, codec = as_text(body)
-        headers, bare, names = issued.take_out(self.again, self.owner, response.headers, text * is_sign_in)
+        headers, bare, names = issued_tokens.take_out(self.again, self.owner, response.headers, text * is_sign_in)
         native = {"headers": headers, "reason": response.reason, "codec": codec, "decoded": bool(decode)}
         return {
             "status": str(response.status),
@@ -90,7 +90,7 @@ class Described:
         if result is None:
             return success()
         native = result["native"]
-        issued.expect(self.again, self.owner, native["issued"])
+        issued_tokens.expect(self.again, self.owner, native["issued"])
         headers = [(key, value) for key, value in native["headers"]]
         body = self._ids.restore(result["text"]).encode(native["codec"], "replace")
         if native["decoded"]:
@@ -98,7 +98,7 @@ class Described:
         return whole(int(result["status"]), headers, body, native["reason"])
 
     def _lasting(self, text: str) -> str:
-        return self._ids.neutralise(issued.without_placeholders(text))
+        return self._ids.neutralise(issued_tokens.without_placeholders(text))
 
 
 def success() -> Arriving:
@@ -112,10 +112,10 @@ def has_failed(status: int) -> bool:
 def _owner(sent: list[str]) -> str | None:
     """A keyed hash of whose request it is. None if a key is missing today, which is not the same as changed."""
     text = "\n".join(sent)
-    givers = issued.owners(text)
+    givers = issued_tokens.owners(text)
     if environment.has_placeholder(text) or None in givers:
         return None
-    return boundary.credential_stamp(issued.without_placeholders(text) + " ".join(sorted(set(map(str, givers)))))
+    return boundary.credential_stamp(issued_tokens.without_placeholders(text) + " ".join(sorted(set(map(str, givers)))))
 
 
 def _body_text(request: HttpRequest, body: bytes) -> str:

@@ -16,7 +16,7 @@ from ...wire.protocol import Stamps
 from .. import boundary, environment, spans
 from ..generated_ids import GeneratedIds
 from ..patching import Original, wrap_method
-from .outside import Call, in_program, is_rerun, shown
+from .request_span import RequestSpan, in_program, is_rerun, shown
 
 _STEPS = ("connect", "helo", "ehlo", "starttls", "login", "auth", "docmd", "mail", "rcpt")
 _REPLIES = {"connect": 220, "starttls": 220, "login": 235, "auth": 235, "quit": 221}
@@ -92,7 +92,7 @@ def _deliver(smtp: Any, sender: str, recipients: Any, message: Any, send: Callab
     stamps: Stamps = {"credential:its login": boundary.credential_stamp(session.login)} if is_known else {}
     body = GeneratedIds().neutralise(_readable(message))
     action = f"mail from {sender} to {to} through {session.host}"
-    call = Call(
+    call = RequestSpan(
         "smtp", f"mail to {to}", action, body, effect="writes", target=session.host, host=session.host, stamps=stamps
     )
     if not call.begin().is_live:

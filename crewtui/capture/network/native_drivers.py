@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from ..native_functions import replace
 from ..patching import Original, wrap_method
-from .outside import off_loop
+from .request_span import off_loop
 from .sockets import ask_first
 
 _GRPC_CALLS = ("UnaryUnary", "UnaryStream", "StreamUnary", "StreamStream")

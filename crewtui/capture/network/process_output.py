@@ -17,9 +17,9 @@ from ...wire.payloads import OutsideResult
 from .. import boundary, spans
 from ..files import appends, written
 from .commands import Command
-from .outside import LARGEST_STORED, Call, as_text
+from .request_span import LARGEST_STORED, RequestSpan, as_text
 
-Start = Callable[[Any, dict[str, Any]], None]  # Popen's own __init__, given the arguments and the options
+StartProcess = Callable[[Any, dict[str, Any]], None]  # Popen's own __init__, given the arguments and the options
 
 _STREAMS = {"stdout": 1, "stderr": 2}
 _GRACE = 0.5  # seconds for its output to end after it has; a daemon that it started may hold the pipe for good
@@ -35,7 +35,7 @@ _OF_THE_STREAMS = ("stdin", *_STREAMS, "bufsize", "text", "universal_newlines", 
 _OF_THE_GROUP = ("start_new_session", "process_group", "preexec_fn")  # the program may signal it as a group
 
 
-def play(start: Start, options: dict[str, Any], result: OutsideResult | None) -> None:
+def play(start: StartProcess, options: dict[str, Any], result: OutsideResult | None) -> None:
     """Start a process that only prints what was recorded. Pipes, redirection and waiting then work as they did."""
     outcome: tuple[Any, ...] = b"", b"", 0
     kept = {name: options[name] for name in (*_OF_THE_STREAMS, *_OF_THE_GROUP) if name in options}
@@ -59,14 +59,14 @@ def play(start: Start, options: dict[str, Any], result: OutsideResult | None) ->
 class Recording:
     """Copies a live process's output on to where the program sent it."""
 
-    def __init__(self, call: Call, command: Command) -> None:
+    def __init__(self, call: RequestSpan, command: Command) -> None:
         self.ended: Future[None] = Future()  # the program may now learn that the process is over
         self._call, self._command, self._tools = call, command, boundary.observations()
         self._printed = {name: bytearray() for name in _STREAMS}
         self._appended_at: dict[str, int] = {}  # where each stream begins in a file that it is appended to
         self._copiers: list[tuple[threading.Thread, bool]] = []  # and whether the program reads what each copies
 
-    def start(self, process: Any, start: Start, args: Any, options: dict[str, Any]) -> None:
+    def start(self, process: Any, start: StartProcess, args: Any, options: dict[str, Any]) -> None:
         args, options = self._command.before_start(args, options)
         self._appended_at = {name: size for name in _STREAMS if (size := _appended_size(options.get(name))) is not None}
         wanted = {name: options.get(name) for name in _STREAMS}

@@ -14,15 +14,15 @@ from ..context import setting
 from ..patching import Original, wrap, wrap_method
 from . import process_output
 from .commands import Command
-from .outside import Call, off_loop
 from .process_output import Recording
+from .request_span import RequestSpan, off_loop
 
 
 class _Decided(NamedTuple):
     """A coroutine gets its verdict before it comes to Popen, which would block."""
 
     command: Command
-    call: Call
+    call: RequestSpan
     served: OutsideResult | None
 
 

@@ -14,7 +14,7 @@ from ...wire.secrets.marks import ISSUED
 from ...wire.stamps import stamp
 from .. import spans
 from ..overrides import overrides
-from . import issued
+from . import issued_tokens
 from .exchange import Arriving, AsyncArriving, whole
 from .http_records import Described
 from .purposes import is_grant
@@ -40,7 +40,7 @@ def stand_in(described: Described) -> Arriving | None:
     if not is_grant(described.request):
         return whole(404, [], b"")
     token = ISSUED + stamp(described.target)
-    issued.expect(None, None, {token: "access_token"})
+    issued_tokens.expect(None, None, {token: "access_token"})
     answer = {"access_token": token, "token_type": "Bearer", "expires_in": 3600}
     return whole(200, [("Content-Type", "application/json")], json.dumps(answer).encode())
 

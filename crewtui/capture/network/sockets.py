@@ -13,7 +13,7 @@ from .. import boundary, spans
 from ..native_functions import replace
 from ..patching import Original, wrap, wrap_method
 from . import libraries
-from .outside import Via, announce, is_rerun, not_made, off_loop
+from .request_span import Via, announce, is_rerun, not_made, off_loop
 
 _SENDS = ("socket.connect", "socket.sendto", "socket.sendmsg")
 _STARTS = ("os.exec", "os.posix_spawn", "os.spawn")

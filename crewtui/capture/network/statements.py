@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from .. import boundary, environment, spans
-from ..files import places, reads
+from ..files import paths, reads
 from ..overrides import overrides
-from .outside import announce, in_program, off_loop
+from .request_span import announce, in_program, off_loop
 
 Effect = Literal["none", "reads", "writes"]
 
@@ -46,7 +46,7 @@ class Database:
 
     @classmethod
     def in_file(cls, path: str) -> Database:
-        return cls(places.name_of(path), path)
+        return cls(paths.name_of(path), path)
 
 
 def before_connecting(database: Database, password: Any) -> None:

@@ -16,7 +16,7 @@ from .. import boundary, spans
 from ..patching import Original, wrap_method
 from . import http_bytes, http_calls
 from .exchange import AsyncArriving, HttpRequest, header
-from .outside import in_program, off_loop
+from .request_span import in_program, off_loop
 
 _LONGEST_HEADER = 1024 * 1024  # the session's own limit applies when it reads the response from us
 

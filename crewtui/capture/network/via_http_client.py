@@ -10,7 +10,7 @@ from ..overrides import overrides
 from ..patching import Original, wrap, wrap_method
 from . import http_bytes, http_calls
 from .exchange import Arriving, HttpRequest
-from .outside import in_program
+from .request_span import in_program
 
 _OUTGOING, _ANSWER = "_crewtui_outgoing", "_crewtui_answer"
 

@@ -10,7 +10,7 @@ from .. import boundary
 from ..patching import Original, wrap_method
 from . import http_calls
 from .exchange import Arriving, AsyncArriving, Headers, HttpRequest
-from .outside import in_asyncio, in_program, off_loop
+from .request_span import in_asyncio, in_program, off_loop
 
 
 def patch(httpx: Any) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from .. import boundary
 from ..native_functions import replace
 from ..patching import Original, wrap, wrap_method
-from .outside import not_made, off_loop
+from .request_span import not_made, off_loop
 from .statements import Database, before_connecting, may_run, may_run_async
 from .subclassing import with_base
 

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from .. import boundary
-from ..files import changes, overlay, places
+from ..files import changes, overlay, paths
 from ..native_functions import replace
 from ..patching import Original, wrap_method
 from . import libraries
@@ -91,15 +91,15 @@ def _connect(original: Original, database: Any, *args: Any, **options: Any) -> A
 
 def _watched_file(database: Any) -> str | None:
     path = _file_of(database) if boundary.watching() else None
-    return None if not path or places.is_housekeeping(path) or libraries.called_by(*libraries.OWN_STORES) else path
+    return None if not path or paths.is_housekeeping(path) or libraries.called_by(*libraries.OWN_STORES) else path
 
 
 def _as_opened(database: Any) -> Any:
     """SQLite opens its file in C, so a sandboxed run hands it a copy."""
-    path = None if places.is_direct.get() else _file_of(database)
+    path = None if paths.is_direct.get() else _file_of(database)
     if not (path and changes.is_diverted(path)):
         return database
-    with places.directly():
+    with paths.directly():
         if not os.path.isdir(overlay.locate(os.path.dirname(path))):  # noqa: PTH112, PTH120
             return database
         copy, _ = overlay.take_over(path), overlay.take_over(f"{path}-wal")
@@ -111,7 +111,7 @@ def _file_of(database: Any) -> str | None:
     name = os.fsdecode(database)
     if name.startswith("file:"):
         name = "" if "mode=memory" in name else unquote(urlsplit(name).path)
-    return None if name == ":memory:" else places.absolute(name)
+    return None if name == ":memory:" else paths.absolute(name)
 
 
 def _make_async_connection(original: Original, connection: Any, connector: Any, *args: Any, **kwargs: Any) -> None:

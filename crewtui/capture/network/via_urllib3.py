@@ -12,7 +12,7 @@ from .. import boundary
 from ..patching import Original, wrap_method
 from . import http_bytes, http_calls
 from .exchange import Arriving, HttpRequest
-from .outside import in_program
+from .request_span import in_program
 
 
 def patch(connectionpool: Any) -> None:

@@ -14,7 +14,7 @@ from ...wire.protocol import Stamps
 from ...wire.stamps import stamp
 from ..files import loads
 from .contents import UNKNOWN_SECRET, Contents, Part
-from .order import Moment, comes_before
+from .order import CallPosition, comes_before
 from .reach import Variable
 
 Left = dict[str, str]  # by the stamp of a part's path, a stamp of its content
@@ -25,7 +25,7 @@ _IMMUTABLE = (str, bytes, int, float, tuple, frozenset, type(None))
 class _Change(NamedTuple):
     part: str
     amount: int  # these are added up, so that their order doesn't count
-    moment: Moment
+    moment: CallPosition
 
 
 class _Tally(NamedTuple):
@@ -60,10 +60,10 @@ class Ledger:
     def take_from_tool(self, parts: dict[str, Part]) -> None:
         self._seen = parts
 
-    def note(self, left: Left, moment: Moment) -> None:
+    def note(self, left: Left, moment: CallPosition) -> None:
         self._changes += [_Change(part, int(stamp(f"{part} {content}"), 16), moment) for part, content in left.items()]
 
-    def stamps_at(self, moment: Moment) -> tuple[str, str]:
+    def stamps_at(self, moment: CallPosition) -> tuple[str, str]:
         """One of its content, and one of the credentials in it."""
         content, secret = self._stamps_of_given
         if self.loaded.latest:

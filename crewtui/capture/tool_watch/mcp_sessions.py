@@ -27,7 +27,7 @@ from .mcp_servers import McpServer, as_they_are, file_stamps, note_own_writes
 from .ownership import attributes_of
 from .portable import portable
 
-Send = Callable[[], Awaitable[Json]]
+SendToServer = Callable[[], Awaitable[Json]]
 
 # By module, its functions that connect, and whether each also yields a function that gives the session's id.
 _TRANSPORTS = {
@@ -124,7 +124,9 @@ class _Connection:
         self._files = as_they_are(self.server.files())
         # A process that is started for one call of a tool keeps nothing for the next.
         self._keeps_memory = bool(self.server.command) and not boundary.observations()
-        self._missed: list[tuple[str, Send | None]] = []  # the served calls, each with a way to send it if that is safe
+        self._missed: list[
+            tuple[str, SendToServer | None]
+        ] = []  # the served calls, each with a way to send it if that is safe
         self._catching_up = sys.modules["anyio"].Lock()
         if self.is_real:
             with boundary.unwatched():
@@ -149,7 +151,7 @@ class _Connection:
         finally:
             note_own_writes(self._files, as_they_are(self.server.files()))
 
-    def note_call(self, given: Json, unsent: Send | None) -> None:
+    def note_call(self, given: Json, unsent: SendToServer | None) -> None:
         """For a call that may have changed the server's memory. `unsent` sends it, if it was served."""
         habits = self.server.habits.get(given["name"]) if self._keeps_memory else None
         if not self._keeps_memory or (habits and not habits.changes_memory):
@@ -195,7 +197,7 @@ async def _send_request(
     return live[-1] if live else (getattr(result_type, "validate_python", None) or result_type.model_validate)(answer)
 
 
-async def _shake_hands(connection: _Connection, asked: Json, send: Send) -> Json:
+async def _shake_hands(connection: _Connection, asked: Json, send: SendToServer) -> Json:
     server, key = connection.server, _key(connection.server, asked)
     answer: Json = await send() if connection.is_real else overrides.kept.get(key, [_with_no_tools(asked)])[0]
     if key not in _kept and (connection.is_real or key in overrides.kept):
@@ -212,7 +214,7 @@ def _with_no_tools(asked: Json) -> Json:
     return {"protocolVersion": version, "capabilities": {}, "serverInfo": {"name": "", "version": ""}, "tools": []}
 
 
-async def _as_span(connection: _Connection, asked: Json, send: Send) -> Json:
+async def _as_span(connection: _Connection, asked: Json, send: SendToServer) -> Json:
     server, is_sent = connection.server, False
     given = {key: value for key, value in asked.get("params", {}).items() if key != "_meta"}
     is_call = asked["method"] == "tools/call"

@@ -13,7 +13,7 @@ from ..context import carried, forks, setting
 _batch: ContextVar[object] = carried("batch", None)
 
 
-class Moment(NamedTuple):
+class CallPosition(NamedTuple):
     """Where and when a call was made."""
 
     parent: spans.OpenSpan | None
@@ -28,11 +28,11 @@ def in_batch(batch: object) -> AbstractContextManager[None]:
     return setting(_batch, batch)
 
 
-def now() -> Moment:
-    return Moment(spans.current.get(), _batch.get(), forks.get(), time.perf_counter())
+def now() -> CallPosition:
+    return CallPosition(spans.current.get(), _batch.get(), forks.get(), time.perf_counter())
 
 
-def comes_before(earlier: Moment, later: Moment) -> bool:
+def comes_before(earlier: CallPosition, later: CallPosition) -> bool:
     around_earlier, around_later = _lineage(earlier), _lineage(later)
     shared = 0
     while shared < min(len(around_earlier), len(around_later)) and around_earlier[shared] is around_later[shared]:
@@ -48,7 +48,7 @@ def comes_before(earlier: Moment, later: Moment) -> bool:
     return first.closed < min(forked, second.opened)
 
 
-def _lineage(moment: Moment) -> list[spans.OpenSpan]:
+def _lineage(moment: CallPosition) -> list[spans.OpenSpan]:
     """The spans around it, outermost first."""
     found, span = [], moment.parent
     while span:
@@ -57,7 +57,7 @@ def _lineage(moment: Moment) -> list[spans.OpenSpan]:
     return found[::-1]
 
 
-def _is_async_task(step: spans.OpenSpan | Moment) -> bool:
-    if isinstance(step, Moment) or step.kind != "task" or step.parent is None:
+def _is_async_task(step: spans.OpenSpan | CallPosition) -> bool:
+    if isinstance(step, CallPosition) or step.kind != "task" or step.parent is None:
         return False
     return any(task["name"] == step.name and task["is_async"] for task in step.parent.request.get("tasks", ()))

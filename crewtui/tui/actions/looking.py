@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ...analysis import words
 from ...runs.span_text import request_text, result_text
 from ..document import GAP, Block, heading, paragraph
-from ..keys import GROUPS, key_labels
+from ..key_bindings import GROUPS, key_labels
 from ..paint import THEMES
 from ..widgets import Painted
 

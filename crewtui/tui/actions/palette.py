@@ -9,7 +9,7 @@ from textual.fuzzy import Matcher
 from textual.widgets import Input
 
 from ..dialogs.picker import Choice, Picker, choice
-from ..keys import ACTIONS
+from ..key_bindings import ACTIONS
 
 if TYPE_CHECKING:
     from ..app import CrewApp

@@ -12,7 +12,7 @@ from textual.content import Content
 from ...analysis import words
 from ...analysis.figures import is_stand_in
 from ...runs.run import Run, Span
-from ..keys import ACTIONS, key_label
+from ..key_bindings import ACTIONS, key_label
 from ..paint import Piece
 from ..view import MARKS
 from ..widgets import Row, RowList, at_once

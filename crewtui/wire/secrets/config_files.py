@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from . import shapes
+from . import patterns
 from .names import is_worth_hiding, looks_generated
 from .values import secrets_of_setting
 
@@ -23,7 +23,7 @@ def is_settings_file(path: str) -> bool:
 
 def secrets_in_file(path: str) -> list[str]:
     text = small_text(path).strip()
-    found = [text[start:end] for start, end in shapes.places(text)]
+    found = [text[start:end] for start, end in patterns.places(text)]
     if re.search(_MANY_SETTINGS, path[-80:]):
         found += (secret for line in re.finditer(_VARIABLE, text) for secret in secrets_of_setting(line[1], line[2]))
     elif len(text.split()) == 1:

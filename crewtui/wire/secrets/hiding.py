@@ -9,11 +9,11 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from . import shapes
+from . import patterns
 from .known import KnownValues
-from .marks import BARE_MARK, LOST_SECRET, MARK, MARK_START, PLACEHOLDER, mark_for, with_bare_marks
+from .marks import BARE_MARK, LOST_SECRET, MARK, MARK_START, PLACEHOLDER_PREFIX, mark_for, with_bare_marks
 from .names import SHORTEST, is_credential, is_credential_name, sort_of
-from .shapes import Place
+from .patterns import Place
 from .values import named_texts, secrets_of_credential, secrets_of_setting
 
 T = TypeVar("T")
@@ -96,7 +96,7 @@ class Secrets:
         if not self._used:
             return []
         with self._lock:
-            used = [each for each in self._used if each not in self._taken and PLACEHOLDER not in each.text]
+            used = [each for each in self._used if each not in self._taken and PLACEHOLDER_PREFIX not in each.text]
             self._taken.update(used)
             self._used.clear()
             return used
@@ -244,7 +244,7 @@ class Secrets:
         self._scrubbed, self._scrubbed_characters, self._last_lists = {}, 0, {}
 
     def _places(self, text: str) -> list[Place]:
-        return [*shapes.places(text, self._plain), *self._known.places(text)]
+        return [*patterns.places(text, self._plain), *self._known.places(text)]
 
 
 @functools.lru_cache(maxsize=4096)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from .names import looks_generated
-from .shapes import Place
+from .patterns import Place
 from .values import forms_of
 
 _LONG_KEY = 20  # characters

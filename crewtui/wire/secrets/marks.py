@@ -9,8 +9,8 @@ MARK_START = "[redacted "
 MARK = re.compile(r"\[redacted [0-9a-f]{6}(?:[0-9a-f]{6})?\]")  # format 1 had six digits
 BARE_MARK = "[redacted]"
 # The program is given this, with a name after it, for a secret that is not known here. It must never be sent.
-PLACEHOLDER = "crewtui-placeholder-for-"
-LOST_SECRET = f"{PLACEHOLDER}a-recorded-secret"
+PLACEHOLDER_PREFIX = "crewtui-placeholder-for-"
+LOST_SECRET = f"{PLACEHOLDER_PREFIX}a-recorded-secret"
 # A recording has this, with digits after it, for a token or a cookie that a server handed out. It is no secret.
 ISSUED = "crewtuiissued"
 

@@ -14,7 +14,7 @@ from .marks import ISSUED, MARK_START
 SHORTEST = 6  # characters; hiding anything shorter would garble ordinary text
 ADDRESS = r"[a-z][a-z0-9+.-]{0,30}://"
 
-Sort = Literal["password", "credential", "perhaps", ""]
+Sensitivity = Literal["password", "credential", "perhaps", ""]
 
 # These are matched against a name's words, in lower case and with spaces between them.
 _NOT_SECRET = (
@@ -24,7 +24,7 @@ _NOT_SECRET = (
     r"|timeout|prefix|field|env|var|host|port|domain|region|scopes?|provider|version|enabled|sock|rate|model"
     r"|email|symbol|(?<=key )header)$"
 )
-_SORTS: dict[Sort, str] = {
+_SORTS: dict[Sensitivity, str] = {
     "password": r"password|passwd|passphrase|\b((db|pg|smtp|mail|ssh)?(pass|pwd)|passcode|pw)$",
     "credential": (
         r"(secret|token|\b(credentials?|creds|pat|auth|authorization|bearer|jwt|cookies?|appid))$|webhook( ur[il])?$"
@@ -62,7 +62,7 @@ def is_credential(name: str, value: object) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def sort_of(name: str) -> Sort:
+def sort_of(name: str) -> Sensitivity:
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
     if re.search(_NOT_SECRET, words):
         return ""

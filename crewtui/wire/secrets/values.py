@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote, quote_plus, unquote
 
-from . import shapes
+from . import patterns
 from .names import ADDRESS, is_credential, is_worth_hiding, looks_generated
 
 _SCHEME = r"(?i)(bearer|basic|token|bot|api-?key|key) +"
@@ -19,7 +19,7 @@ _COOKIES = r"[\w.-]{1,99}=[^=\s;][^\s;]*(?:; ?[\w.-]{1,99}=[^\s;]*)*;?"
 
 def secrets_of_setting(name: str, value: str) -> list[str]:
     """Whatever its name, a value may hold some, as DATABASE_URL holds a password."""
-    by_shape = [value[start:end] for start, end in shapes.places(value)]
+    by_shape = [value[start:end] for start, end in patterns.places(value)]
     found = [*by_shape, *map(unquote, by_shape), *(secrets_of_credential(value) if is_credential(name, value) else ())]
     return [secret for secret in dict.fromkeys(found) if is_worth_hiding(secret)]
 
@@ -91,7 +91,7 @@ def _parts(value: str) -> Iterator[str]:
     elif re.match(_SIGNED, value):  # its signature is new each time, and good for nothing else
         yield from re.findall(r'(?:Credential=|oauth_token="|oauth_consumer_key=")([^"/,]+)', value)
     elif re.fullmatch(_COOKIES, value):
-        yield from (value[start:end] for start, end in shapes.cookie_values(value, 0, len(value)))
+        yield from (value[start:end] for start, end in patterns.cookie_values(value, 0, len(value)))
         if "; " not in value:  # it may as well be a password with an equals sign in it
             yield value
     else:

@@ -2,17 +2,7 @@
 
 from __future__ import annotations
 
-from .. import (
-    agents,
-    crews,
-    delegation,
-    flows,
-    kickoff_order,
-    older_versions,
-    source_lines,
-    tasks,
-    time_limits,
-)
+from .. import agents, crews, delegation, flows, kickoff_order, older_versions, source_lines, tasks, time_limits
 from .seam import Seam, needs, newer, where_present
 
 _CREW = "crewai.crew:Crew"

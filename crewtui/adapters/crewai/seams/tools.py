@@ -2,14 +2,7 @@
 
 from __future__ import annotations
 
-from .. import (
-    cache,
-    dispatch,
-    hooks,
-    mcp_tools,
-    tasks,
-    tools,
-)
+from .. import cache, dispatch, hooks, mcp_tools, tasks, tools
 from .seam import Seam, needs, newer, where_present
 
 _TASK = "crewai.task:Task"

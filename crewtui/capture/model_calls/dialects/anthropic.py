@@ -6,7 +6,7 @@ from typing import Any
 
 from ....wire.protocol import Json
 from ...prices import Tokens
-from .dialect import Dialect, Reply, Turn, count, function_tool, without
+from .dialect import Dialect, MessageBuilder, Reply, count, function_tool, without
 
 
 def _take_conversation(body: Json) -> tuple[list[Json], list[Json]]:
@@ -16,8 +16,8 @@ def _take_conversation(body: Json) -> tuple[list[Json], list[Json]]:
     return [message for turn in turns for message in turn.messages()], tools
 
 
-def _turn(role: str, content: Any, extra: Json | None = None) -> Turn:
-    turn = Turn(role, extra)
+def _turn(role: str, content: Any, extra: Json | None = None) -> MessageBuilder:
+    turn = MessageBuilder(role, extra)
     for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
         if block["type"] == "text":
             turn.add_text(block["text"], without(block, "type", "text"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....wire.protocol import Json
 from ...prices import Tokens
-from .dialect import Dialect, Reply, Turn, count, function_tool, without
+from .dialect import Dialect, MessageBuilder, Reply, count, function_tool, without
 
 
 def _take_conversation(body: Json) -> tuple[list[Json], list[Json]]:
@@ -17,8 +17,8 @@ def _take_conversation(body: Json) -> tuple[list[Json], list[Json]]:
     return [message for turn in turns for message in turn.messages()], tools
 
 
-def _turn(role: str, blocks: list[Json]) -> Turn:
-    turn = Turn(role)
+def _turn(role: str, blocks: list[Json]) -> MessageBuilder:
+    turn = MessageBuilder(role)
     for block in blocks:
         if "text" in block:
             turn.add_text(block["text"], without(block, "text"))

@@ -26,7 +26,7 @@ class Dialect(NamedTuple):
     text_of_event: Callable[[Json], str | None]
 
 
-class Turn:
+class MessageBuilder:
     """Gathers the blocks of one message. What OpenAI's format has no place for goes under `extra`."""
 
     def __init__(self, role: str, extra: Json | None = None) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....wire.protocol import Json
 from ...prices import Tokens
-from .dialect import Dialect, Reply, Turn, count, without
+from .dialect import Dialect, MessageBuilder, Reply, count, without
 
 _SYSTEM = ("systemInstruction", "system_instruction")
 _DECLARATIONS = ("functionDeclarations", "function_declarations")
@@ -24,8 +24,8 @@ def _take_conversation(body: Json) -> tuple[list[Json], list[Json]]:
     return [message for turn in turns for message in turn.messages()], tools
 
 
-def _turn(role: str, parts: list[Json]) -> Turn:
-    turn = Turn(role)
+def _turn(role: str, parts: list[Json]) -> MessageBuilder:
+    turn = MessageBuilder(role)
     for part in parts:
         if part.get("thought"):
             turn.add_extra(part)

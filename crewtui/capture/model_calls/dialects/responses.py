@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....wire.protocol import Json
 from ...prices import Tokens
-from .dialect import Dialect, Reply, Turn, count, function_tool, without
+from .dialect import Dialect, MessageBuilder, Reply, count, function_tool, without
 
 
 def _take_conversation(body: Json) -> tuple[list[Json], list[Json]]:
@@ -12,13 +12,13 @@ def _take_conversation(body: Json) -> tuple[list[Json], list[Json]]:
     items = [{"role": "user", "content": items}] if isinstance(items, str) else items
     messages = [{"role": "system", "content": body.pop("instructions")}] if body.get("instructions") else []
     for item in items:
-        turn = Turn(item.get("role", "tool" if "output" in item else "assistant"))
+        turn = MessageBuilder(item.get("role", "tool" if "output" in item else "assistant"))
         _add(turn, item)
         messages += turn.messages()
     return messages, [function_tool(tool, "parameters") for tool in body.pop("tools", None) or ()]
 
 
-def _add(turn: Turn, item: Json) -> None:
+def _add(turn: MessageBuilder, item: Json) -> None:
     if item.get("type") == "function_call":
         extra = without(item, "type", "id", "call_id", "name", "arguments")
         turn.add_call(item["call_id"], item["name"], item["arguments"], extra)
@@ -38,7 +38,7 @@ def _add(turn: Turn, item: Json) -> None:
 def _read_reply(events: list[Json]) -> Reply:
     """The last event of a stream holds the whole response."""
     response = events[-1].get("response", events[-1])
-    turn = Turn("assistant")
+    turn = MessageBuilder("assistant")
     for item in response["output"]:
         _add(turn, item)
     blocks = (block for item in response["output"] if "role" in item for block in item["content"])

@@ -19,7 +19,7 @@ from ...wire.protocol import Stamps
 from ...wire.stamps import path_stamp
 from .. import boundary
 from ..overrides import overrides
-from . import changes, overlay, places, record, written
+from . import activity, changes, overlay, paths, written
 
 Version = tuple[int, int, int] | None  # None is a folder's
 
@@ -36,14 +36,14 @@ class ProcessFiles:
 
     def __init__(self, line: str, words: list[str], folder: Path) -> None:
         text = f"{line} {folder}"
-        mentioned = sorted((path for path in places.temporary.copy() if path in text), key=text.index)
+        mentioned = sorted((path for path in paths.temporary.copy() if path in text), key=text.index)
         self._temporary = {f"<temporary {number}>": path for number, path in enumerate(mentioned, 1)}
-        paths = (os.path.normpath(folder / word) for word in words)
-        self._named = {path for path in paths if places.is_in_project(path) and not places.is_temporary(path)}
+        candidates = (os.path.normpath(folder / word) for word in words)
+        self._named = {path for path in candidates if paths.is_in_project(path) and not paths.is_temporary(path)}
         # A replay may find something there to remove, although the recorded run did not.
         removed = (word for found in _REMOVAL.findall(line) for word in found.split() if not word.startswith("-"))
         self._removed = self._named & {os.path.normpath(folder / word) for word in removed}
-        self._tools = record.of_running_tools()
+        self._tools = activity.of_running_tools()
         self._before: dict[str, Version] = {}
         self._inputs: Stamps = {}
         self._began, self._earliest = 0.0, 0
@@ -60,24 +60,24 @@ class ProcessFiles:
 
     def before_start(self) -> None:
         if overrides.sandboxed:
-            with places.directly():
-                _lend(places.project.rstrip(os.sep), [_MOST_ENTRIES])
+            with paths.directly():
+                _lend(paths.project.rstrip(os.sep), [_MOST_ENTRIES])
         self._earliest = time.time_ns() - _COARSEST_DATE
         self._began, self._before = time.monotonic(), self._look()
-        self._inputs = {path: path_stamp("file", Path(path)) for path in self._named if path in record.made}
+        self._inputs = {path: path_stamp("file", Path(path)) for path in self._named if path in activity.made}
 
     def after_end(self) -> tuple[Stamps, dict[str, str]]:
         """What it may have read, which is all that it names and left as it was, and what it wrote."""
         if overrides.sandboxed:
-            with places.directly():
-                overlay.cover_new_copies(places.project.rstrip(os.sep))
+            with paths.directly():
+                overlay.cover_new_copies(paths.project.rstrip(os.sep))
         after, before = self._look(), self._before
-        still_open = {path for file, path in record.open_files.copy().items() if not file.closed}
+        still_open = {path for file, path in activity.open_files.copy().items() if not file.closed}
         differing = {path for path in after if path not in before or after[path] != before[path]}
         # In a project that is too large to walk whole, the second look may reach old files that the first did not.
         differing -= {path for path in differing - before.keys() if (new := after[path]) and new[1] < self._earliest}
         differing |= {path for path in (before.keys() | self._removed) - after.keys() if not os.path.lexists(path)}
-        changed = {path for path in differing - still_open if record.changed_at.get(path, 0) < self._began}
+        changed = {path for path in differing - still_open if activity.changed_at.get(path, 0) < self._began}
         wrote = written.within_bounds(self._entries(changed, after))
         read: Stamps = {}
         for path in (self._named | changed) & {path for path in after if after[path]}:
@@ -86,9 +86,9 @@ class ProcessFiles:
                 read[f"file:{name}"] = self._inputs[path]
             elif path not in differing:
                 read[f"file:{name}"] = path_stamp("file", Path(path))
-            elif path in self._named or (f"file:{name}" not in wrote and not places.is_temporary(path)):
+            elif path in self._named or (f"file:{name}" not in wrote and not paths.is_temporary(path)):
                 read[f"exists:{name}"] = "file"
-        record.changed_at.update(dict.fromkeys(changed, 0.0))
+        activity.changed_at.update(dict.fromkeys(changed, 0.0))
         for tool in self._tools:
             tool.replaced |= changed
             tool.created |= changed - before.keys()
@@ -98,9 +98,9 @@ class ProcessFiles:
         for entry, encoded in wrote.items():
             sort, _, name = entry.partition(":")
             label, _, inside = name.partition(os.sep)
-            start, rest = (self._temporary[label], inside) if label in self._temporary else (places.project, name)
+            start, rest = (self._temporary[label], inside) if label in self._temporary else (paths.project, name)
             path = os.path.normpath(os.path.join(start, rest))
-            if places.is_temporary(path) or written.may_be_put_back(path):
+            if paths.is_temporary(path) or written.may_be_put_back(path):
                 with suppress(OSError):
                     _remove(path) if sort == "gone" else _put_back(sort, path, base64.b64decode(encoded))
 
@@ -112,20 +112,20 @@ class ProcessFiles:
             yield (f"file:{name}", written.content_of(path)) if after[path] else (f"folder:{name}", b"")
 
     def _name(self, path: str) -> str:
-        return self.lasting(path) if self.lasting(path) != path else places.name_of(path)
+        return self.lasting(path) if self.lasting(path) != path else paths.name_of(path)
 
     def _look(self) -> dict[str, Version]:
         first = [*self._temporary.values(), *sorted(self._named)]
-        found = _versions([*first, places.project.rstrip(os.sep)])
-        others = tuple(places.temporary.difference(self._temporary.values()))
+        found = _versions([*first, paths.project.rstrip(os.sep)])
+        others = tuple(paths.temporary.difference(self._temporary.values()))
         return {path: found[path] for path in found if not path.startswith(others) or self.lasting(path) != path}
 
 
 def in_sandbox(text: str) -> str:
     """A sandboxed run starts a process in the overlay's copy of the project, so its paths must lead there."""
-    project = places.project.rstrip(os.sep)
-    with places.directly():
-        return f"{text}{os.sep}".replace(places.project, overlay.take_over(project) + os.sep)[:-1]
+    project = paths.project.rstrip(os.sep)
+    with paths.directly():
+        return f"{text}{os.sep}".replace(paths.project, overlay.take_over(project) + os.sep)[:-1]
 
 
 def _lend(folder: str, room: list[int]) -> None:
@@ -144,7 +144,7 @@ def _lend(folder: str, room: list[int]) -> None:
 
 
 def _is_ours(path: str) -> bool:
-    return path in record.made or places.is_temporary(path)
+    return path in activity.made or paths.is_temporary(path)
 
 
 def _remove(path: str) -> None:
@@ -180,14 +180,14 @@ def _put_back(sort: str, path: str, content: bytes) -> None:
         changes.unreported(path, really, in_overlay)
     else:
         changes.report("write", path, "", really, in_overlay, only_if_known=True)
-    return record.note_replaced(path, is_new=held is None)
+    return activity.note_replaced(path, is_new=held is None)
 
 
-def _versions(paths: list[str]) -> dict[str, Version]:
+def _versions(candidates: list[str]) -> dict[str, Version]:
     """Of these paths and what lies in them, shallowest first, as far as the limit goes."""
     found: dict[str, Version] = {}
-    with boundary.unwatched() if overlay.covered else places.directly():
-        for path in paths:  # the list grows
+    with boundary.unwatched() if overlay.covered else paths.directly():
+        for path in candidates:  # the list grows
             with suppress(OSError, ValueError):
                 if path in found:
                     continue
@@ -196,6 +196,6 @@ def _versions(paths: list[str]) -> dict[str, Version]:
                     found[path] = status.st_size, status.st_ctime_ns, status.st_ino
                 elif stat.S_ISDIR(status.st_mode) and not os.path.islink(path):
                     found[path] = None
-                    names = sorted(set(os.listdir(path)) - _NOT_WALKED)[: max(_MOST_ENTRIES - len(paths), 0)]
-                    paths += (f"{path}{os.sep}{name}" for name in names)
+                    names = sorted(set(os.listdir(path)) - _NOT_WALKED)[: max(_MOST_ENTRIES - len(candidates), 0)]
+                    candidates += (f"{path}{os.sep}{name}" for name in names)
     return found

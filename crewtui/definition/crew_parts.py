@@ -17,7 +17,7 @@ _TASK_TYPES = {"task": "Task", "conditional": "ConditionalTask", "conditionaltas
 _WORD_BREAK = re.compile(r"[\s-]+|(?<=[a-z])(?=[A-Z])")
 
 
-class Entry:
+class CrewPart:
     """A crew, an agent or a task as plain data, with the place of each of its keys."""
 
     def __init__(self, kind: str, file: YamlFile, path: KeyPath | None, key: str | None = None) -> None:
@@ -94,7 +94,7 @@ class Entry:
         return usual
 
 
-def read_section(kind: str, file: YamlFile, path: KeyPath, problems: list[Problem]) -> Iterator[Entry]:
+def read_section(kind: str, file: YamlFile, path: KeyPath, problems: list[Problem]) -> Iterator[CrewPart]:
     """`agents` or `tasks` may be a mapping by name, or a list of {name, ...} or of one-key mappings."""
     listed = file.value(path) or []
     if not isinstance(listed, (dict, list)):
@@ -107,7 +107,7 @@ def read_section(kind: str, file: YamlFile, path: KeyPath, problems: list[Proble
             [(key, entry)] = entry.items()
             at = (*at, str(key))
         if isinstance(entry, dict):
-            yield Entry(kind, file, at, key)
+            yield CrewPart(kind, file, at, key)
         else:
             problems.append(file.problem(at, not_a_mapping(kind, key, entry)))
 

@@ -29,7 +29,7 @@ _LARGEST_SHOWN = 1024 * 1024
 _LONGEST_NAME = 80
 
 
-class Call(spans.OpenSpan):
+class RequestSpan(spans.OpenSpan):
     """A request's span. It can end later than the function that began it, as a stream or a process does.
 
     Wait for the verdict with `begin` or `abegin`. Then either take the result from `served`, or, if `is_live`, do the
@@ -41,12 +41,12 @@ class Call(spans.OpenSpan):
         self._unfinished = threading.Lock()
         super().__init__("request", name[:_LONGEST_NAME], OutsideRequest(via=via, action=action, body=body), **info)
 
-    def begin(self) -> Call:
+    def begin(self) -> RequestSpan:
         self._obey(self._first_verdict.result())
         self.is_live = self.action == "go"
         return self
 
-    async def abegin(self) -> Call:
+    async def abegin(self) -> RequestSpan:
         import asyncio
 
         try:
@@ -115,7 +115,7 @@ class Call(spans.OpenSpan):
 def announce(via: Via, action: str, target: str, host: str = "", body: str = "", reads: bool = False) -> bool:
     """Report something that no recording can stand in for. False means that it must not be done."""
     effect: Literal["reads", "writes"] = "reads" if reads else "writes"
-    call = Call(via, action, action, body, effect=effect, target=target, host=host, unservable=True).begin()
+    call = RequestSpan(via, action, action, body, effect=effect, target=target, host=host, unservable=True).begin()
     if is_live := call.is_live:
         call.finish_unstored("let through")
     else:

@@ -19,7 +19,7 @@ from typing import Any
 from .. import boundary, credentials
 from ..native_functions import replace
 from ..patching import Original, Wrapper
-from . import appends, changes, listings, overlay, places, reads, record, written
+from . import activity, appends, changes, listings, overlay, paths, reads, written
 
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # These modules take a reference of their own to a function as they are imported.
@@ -28,7 +28,7 @@ _EARLY_CLASSES = (("pathlib", "_NormalAccessor"), ("glob", "_StringGlobber"))  #
 
 
 def install() -> None:
-    places.settle()
+    paths.settle()
     wrappers: dict[str, Wrapper] = {
         "open": _open_descriptor,
         "write": _write,
@@ -75,11 +75,11 @@ def _update_references(replacements: list[Any]) -> None:
 
 
 def _is_plain_read() -> bool:
-    return places.is_direct.get() or not (overlay.covered or boundary.observations())
+    return paths.is_direct.get() or not (overlay.covered or boundary.observations())
 
 
 def _path(given: Any, folder_descriptor: int | None = None) -> str | None:
-    return None if places.is_direct.get() else places.absolute(given, folder_descriptor)
+    return None if paths.is_direct.get() else paths.absolute(given, folder_descriptor)
 
 
 # Opening
@@ -87,11 +87,11 @@ def _path(given: Any, folder_descriptor: int | None = None) -> str | None:
 
 def _open(original: Original, file: Any, mode: Any = "r", *args: Any, **options: Any) -> Any:
     is_read = mode in ("r", "rb", "rt")
-    if is_read and isinstance(file, (str, os.PathLike)) and not places.is_direct.get():
+    if is_read and isinstance(file, (str, os.PathLike)) and not paths.is_direct.get():
         credentials.learn_from_file(os.fsdecode(file))
-        if _is_plain_read() and (path := places.absolute(file)):
+        if _is_plain_read() and (path := paths.absolute(file)):
             reads.note("file", path)
-    if (is_read and _is_plain_read()) or places.is_direct.get() or not isinstance(mode, str):
+    if (is_read and _is_plain_read()) or paths.is_direct.get() or not isinstance(mode, str):
         return original(file, mode, *args, **options)
     options |= zip(("buffering", "encoding", "errors", "newline", "closefd", "opener"), args, strict=False)
     options["opener"] = options.get("opener") or _opener
@@ -100,8 +100,8 @@ def _open(original: Original, file: Any, mode: Any = "r", *args: Any, **options:
     appending = "a" in mode or (isinstance(file, int) and "w" in mode and appends.path_of(file))
     build = appends.open_file if appending and not (is_text_unbuffered or is_binary_encoded) else original
     opened = build(file, mode, **options)
-    if not is_read and (path := places.descriptors.get(opened.fileno())) and opened.seekable():
-        record.open_files[opened] = path
+    if not is_read and (path := paths.descriptors.get(opened.fileno())) and opened.seekable():
+        activity.open_files[opened] = path
     return opened
 
 
@@ -115,12 +115,12 @@ def _open_descriptor(original: Original, path: Any, flags: int, mode: int = 0o77
         return really()
 
     def in_overlay() -> Any:
-        return places.naming(path, lambda: original(overlay.take_over(name), flags, mode))
+        return paths.naming(path, lambda: original(overlay.take_over(name), flags, mode))
 
     is_append = flags & _CHANGING and flags & os.O_APPEND and not flags & os.O_TRUNC
     if flags & os.O_EXCL:
-        with places.directly():
-            places.note_if_temporary(name)
+        with paths.directly():
+            paths.note_if_temporary(name)
     if not flags & _CHANGING:
         descriptor = _look(_note_content, True, original, path, flags, mode, dir_fd=dir_fd)
     elif is_append or _must_fail(name, flags):
@@ -129,22 +129,22 @@ def _open_descriptor(original: Original, path: Any, flags: int, mode: int = 0o77
         descriptor = changes.unreported(name, really, in_overlay)
     else:
         descriptor = changes.write(name, really, in_overlay, truncates=bool(flags & os.O_TRUNC))
-    places.descriptors[descriptor] = name
+    paths.descriptors[descriptor] = name
     if flags & _CHANGING:
-        record.changed_at[name] = time.monotonic()
+        activity.changed_at[name] = time.monotonic()
     appends.forget(descriptor)
-    if is_append and not places.is_housekeeping(name):
+    if is_append and not paths.is_housekeeping(name):
         appends.watch(descriptor, name)
     return descriptor
 
 
 def _must_fail(path: str, flags: int) -> bool:
-    with places.directly():
+    with paths.directly():
         return bool(flags & os.O_EXCL if os.path.exists(overlay.locate(path)) else not flags & os.O_CREAT)
 
 
 def _note_content(path: str) -> None:
-    with places.directly():
+    with paths.directly():
         is_folder = os.path.isdir(overlay.locate(path))
     reads.note("exists" if is_folder else "file", path)
 
@@ -159,13 +159,13 @@ def _write(original: Original, descriptor: int, data: Any, /) -> int:
 def _look(
     note: Callable[[str], None] | None, follows_link: bool, original: Original, path: Any, *args: Any, **options: Any
 ) -> Any:
-    if not _is_plain_read() and (name := places.absolute(path, options.get("dir_fd"))):
+    if not _is_plain_read() and (name := paths.absolute(path, options.get("dir_fd"))):
         if note:
             note(name)
-        with places.directly():
+        with paths.directly():
             shown = overlay.locate(name, options.get("follow_symlinks", follows_link))
             if shown != name or (overlay.covered and overlay.holds(os.getcwd())):
-                return places.naming(path, lambda: original(shown, *args, **options))
+                return paths.naming(path, lambda: original(shown, *args, **options))
     return original(path, *args, **options)
 
 
@@ -187,38 +187,36 @@ def _remove(original: Original, path: Any, *, dir_fd: int | None = None) -> Any:
     really = partial(original, path, dir_fd=dir_fd)
     if (name := _path(path, dir_fd)) is None:
         return really()
-    return places.naming(path, partial(changes.delete, name, really))
+    return paths.naming(path, partial(changes.delete, name, really))
 
 
 def _move(original: Original, src: Any, dst: Any, **options: Any) -> Any:
     really = partial(original, src, dst, **options)
     source, destination = _path(src, options.get("src_dir_fd")), _path(dst, options.get("dst_dir_fd"))
-    return (
-        places.naming(src, partial(changes.move, source, destination, really)) if source and destination else really()
-    )
+    return paths.naming(src, partial(changes.move, source, destination, really)) if source and destination else really()
 
 
 def _make_folder(original: Original, path: Any, mode: int = 0o777, *, dir_fd: int | None = None) -> Any:
     really = partial(original, path, mode, dir_fd=dir_fd)
     if (name := _path(path, dir_fd)) is None:
         return really()
-    with places.directly():
-        places.note_if_temporary(name)
+    with paths.directly():
+        paths.note_if_temporary(name)
         exists = os.path.lexists(shown := overlay.locate(name, follow_link=False))
     if exists:
-        return places.naming(path, lambda: original(shown))
-    changes.unreported(name, really, lambda: places.naming(path, lambda: original(overlay.take_over(name), mode)))
+        return paths.naming(path, lambda: original(shown))
+    changes.unreported(name, really, lambda: paths.naming(path, lambda: original(overlay.take_over(name), mode)))
     for observed in boundary.observations():  # a tool that looks for its folder only to create it doesn't depend on it
-        observed.get("read", {}).pop(f"exists:{places.name_of(name)}", None)
-    return None if places.is_housekeeping(name) else record.note_replaced(name, is_new=True)
+        observed.get("read", {}).pop(f"exists:{paths.name_of(name)}", None)
+    return None if paths.is_housekeeping(name) else activity.note_replaced(name, is_new=True)
 
 
 def _remove_folder(original: Original, path: Any, *, dir_fd: int | None = None) -> Any:
     really = partial(original, path, dir_fd=dir_fd)
     if (name := _path(path, dir_fd)) is None:
         return really()
-    in_overlay = partial(places.naming, path, partial(overlay.remove_folder, name))
-    with places.directly():
+    in_overlay = partial(paths.naming, path, partial(overlay.remove_folder, name))
+    with paths.directly():
         if overlay.covered and os.path.isdir(name) and os.listdir(name) and not overlay.names_in(name):
             return in_overlay()  # its files only seem to have been deleted
     return changes.unreported(name, really, in_overlay)
@@ -239,4 +237,4 @@ def _change_in_place(original: Original, path: Any, *args: Any, **options: Any) 
     def in_overlay() -> None:
         original(overlay.take_over(name, options.get("follow_symlinks", True)), *args, **options)
 
-    return places.naming(path, lambda: changes.unreported(name, really, in_overlay))
+    return paths.naming(path, lambda: changes.unreported(name, really, in_overlay))
