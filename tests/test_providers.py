@@ -7,7 +7,8 @@ import pytest
 
 from crewtui import Agent, Crew, Task, tool
 from crewtui.capture import prices, spans
-from crewtui.engine.provider import ModelError, load_litellm
+from crewtui.engine.litellm_loader import load_litellm
+from crewtui.engine.provider import ModelError
 from crewtui.wire.providers import endpoint_of, provider_of
 
 from .support.server import Reply
@@ -17,7 +18,7 @@ SIGNATURE = "c2lnbmVkLXRob3VnaHQ="
 
 @pytest.fixture(autouse=True)
 def no_warming(project, monkeypatch):
-    monkeypatch.setattr("crewtui.engine.provider.warm_in_background", lambda: None)
+    monkeypatch.setattr("crewtui.engine.litellm_loader.warm_in_background", lambda: None)
 
 
 def anthropic(first, streamed):

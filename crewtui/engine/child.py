@@ -7,7 +7,7 @@ from ..definition.problems import CrewError, in_file_order
 from ..definition.script_names import is_scripted
 from ..wire.errors import Refusal
 from ..wire.protocol import Start, Warm
-from . import provider
+from . import litellm_loader
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def _warm(order: Warm) -> None:
 
     Crew.model_rebuild()
     if not all(map(is_scripted, order["models"])):
-        provider.warm_in_background()
+        litellm_loader.warm_in_background()
 
 
 def _run_file(path: str) -> None:

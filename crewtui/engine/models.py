@@ -20,7 +20,7 @@ from ..wire.payloads import ModelRequest, ModelResult
 from ..wire.protocol import Json, SpanInfo
 from ..wire.providers import endpoint_of, provider_of
 from ..wire.stamps import stamp
-from . import provider
+from . import litellm_loader, provider
 from .scripted import ScriptedModel
 
 _CREDENTIAL = re.compile(r"key|secret|token$|password|credential|headers", re.IGNORECASE)
@@ -45,7 +45,7 @@ class Models:
             spans.hide(credential)
         scripted = [self._script(llm.model) for llm in llms]
         if not all(scripted) and spans.watched():
-            provider.warm_in_background()  # while the user reads the first screen
+            litellm_loader.warm_in_background()  # while the user reads the first screen
 
     def llm_of(self, agent: Agent) -> LLM:
         return LLM(model=overrides.model) if overrides.model else agent.llm or LLM.default()

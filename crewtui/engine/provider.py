@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import functools
-import gc
 import os
 import re
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,61 +11,15 @@ from typing import Any
 from ..capture import prices, spans
 from ..capture.model_calls.dialects.chat import tokens_of
 from ..capture.model_calls.model_response import ModelError, why_unanswered
-from ..wire.collector import uncollected
 from ..wire.payloads import ModelResult
 from ..wire.protocol import Json
 from ..wire.providers import endpoint_of, provider_of
+from .litellm_loader import load_litellm
 from .retries import CutOff, with_retries
 
 __all__ = ["ModelError"]
 
 _THINKING = re.compile(r"\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
-# Without these, importing litellm fetches price lists and reads any .env above its own folder.
-_QUIET = {
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
-    "LITELLM_OFFLINE_MODE": "true",
-    "LITELLM_MODE": "PRODUCTION",
-}
-_importing = threading.Lock()
-
-
-def load_litellm() -> Any:
-    with _importing:
-        return _import_litellm()
-
-
-@functools.cache
-def _import_litellm() -> Any:
-    for name, value in _QUIET.items():
-        os.environ.setdefault(name, value)
-    with uncollected():
-        import litellm
-
-        gc.freeze()
-    litellm.suppress_debug_info = True
-    litellm.disable_hf_tokenizer_download = True
-    litellm.modify_params = True  # Bedrock refuses a history of tool calls when no tools are sent
-    litellm.REPEATED_STREAMING_CHUNK_LIMIT = (
-        10_000  # a table's rule line repeats one chunk, and litellm would call that a loop
-    )
-    return litellm
-
-
-def warm() -> None:
-    """Pay for the import, and for what litellm loads on its first call, without sending anything."""
-    litellm = load_litellm()
-    import openai.resources.chat  # noqa: F401
-
-    messages = [{"role": "user", "content": "warm"}]
-    options = {"stream": True, "stream_options": {"include_usage": True}}
-    chunks = list(litellm.completion(model="openai/warm", messages=messages, mock_response="up", **options))
-    litellm.stream_chunk_builder(chunks, messages=messages)
-
-
-@functools.cache
-def warm_in_background() -> None:
-    spans.in_thread(warm)
 
 
 def complete(
