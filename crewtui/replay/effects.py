@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import re
 
 from ..runs.run import Span
+from ..wire.names import words_in
 from .declarations import Declarations, subject_of
 from .history import History, really_ran
 
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _WRITING_WORDS = {"send", "post", "delete"}
 
 
@@ -31,10 +30,14 @@ class Effects:
         return (self.declarations.effect_of(span) or span.info.get("effect")) != "reads"
 
     def of_tool(self, tool: Span) -> str | None:
-        """None for an undeclared tool that has only been seen to compute or read. It is stopped at its first write."""
+        """The tool's declared or inferred effect.
+
+        It is None for an undeclared tool that has only been seen to compute or read. Such a tool is checked when it
+        first tries to write.
+        """
         if declared := self.declarations.effect_of(tool):
             return declared
-        if tool.info.get("opaque") or _WRITING_WORDS.intersection(map(str.lower, _WORDS.findall(tool.name))):
+        if tool.info.get("opaque") or _WRITING_WORDS.intersection(words_in(tool.name)):
             return "writes"
         # A tool such as `run_sql` reads in some calls and writes in others.
         seen = self._behaviour()
@@ -42,7 +45,7 @@ class Effects:
         return "writes" if any(self.declarations.effect_of_target(each) != "reads" for each in targets) else None
 
     def sum_up(self, tool: Span, opaque: bool) -> None:
-        """Once a tool has run, keep on its span what the spans inside it did, since a served tool has none."""
+        """Store on a finished tool's span a summary of the spans inside it. A replay that serves the tool has none."""
         inside = [span for span in tool.descendants() if span.started is not None]
         writes = [span for span in inside if span.info.get("writes")]
         summary = {
@@ -57,7 +60,10 @@ class Effects:
         tool.info.update({key: value for key, value in summary.items() if value})
 
     def _recorded_behaviour(self) -> dict[tuple[str, str], set[str]]:
-        """What tools have written to in the tree's runs: by name and digest, and with no digest for all their calls."""
+        """The targets that tools have written to in the tree's runs, by tool name and request digest.
+
+        The entry with an empty digest covers all of a tool's calls.
+        """
         found: dict[tuple[str, str], set[str]] = {}
         for run in (self._history.load(each.id) for each in self._history.tree.runs):
             for tool in (span for span in run.spans if span.kind == "tool" and span.started is not None):

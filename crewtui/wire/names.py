@@ -34,3 +34,8 @@ def name_tasks(tasks: Iterable[tuple[str | None, str | None]]) -> list[str]:
 def plain_name(name: str) -> str:
     """A tool's name in lower-case letters and digits, since providers and CrewAI each spell it in their own way."""
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def words_in(name: str) -> list[str]:
+    """The words of a name such as `sendMail` or `/v1/send_mail`, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

@@ -202,7 +202,6 @@ class Done(TypedDict):
     error: ErrorInfo | None
 
 
-ToChild = Warm | Start | Verdict
 FromChild = Enter | Exit | Text | Keep | Secret | BorrowTerminal | ReturnTerminal | Done
 
 

@@ -6,12 +6,12 @@ import re
 from typing import Literal
 from urllib.parse import urlsplit
 
+from ...wire.names import words_in
 from . import libraries
 from .exchange import HttpRequest
 
 Purpose = Literal["reads", "writes", "telemetry", "housekeeping", "handshake", "sign-in"]
 
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _WRITING_WORDS = {"send", "post", "delete", "trigger", "sendmail", "sendmessage", "sendsms"}
 _MODEL_SERVICE = re.compile(
     r"(/embeddings?|/embed|:(batchE|e)mbedContents?|/rerank|/moderations|/tokenize|/api/show|/v1/decisions"
@@ -39,7 +39,7 @@ def purpose_of(request: HttpRequest) -> Purpose:
     if b'"jsonrpc"' in request.body and _MCP_HANDSHAKE.search(request.body[:200]):
         return "handshake"
     if fetches:
-        return "writes" if _WRITING_WORDS.intersection(map(str.lower, _WORDS.findall(address.path))) else "reads"
+        return "writes" if _WRITING_WORDS.intersection(words_in(address.path)) else "reads"
     asks_a_model = request.method == "POST" and _MODEL_SERVICE.search(address.path)
     return "reads" if asks_a_model or libraries.called_by(*libraries.VECTOR_STORES, *libraries.ROUTERS) else "writes"
 
