@@ -1,1 +1,1 @@
-"""Other frameworks' activity, reported as spans."""
+"""Adapters, which report another framework's activity as spans. There is one package for each framework."""

@@ -36,7 +36,7 @@ def learn_from_file(path: str) -> None:
 
 
 def holds_secret(data: str | bytes) -> bool:
-    """By value, in any of its encodings, or by shape."""
+    """Whether the data holds a known secret in any of its encodings, or something that looks like a secret."""
     variables = os.environ._data.copy()  # type: ignore[attr-defined]  # far quicker than walking `environ`
     if variables != _told_variables:
         for name, value in variables.items() - _told_variables.items():

@@ -64,7 +64,7 @@ def stamps_of(names: Iterable[str]) -> Stamps:
 
 
 def _value_of(name: str) -> str | None:
-    """Without its counting as a read."""
+    """Look a variable up without recording the read."""
     value = os.environ._data.get(os.environ.encodekey(name))  # type: ignore[attr-defined]
     return None if value is None else os.environ.decodevalue(value)
 

@@ -18,7 +18,10 @@ _others: list[str] = []
 
 
 class GeneratedIds:
-    """Those in one request. Each becomes a numbered placeholder, so that a served response can echo today's."""
+    """The generated ids in one request.
+
+    Each becomes a numbered placeholder, so a served response can echo the new ones.
+    """
 
     def __init__(self) -> None:
         self._ids: list[str] = []

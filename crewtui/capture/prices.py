@@ -47,7 +47,7 @@ def add_figures(result: ModelResult, model: str, tokens: Tokens | None) -> Model
 
 
 def cost(model: str, tokens: Tokens) -> float | None:
-    """In dollars. None if the model has no listed price, which is not the same as being free."""
+    """A call's cost in dollars. None if the model has no listed price, which is not the same as being free."""
     rates = _rates(listing(model), tokens.prompt)
     if (plain := rates.get("input_cost_per_token")) is None:
         return None
@@ -89,7 +89,7 @@ def _rates(listed: Json, prompt_tokens: int) -> dict[str, float]:
 
 @functools.cache
 def _listing(model: str, own_list: str | None) -> Json:
-    """From the first list that gives a price. Some versions of CrewAI list only the windows."""
+    """The model's entry in the first list that gives a price. Some versions of CrewAI list only context windows."""
     provider, bare = provider_of(model), _BEDROCK_ROUTE.sub("", model.partition("/")[2] or model)
     unpriced: Json = {}
     with unwatched():

@@ -277,7 +277,7 @@ class Controller:
             self.pace.passed(waiting)
 
     def _tick(self) -> None:
-        """Time counts only while the run is doing something."""
+        """Advance the run's clock, which stands still while the run is paused."""
         now = self._clock()
         if self.stop is None or self.in_flight:
             self._running_time += now - self._last_tick
@@ -292,7 +292,7 @@ def _handing_over(outcome: Json) -> Json:
 
 
 def _is_a_call(span: Span) -> bool:
-    """Files and stored state are local, and a replay may touch them without having found anything new."""
+    """Whether the span counts as a call. Files and stored state don't, since an unchanged replay may touch them too."""
     return span.traits.served and span.kind not in ("disk", "state")
 
 

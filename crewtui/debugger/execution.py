@@ -28,7 +28,7 @@ _LOG_DELAY = 0.5  # seconds from a print to its being stored, and so the most of
 
 
 class Execution:
-    """Its run begins with the child's first span, so a crew that fails to load leaves no run and disturbs none."""
+    """The run is created at the child's first span, so a crew that fails to load leaves the journal as it was."""
 
     def __init__(
         self,
@@ -159,7 +159,7 @@ class Execution:
         return bool(self.run and any(not span.traits.quiet for span in self.run.spans))
 
     def _log(self) -> str:
-        """Hidden again, since a secret may have been printed before it was known for one."""
+        """Secrets are hidden in the log once more, since one may have been printed before it was recognised."""
         return self.connection.child.secrets.scrub_to_show(self.connection.log)
 
     def _on_log(self, text: str) -> None:

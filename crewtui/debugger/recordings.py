@@ -34,7 +34,7 @@ def export_page(run: Run, path: Path, page: str) -> None:
 
 
 def scrubber(run: Run) -> Secrets:
-    """The journal lacks those that were known at the time, but more may be known now."""
+    """Hides the secrets that are known today. Those known at the time of the run are hidden already."""
     secrets = Secrets(environment(run.plan.target) if Path(run.plan.target.folder).is_dir() else os.environ)
     recall_sealed(secrets, journal_of(run), run)
     secrets.learn([run.plan.inputs, run.plan.target.argv, *(crew.request["inputs"] for crew in run.crews)])

@@ -25,7 +25,7 @@ class Replay(NamedTuple):
         return self._replace(plan=changes.applied_to(self.plan))
 
     def within(self, journal: Journal, target: Target | None, offline: bool) -> Replay:
-        """The same, with its base copied into the journal if that is a recording."""
+        """This replay, with its base run copied into the journal if that is a recording."""
         if self.base.store is journal:
             return self
         from .recordings import bring_in
@@ -48,7 +48,7 @@ def of_run(base: Run, pace: Pace, start_from: str | int | None, drop_edits: Iter
 
 
 def back_to(state: State, run: Run) -> Replay:
-    """To where the session stands now."""
+    """A replay that stops where the session is paused now."""
     pace: Pace = Retrace(run, stops_at_live_call=state.run_status not in ("finished", "failed"))
     if not state.has_loaded or (state.stop and not state.is_kept):
         pace = Step()  # the user has let nothing run yet, so a task that is new at the top must wait too
@@ -83,5 +83,5 @@ def carried_edits(run: Run) -> tuple[Edit, ...]:
 
 
 def _up_to(run: Run, span: Span | None, after: bool = False) -> Pace:
-    """With no span, up to the first call that is not recorded."""
+    """A pace that replays up to the span. With no span, it stops at the first call that is not recorded."""
     return Retrace(run, Waiting(span, after)) if span else Retrace(run, stops_at_live_call=True)

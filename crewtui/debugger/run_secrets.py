@@ -16,7 +16,7 @@ from ..store.writer import RunWriter
 from ..wire.secrets import Secrets
 from ..wire.secrets.marks import BARE_MARK
 
-_PURGE_SHARE = 0.05  # of the run's time at most, since a server may set a new cookie with every response
+_PURGE_SHARE = 0.05  # the largest share of a run's time spent purging, since each response may set a new cookie
 
 
 class RunSecrets:
@@ -53,7 +53,10 @@ class RunSecrets:
         return ""
 
     def settle(self, writer: RunWriter, is_last: bool = False) -> None:
-        """Call it before each message is stored, so that a mark is never on disk without the means to turn it back."""
+        """Purge newly learnt secrets from the run, and seal those that it has used.
+
+        Call this before storing each message, so that every stored mark can be turned back.
+        """
         if self._secrets.has_learnt and (is_last or time.monotonic() >= self._next_purge):
             started = time.monotonic()
             purge(self._journal, writer, self._secrets.take_learnt(), self._secrets.scrub)

@@ -83,7 +83,7 @@ class Sampling:
         return all(attempt.done for attempt in self.attempts)
 
     def again(self, tools: ToolPolicy) -> Sampling:
-        """Try once more those that stopped to ask about a tool, reusing the calls that they had made."""
+        """Retry the samples that stopped to ask about a tool, reusing the calls that they had made."""
         self._tools = tools
         for index, attempt in enumerate(self.attempts):
             if attempt.question:

@@ -1,4 +1,4 @@
-"""How far a run may go. A pace judges one waiting span at a time: stop here, let it go, or hold it back."""
+"""Paces, which say how far a run may go. For each waiting span, a pace stops there, lets it go or holds it back."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Pace:
         return "go"
 
     def passed(self, waiting: Waiting) -> None:
-        """Told of each waiting span that is let go."""
+        """Called for each waiting span that is let go."""
 
     def retraces(self, waiting: Waiting) -> bool:
         """Whether the base run had already passed this point. If so, a served span doesn't stop at breakpoints."""

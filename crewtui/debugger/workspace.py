@@ -33,7 +33,7 @@ class Workspace:
         return self._for_reading().runs()
 
     def find_run(self, reference: RunReference) -> Run:
-        """By its id, as `last`, or by the path of an exported file."""
+        """Find a run by its id, as `last`, or by the path of an exported file."""
         return find_run(reference, self._for_reading())
 
     def is_recording(self, run: Run) -> bool:

@@ -26,7 +26,7 @@ class Format1Secrets:
                 self.add(value, surely=True)
 
     def add(self, value: str, surely: bool = False) -> None:
-        """A child reports more secrets today than it did then. One was hidden then only if its mark was stored."""
+        """Add a secret only if format 1 hid it too, which shows in its mark being in the journal."""
         value = value.strip().removeprefix("Bearer ")
         is_key = len(value) >= 12 or (len(value) >= 8 and re.search(r"\d|^sk-", value))
         if is_key and not value.startswith(("/", "./", "~/")):

@@ -36,7 +36,7 @@ def program_files(target: Target) -> dict[Path, str]:
 
 
 def imported_modules(text: str) -> Iterator[str]:
-    """In `from a import b`, both a and a.b may be modules."""
+    """The modules that a source text may import. In `from a import b`, both a and a.b may be modules."""
     for package, names, plain in _IMPORT.findall(text):
         if plain:
             yield from (words[0] for each in plain.split(",") if (words := each.split()))

@@ -91,7 +91,7 @@ def _script_in(folder: Path, path: Path) -> Target:
 
 
 def _with_engine(program: Target) -> Target:
-    """Ours if the program's files import crewtui, and none of them imports CrewAI."""
+    """Choose the built-in engine if the program's files import crewtui, and none of them imports CrewAI."""
     return replace(program, engine="builtin") if _frameworks(program) == {"crewtui"} else program
 
 

@@ -21,7 +21,7 @@ _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".log")
 
 
 class Stretch(NamedTuple):
-    """Bytes of a file that an earlier run wrote."""
+    """A range of bytes in a file that an earlier run wrote."""
 
     offset: int
     size: int
@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
 
 
 class EarlierAppends:
-    """What is left of them in one file. Each byte stands in for only one append of this run."""
+    """The appends of earlier runs that one file still holds. Each byte can match only one append of this run."""
 
     def __init__(self, path: Path, stretches: Iterable[Stretch], scrub: Callable[[str], str]) -> None:
         self._path, self._scrub = path, scrub
@@ -44,14 +44,14 @@ class EarlierAppends:
             self._held[place] = _masked(bytes(self._held[place]), each.record)
 
     def find(self, span: Span) -> Stretch | None:
-        """Where the file holds this append, or as much of its beginning as makes a whole earlier one."""
+        """Where the file already holds this append. Failing that, a whole earlier append that this one begins with."""
         size, text = size_of(span), _masked(span.request["content"].encode(errors="replace"), span)
         is_literal = len(text) == size and b"[redacted" not in text
         starts = self._occurrences(text) if is_literal else itertools.islice(self._free_lines(), _MOST_LINES_TRIED)
         for offset in starts:
             if self._is_free_lines(offset, size) and _is_same(text, self._at(offset, size), self._scrub):
                 return Stretch(offset, size, self._around(offset).record)
-        for offset in itertools.islice(self._free_lines(), 2):  # the second is for a header
+        for offset in itertools.islice(self._free_lines(), 2):  # the first line may be a header
             earlier = self._around(offset)
             rest = self._at(offset, length := earlier.offset + earlier.size - offset)
             begins_alike = text.startswith(self._scrub(rest.decode(errors="replace")).encode(errors="replace"))
@@ -60,7 +60,10 @@ class EarlierAppends:
         return None
 
     def where_to_split(self, span: Span) -> int:
-        """For a batch of rows of which the file holds some: after how many lines to halve it. Otherwise 0."""
+        """If the file holds only some of a batch's rows, the number of lines after which to halve the batch.
+
+        Otherwise 0.
+        """
         text = _masked(span.request["content"].encode(errors="replace"), span)
         lines = [line + b"\n" for line in text.split(b"\n")[:-1]]
         if self._free.find(1) < 0 or not _are_rows(lines, self._path.suffix):
@@ -125,7 +128,10 @@ def is_appended_at(path: Path, offset: int, append: Span, scrub: Callable[[str],
 
 
 def _is_same(text: bytes, held: bytes, scrub: Callable[[str], str]) -> bool:
-    """A request has its secrets hidden, so the file is read as far as the real text went, and hidden alike."""
+    """Whether the file's bytes match an append's text.
+
+    That text has its secrets hidden, so the bytes are also compared with theirs hidden.
+    """
     shown = appended_text(held)
     return text == shown.encode() or text == scrub(shown).encode()
 
@@ -137,7 +143,7 @@ def _masked(text: bytes, append: Span) -> bytes:
 
 
 def _are_rows(lines: list[bytes], suffix: str) -> bool:
-    """Lines of prose belong together, and leaving out some of them would garble it."""
+    """Whether the lines look like a table's rows. Prose must not be split, since dropping lines would garble it."""
     commas, words = {line.count(b",") for line in lines}, {len(line.split()) for line in lines}
     return suffix in _TABLES or (suffix != ".md" and (len(words) == 1 or (len(commas) == 1 and commas != {0})))
 

@@ -20,7 +20,7 @@ class CarriedEdits:
         self._stale: dict[Span, Edit] = {}
 
     def judge(self, span: Span) -> Verdict | Question | None:
-        """None if no edit supplies the span's result, and none is in doubt."""
+        """The verdict that an edit gives this span, or a question if the edit is stale. None if no edit applies."""
         if span.kind == "task" and span.task and (pinned := self._pinned(span)):
             return pinned
         edit, stale = edits.find(self._run.plan.edits, "result", span)

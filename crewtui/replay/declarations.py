@@ -55,7 +55,10 @@ class Declarations:
         self._tables[table][subject] = value
 
     def _closest(self, table: str, subject: str) -> str | None:
-        """An entry also covers longer paths and commands that begin with it, and may hold a `*`. The longest wins."""
+        """The value of the longest entry that matches.
+
+        An entry may hold a `*`, and also matches paths and commands that begin with it.
+        """
         entries = self._tables[table]
         for entry in sorted(entries, key=len, reverse=True):
             pattern = entry.rpartition("://")[2].rstrip("/").replace("[", "[[]")

@@ -45,7 +45,8 @@ class Files:
         self._journal, self._writer = journal, writer
         self._folder = Path(writer.run.plan.target.folder)
         self._changed: dict[str, _Changed] = {}
-        self._unnoted: dict[str, Span] = {}  # each with the span during which it may go on changing
+        # Files whose content is not recorded yet, each with the span that may still change it.
+        self._unnoted: dict[str, Span] = {}
         self._own_changes = OwnChanges(journal, writer.run, self._changed)
         self.stamp_for = self._own_changes.stamp_for
         self._appends: dict[str, EarlierAppends] = {}
@@ -55,7 +56,7 @@ class Files:
         self.stand_ins = StandIns(journal, writer)
 
     def state_of(self, span: Span) -> FileState:
-        """What the file that an `output_file` or a `disk` span is about to replace holds now."""
+        """The state of the file that this `file` or `disk` span is about to replace."""
         path = self._replaced_by(span)
         if span.kind == "file" and path_stamp("file", path) not in (None, "file", "folder"):
             content = self._journal.values.scrub(path.read_bytes().decode(errors="replace"))
@@ -67,7 +68,7 @@ class Files:
         return self._state(path)
 
     def still_appended(self, span: Span, records: Iterable[Span]) -> EarlierAppends:
-        """What earlier runs put in the span's file, and no append of this run has used."""
+        """The earlier runs' appends that the span's file still holds, and that this run has not matched yet."""
         if span.name not in self._appends:
             path = Path(span.info["path"])
             earlier = EarlierAppends(path, self._stretches(path, records), self._journal.values.scrub)
@@ -83,7 +84,10 @@ class Files:
             earlier.use(offset, size)
 
     def before_change(self, span: Span) -> str:
-        """A span is about to change a file. Text that no run wrote is copied aside first, and this says where."""
+        """Back up the file that a span is about to change, if it holds text that no run wrote.
+
+        Returns a notice of the backup, or an empty string.
+        """
         how, path = span.request.get("how"), Path(span.info["path"])
         self.stand_ins.before_change(span, self._replaced_by(span))
         said = self._back_up(span) if how != "append" and self._would_lose_text(span) else ""
@@ -97,7 +101,7 @@ class Files:
         return said
 
     def note_contents(self, everything: bool = False) -> None:
-        """Record what this run has left in the files that it changed, so that later runs know it for their own."""
+        """Record the content of each file that this run changed, so that later runs don't take it for a hand edit."""
         for name in list(self._changed if everything else self._unnoted):
             known, path = self._changed[name], self._folder / name
             if (version := _version(path)) != known.version or name in self._unnoted:
@@ -112,7 +116,7 @@ class Files:
             self._writer.note(("file", self._name(path), path_stamp("file", path)) for path in self._made_beside())
 
     def note_written(self, wrote: dict[str, str]) -> None:
-        """The files that a subprocess has written are the run's own too."""
+        """Record the files that a subprocess wrote as written by this run."""
         files = ((name.removeprefix("file:"), content) for name, content in wrote.items() if name.startswith("file:"))
         if notes := [(name, content_stamp(base64.b64decode(content))) for name, content in files]:
             self._writer.note(("file", *each) for each in notes)
@@ -122,7 +126,7 @@ class Files:
         return self._own_changes.was_written(span.name, path_stamp("file", Path(span.info["path"])))
 
     def forget_edited(self) -> None:
-        """After a pause. A file that changed meanwhile was changed by a person."""
+        """Call this after a pause. A file that changed during the pause counts as edited by hand."""
         self._running_since = time.time_ns()
         for name, known in self._changed.items():
             if (version := _version(self._folder / name)) != known.version:
@@ -160,7 +164,10 @@ class Files:
             self._appends.pop(name, None)
 
     def _made_beside(self) -> Iterator[Path]:
-        """What libraries and subprocesses have just written in the program's output folders, which it may wipe."""
+        """Files that libraries and subprocesses have just written in the program's output folders.
+
+        They count as this run's, since the program may later empty those folders.
+        """
         folders = {(self._folder / name).parent for name in self._changed}
         inside = {folder for folder in folders if self._folder in folder.parents}
         files = (path for folder in inside if inside.isdisjoint(folder.parents) for path in _files_in(folder))
@@ -170,7 +177,10 @@ class Files:
         return (_version(path) or (0, 0))[0] > self._running_since
 
     def _stretches(self, path: Path, records: Iterable[Span]) -> Iterator[Stretch]:
-        """Those that the file still holds. A program may start a file with mode "w", and add to it with "a"."""
+        """The recorded writes that the file still holds.
+
+        A program may start a file with mode "w" and add to it with "a".
+        """
         name, whole = self._name(path), None
         for record in records:
             offset = (record.result or {}).get("offset", -1)

@@ -55,7 +55,7 @@ class OldIdentities:
 
 
 def identities_in_export(run: Run) -> dict[Span, OldIdentity]:
-    """Of the spans from whose requests an export has taken a secret that format 1 didn't know for one."""
+    """The format 1 identities of exported spans whose requests lost a secret that format 1 didn't hide."""
     found: dict[Span, OldIdentity] = {}
     counts: Counter[str] = Counter()
     for span in run.spans if run.format == 1 and run.imported else ():

@@ -13,7 +13,7 @@ from .format_1 import OldIdentities, identities_in_export
 
 
 class Tree:
-    """A tree's runs, in the order in which they serve a plan: its ancestors, and then the rest, newest first."""
+    """A tree's runs, in the order in which they are searched: the plan's ancestors, then the rest, newest first."""
 
     def __init__(self, journal: Journal, root: int | None, plan: Plan, own_id: int | None = None) -> None:
         self._journal, self._root = journal, root
@@ -29,7 +29,10 @@ class Tree:
         return [run.plan.cut for run in tries if run.plan.cut and self._descends(run, run_id)]
 
     def kept_values(self) -> dict[str, list[Any]]:
-        """Under each key, those of the nearest run, and then those of any run that had the same and got further."""
+        """The recorded clock readings, random values and ids, by key.
+
+        The nearest run's list is used, unless another run has a longer list that begins with it.
+        """
         by_run = self._journal.notes.of_tree(self._root, "kept") if self._root else {}
         merged: dict[str, list[Any]] = {}
         for run in self.runs:
@@ -64,7 +67,7 @@ class History:
         self._cuts = [(run_id, plan.cut) for run_id, plan in plans if plan.cut]
 
     def records(self, span: Span) -> Iterator[Span]:
-        """The finished calls that are this very call, nearest first. A fresh try may have rejected some."""
+        """The earlier finished calls with this span's key, nearest first. Check each with `is_rejected`."""
         old = self.old_identities.get(span)
         for run in filter(self.tree.serves, self.tree.runs):
             key = old.key if old and run.format == 1 else span.detail.key
@@ -72,7 +75,7 @@ class History:
                 yield found
 
     def is_rejected(self, span: Span, record: Span) -> bool:
-        """Whether the user has asked for a fresh try of this call since that one was recorded."""
+        """Whether the user has asked for a fresh try of this call since `record` was made."""
         if record.run.id in self.tree.ancestor_ids:
             cuts = [cut for run_id, cut in self._cuts if record.run.id < run_id]
         else:

@@ -21,18 +21,24 @@ class Kickoffs:
         return (_is_in_a_loop(span) or _is_in_a_loop(earlier)) and not self._are_the_same(span, earlier)
 
     def may_replace(self, span: Span, earlier: Span) -> bool:
-        """What a program sends between the kickoffs of a loop may belong to any of them."""
+        """Whether `span` may be a changed version of `earlier`.
+
+        A call between a loop's kickoffs never counts, since it may belong to any of them.
+        """
         is_between = earlier.enclosing("crew") is None and self._loops(earlier.run)
         return not is_between and self._are_the_same(span, earlier)
 
     def _are_the_same(self, span: Span, earlier: Span) -> bool:
-        """Inputs that are given on the command line are the same for all kickoffs, so they don't count."""
+        """Whether the spans belong to the same kickoff, judged by its inputs.
+
+        Inputs from the command line are ignored, since all kickoffs share them.
+        """
         given = frozenset([*span.run.plan.inputs, *earlier.run.plan.inputs])
         inputs = self._inputs(span.enclosing("crew"), given)
         if inputs != self._inputs(earlier.enclosing("crew"), given):
             return False
         if span.task and earlier.task and not inputs and (_is_in_a_loop(span) or _is_in_a_loop(earlier)):
-            # The loop writes its values into the task itself.
+            # With no inputs, a loop's kickoffs differ only in the text of their tasks.
             return self._description(span.task, span.run) == self._description(earlier.task, earlier.run)
         return True
 
@@ -42,7 +48,7 @@ def wording(task: TaskEntry) -> tuple[str, str | None]:
 
 
 def _inputs(crew: Span | None, without: frozenset[str]) -> str:
-    """Empty if there are none."""
+    """A hash of the crew's inputs, or an empty string if it has none."""
     inputs = {name: value for name, value in crew.request["inputs"].items() if name not in without} if crew else {}
     return _portable(inputs, crew.run) if crew and inputs else ""
 

@@ -14,7 +14,7 @@ from .writes import write_id
 
 STUB_RESULT = "Done. It succeeded."
 LOST_RESULT = "The call was made, but its result was not recorded."
-# What a served span takes over from its record's info.
+# The fields of `info` that a served span copies from its record.
 _INHERITED = ("hosts", "wrote_to", "opaque", "stand_in", "read_failed", "cannot_redo", "served_whole")
 
 

@@ -56,12 +56,12 @@ class OwnChanges:
         return stamp in self._notes().get(name, ())
 
     def whole_contents(self, name: str) -> Iterator[tuple[int, str]]:
-        """The size and the stamp of each that a run of the tree wrote from the beginning."""
+        """The size and stamp of each content that a run of the tree wrote to this file from its beginning."""
         parts = (str(note).partition("=") for note in self._notes().get(name, ()))
         return ((int(size), stamp) for size, _, stamp in parts if stamp and size.isdecimal())
 
     def _earlier(self, name: str) -> set[str]:
-        """The stamps from which the tree's changes, and nobody else's, lead to today's."""
+        """The earlier stamps of a file that lead to today's through the tree's own changes alone."""
         if name in self._changed_by_this_run or self._located(name) != self._folder / name:
             return set()
         sources = defaultdict(list)
@@ -76,7 +76,7 @@ class OwnChanges:
         return found
 
     def _listings(self, folder: str) -> Iterator[str | None]:
-        """Today's, and then as it was before each file that the tree created or deleted there, last one first."""
+        """Stamps of a folder's listing: today's, then as it was before each of the tree's changes, newest first."""
         yield self._listing_stamp(folder)
         names = self._names_in(folder) or set()
         for name in self._noted_inside(folder)[::-1][:_MOST_NAMES_UNDONE]:

@@ -17,7 +17,10 @@ _MOST_BYTES_HELD = 100 * 1024 * 1024
 
 
 class StandIns:
-    """What a program writes is not known when it opens the file, so a spoiled file is mended as the run ends."""
+    """Undoes writes that put a stand-in into a file.
+
+    It does so when the run ends, since the content is not known when a file is opened.
+    """
 
     def __init__(self, journal: Journal, writer: RunWriter) -> None:
         self._journal, self._writer = journal, writer
@@ -37,7 +40,11 @@ class StandIns:
                 self._room -= len(content or b"")
 
     def mend_files(self) -> None:
-        """A new file with a gap is better than none. One with a false key isn't, since a real run would use that."""
+        """Restore or delete each file that has gained a stand-in.
+
+        A new file that only lacks an exported secret is kept. One with a placeholder key is not, since a real run would
+        use it.
+        """
         for path, (span, before) in self._before.items():
             now = read_at(path, 0, _LARGEST_FILE)
             if self._count(now, with_gaps=before is not None) > self._count(before or b""):

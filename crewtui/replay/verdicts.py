@@ -36,13 +36,14 @@ class Verdicts:
         self._doubts = Doubts(journal, self._history, self.files, policy)
         self._writes = Writes(self._run, self._history, self._effects, self._doubts.about_write)
         self._budget = Budget(policy)
-        self._redone: dict[Span, list[Span]] = {}  # by tool, the recorded spans inside it that it has yet to reach
+        # For each tool that is running again, the recorded spans inside it that it has yet to reach.
+        self._redone: dict[Span, list[Span]] = {}
         self._watched: set[tuple[str, str]] = set()
         self._has_gone_live = False
         self._sandboxed = policy.sandboxed or self._run.plan.sample is not None
 
     def judge(self, span: Span) -> Verdict | Question:
-        """Changes nothing, so it may be asked again."""
+        """Decide the span's verdict, or what to ask the user. This changes nothing, so it may be called again."""
         if edited := self.edits.judge(span):
             return edited
         if (self._sandboxed and _saves(span)) or _is_left_out_of_sample(span):
@@ -58,7 +59,10 @@ class Verdicts:
         return self._write(span) if self._effects.writes(span) else self._read(span)
 
     def _callback(self, span: Span) -> Verdict:
-        """It runs again, unless format 1 recorded it: what it sent then is unknown, and would be sent twice."""
+        """A callback runs again, unless it was recorded in format 1.
+
+        That format didn't record a callback's requests, so they would be sent twice.
+        """
         record = next(self._history.records(span), None) if self._history.tree.ancestors else None
         is_whole = record and (record.run.format == 1 or record.info.get("served_whole"))
         if record and is_whole and not self._doubts.about(span, record):
@@ -66,7 +70,7 @@ class Verdicts:
         return Verdict("live")
 
     def _inside_tool(self, span: Span) -> Verdict | Question | None:
-        """For a request or a file change that the verdict on its tool, or on its custom LLM, settles."""
+        """The verdict for a request or file change, where the tool or custom LLM around it has already decided that."""
         if (tool := span.enclosing("tool", "model")) is None or tool.exited is not None:
             return None
         if tool in self._redone:
@@ -104,7 +108,7 @@ class Verdicts:
         return self._live(span, None, decision.reason)
 
     def _best_record(self, span: Span) -> tuple[str, Span | None]:
-        """The nearest record that holds. Failing that, the nearest one, and why it doesn't."""
+        """The nearest record that is still valid. Failing that, the nearest one, with the reason why it is not."""
         nearest: tuple[str, Span | None] = "", None
         for record in self._history.records(span):
             if record.source == "cached" and span.info.get("cached"):
@@ -115,7 +119,7 @@ class Verdicts:
         return nearest
 
     def _doubt_about_read(self, span: Span, record: Span) -> str:
-        if span.kind == "state":  # it is read as the run first found it, even in a fresh try
+        if span.kind == "state":  # stored state is served as first recorded, even in a fresh try
             return ""
         if self._history.is_rejected(span, record):
             return "this is a fresh try"
@@ -195,14 +199,14 @@ class Verdicts:
         )
 
     def _why_live(self, span: Span, doubt: str) -> tuple[str, Span | None]:
-        """Also the earlier call in its place, if that had a different request."""
+        """Why the call must run live, and the earlier call in its place if that had a different request."""
         earlier = self._history.counterpart(span)
         digests = (span.detail.digest, span.info.get("format_1_digest"))
         if earlier and earlier.detail.digest not in digests:
             return doubt or "its request has changed", earlier
         return doubt or ("it had failed" if earlier and earlier.failed else "there is no recording of it"), None
 
-    # Keeping account
+    # Carrying out verdicts
 
     def carry_out(self, span: Span, verdict: Verdict) -> str:
         """Start the span under this verdict. Returns a sentence if a file had to be copied aside."""
@@ -265,7 +269,7 @@ class Verdicts:
             waiting.remove(record)
 
     def _watch(self, span: Span, read: Json) -> None:
-        """Have later runs stamp these as a call of this name enters."""
+        """Note what this call read, so that later runs stamp it before a call of the same name."""
         names = {(span.name, name) for name in read if name.partition(":")[0] not in PATH_SORTS} - self._watched
         if names:
             self._watched |= names
@@ -280,7 +284,7 @@ def _saves(span: Span) -> bool:
 
 
 def _is_left_out_of_sample(span: Span) -> bool:
-    """A sample tries the model's first answer, and tells nobody of it."""
+    """A sample is the model's first answer, so the sampled task's callbacks and human feedback are skipped."""
     sample = span.run.plan.sample
     return bool(
         sample and task_place(span) == sample.task and (span.kind == "callback" or span.label == "human feedback")

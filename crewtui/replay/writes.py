@@ -1,4 +1,4 @@
-"""A write happens once. This keeps account of the writes that a tree's runs have made, and that this run has used."""
+"""Making sure that a write happens only once, by tracking the writes that a tree's runs have made."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class _Made:
     def __init__(self, run: Run, effects: Effects) -> None:
         self.run = run
         calls = (span for span in run.spans if span.kind in ("tool", "request", "disk") and _is_real(span))
-        # A sample's served writes say nothing new, and would make it look like a run that had got this far.
+        # Leave out a sample's served writes. They would make it look as if it had got this far itself.
         self.spans = [
             span for span in calls if effects.writes(span) and not (run.plan.sample and span.source != "live")
         ]
@@ -40,7 +40,7 @@ class _Made:
             self.by_task[task_place(span)].append(span)
             for digest in {span.detail.digest, *([exported[span].digest] if span in exported else [])}:
                 self.by_call[span.kind, span.name, digest].append(span)
-        # Those that the new run has yet to come to.
+        # The writes that the new run has not reached yet.
         self.unmet = [span for span in self.spans if not _is_inside_finished_tool(span)]
 
 
@@ -51,14 +51,14 @@ class Writes:
         self._appends_by = functools.cache(lambda run_id: _appends(history.load(run_id)))
         self._kickoffs = Kickoffs()
         self._used: set[str] = set()  # the ids of the writes that have served a call of this run
-        self._replaced: set[str] = set()  # and of those that the user has had replaced by another
+        self._replaced: set[str] = set()  # the ids of the writes that the user has chosen to replace with another
         self._own: list[Span] = []
         self._own_by_call: dict[CallIdentity, Span] = {}
         self._overridden: list[Span] = []  # writes whose result a person supplied
         self._unknown_to: dict[int, tuple[int, list[Span]]] = {}
 
     def facts(self, span: Span) -> tuple[Facts, Span | None]:
-        """The facts about a write, and the earlier write that it is, or that it takes the place of."""
+        """The facts about a write, and the earlier write that it repeats or replaces."""
         in_place = self._available(span, (made.by_key.get(span.detail.key) for made in self._tree()))
         if in_place and all(each.detail.outcome for each in in_place) and not self._objection(span, in_place[0]):
             return Facts(writes=True, recorded=True), in_place[0]  # the usual case, which needs no search
@@ -87,7 +87,10 @@ class Writes:
             yield from self._appends_by(run.id).get(span.name, ())
 
     def note(self, span: Span, record: Span | None, served: bool, redo: bool = False) -> None:
-        """A write of this run has been let go. `record` is the earlier one that it is, or that it replaces."""
+        """Note a write that this run is making or being served.
+
+        `record` is the earlier write that it repeats or replaces.
+        """
         if record:
             inside = () if redo else record.descendants()  # a tool that runs again will come to those by itself
             ids = {write_id(each) for each in (record, *inside)}
@@ -119,7 +122,10 @@ class Writes:
         return list(dict.fromkeys([_call(span), *([(span.kind, old.name, old.digest)] if old else [])]))
 
     def _identical(self, span: Span) -> list[Span]:
-        """The unused writes that are this very call, wherever they were made. Those made in this place come first."""
+        """The unused earlier writes with this same request, from anywhere in their run.
+
+        Those from this place come first.
+        """
         found = (each for made in self._tree() for call in self._calls(span) for each in made.by_call.get(call, ()))
         ours = self._available(span, found)
         return sorted(ours, key=lambda each: (each.detail.key != span.detail.key, task_place(each) != task_place(span)))
@@ -152,7 +158,7 @@ class Writes:
         return ""
 
     def _lies_beyond(self, span: Span, made: _Made) -> bool:
-        """Whether that run ended before it came to this point."""
+        """Whether the earlier run ended before it reached this span."""
         if _went_past(made.run, span):
             return False
         made.unmet = [each for each in made.unmet if not (self._is_settled(each) or _call(each) in self._own_by_call)]
@@ -162,7 +168,7 @@ class Writes:
         return (name := write_id(write)) in self._used or name in self._replaced
 
     def _is_in_another_open_task(self, write: Span, span: Span) -> bool:
-        """A parallel task may still come to that write."""
+        """Whether the write belongs to a parallel task that has not ended, and so may still make it."""
         if write.task is None or task_place(write) == task_place(span):
             return False
         twins = (task for task in self._run.tasks if wording(task) == wording(write.task))
@@ -203,7 +209,10 @@ def _call(span: Span) -> CallIdentity:
 
 
 def _is_real(span: Span) -> bool:
-    """A stand-in stands for no write, unless the user took an unfinished write as done."""
+    """Whether the span stands for a write that was really made.
+
+    A stand-in does only if the user said that an unfinished write was done.
+    """
     return really_ran(span) and span.source != "cached" and (not span.info.get("stand_in") or "write_id" in span.info)
 
 
@@ -220,7 +229,7 @@ def _is_inside_finished_tool(span: Span) -> bool:
 
 
 def _may_affect(write: Span, read: Span, looked_at: set[str]) -> bool:
-    """Where both are known to have talked to certain hosts, it takes one in common."""
+    """Whether a write may change what a read finds. If the hosts of both are known, they must share one."""
     written = hosts_of(write)
     if write.name == read.name:
         return True
@@ -255,7 +264,7 @@ def _has_ended(span: Span | None) -> bool:
 
 
 def _is_on_offer(tool: Span, call: Span) -> bool:
-    """A task's own tools are known only from what its model is told."""
+    """Whether the earlier tool is still offered. A task's own tools show only in its model's request."""
     names = [name for crew in call.run.crews for agent in crew.request["agents"] for name in agent["tools"]]
     asked = next((each for each in reversed(call.run.children[call.parent_id]) if each.kind == "model"), None)
     name = tool.info.get("facts", {}).get("offered_as", tool.name)

@@ -1,1 +1,4 @@
-"""Runs, spans and plans as plain data, and the few helpers that every layer above needs."""
+"""Runs, spans and plans as plain data, with no storage and no processes.
+
+`run` is what happened and `plan` is what was asked for. `hashing` makes the keys that replay matches on.
+"""

@@ -20,7 +20,7 @@ def task_pin(edits: Iterable[Edit], task: TaskEntry) -> Edit | None:
 
 
 def find(edits: Iterable[Edit], what: str, span: Span) -> tuple[Edit | None, bool]:
-    """The edit made on this very request; or else, marked as stale, one made here on a different request."""
+    """The span's edit, and whether it is stale. A stale edit was made at this place, but on a different request."""
     candidates = [edit for edit in edits if edit.what == what]
     if exact := next((edit for edit in candidates if edit.key == span.detail.key), None):
         return exact, False

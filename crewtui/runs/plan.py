@@ -94,7 +94,7 @@ class Plan:
         )
 
     def scrubbed(self, scrub: Callable[[Any], Any]) -> Plan:
-        """With the secrets hidden in all that the user has typed."""
+        """A copy with the secrets hidden in everything that the user has typed."""
         target = replace(self.target, argv=tuple(scrub(self.target.argv)))
         edits = tuple(replace(edit, value=scrub(edit.value), original=scrub(edit.original)) for edit in self.edits)
         return replace(self, target=target, inputs=scrub(self.inputs), edits=edits)

@@ -88,7 +88,7 @@ class Span:
 
     @property
     def recorded_outcome(self) -> Json:
-        """What the world answered, before any edit."""
+        """The outcome as it was recorded, before any edit."""
         outcome: Json = self.run.store.value(self.detail.original) if self.detail.original else self.outcome
         return outcome
 
@@ -144,7 +144,7 @@ class Span:
 
     @property
     def tool_names(self) -> list[str]:
-        """Of the tools that a model call offers."""
+        """The names of the tools that a model call offers."""
         return [str((tool.get("function") or tool).get("name")) for tool in self.request["tools"]]
 
     @property
@@ -196,7 +196,7 @@ class TaskEntry:
         return TaskRef.parse(self.place)
 
     def is_named_by(self, ref: TaskRef) -> bool:
-        """By its name or its place. A number is turned into a place when its crew begins."""
+        """Whether `ref` is this task's name or place. A number is turned into a place when its crew begins."""
         return ref.number is None and str(ref) in (self.name, self.place)
 
 
@@ -212,13 +212,14 @@ class Run:
     status: Status = "running"
     error: Json | None = None
     log: str = ""
-    format: int = FORMAT  # that of the crewtui which made it, and so of its keys
+    format: int = FORMAT  # the format in which it was recorded, which decides how its keys were made
     imported: bool = False  # it was recorded somewhere else
     folder: str = ""  # how its values spell the project's folder
 
     spans: list[Span] = field(default_factory=list)
     children: dict[int | None, list[Span]] = field(default_factory=dict)
-    # A span's id where it entered, and minus its id where it exited. Zero where a retry took an exit back.
+    # The order of events: a span's id for its entry, and minus its id for its exit. Zero marks an exit that a retry
+    # undid.
     moments: list[int] = field(default_factory=list)
     tasks: list[TaskEntry] = field(default_factory=list)
     task_of: list[TaskEntry | None] = field(default_factory=list)
@@ -253,7 +254,7 @@ class Run:
         return (self.spans[abs(signed) - 1], signed < 0) if signed else None
 
     def neighbour(self, moment: int, direction: int) -> int | None:
-        """The next moment that way at which a step could stand."""
+        """The next moment in that direction at which stepping can stop."""
         ahead = range(moment + direction, self.now + 1 if direction > 0 else -1, direction)
         return next((each for each in ahead if (at := self.at(each)) and at[0].is_step), None)
 

@@ -80,7 +80,7 @@ def result_as_text(kind: str, result: Any) -> str:
 
 
 def error_text(error: Mapping[str, Any], frames: bool = False) -> str:
-    """With `frames`, the user's own part of the traceback comes first."""
+    """An error as text. With `frames`, the user's own part of the traceback comes first."""
     plain = error.get("refused") or str(error.get("module")).startswith("crewtui")
     text = error["message"] if plain else f"{error['type']}: {error['message']}".removesuffix(": ")
     places = [f"{file}:{line} in {name}\n    {code}\n" for file, line, name, code in error.get("frames") or []]

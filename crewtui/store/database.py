@@ -100,7 +100,7 @@ class Database:
                     adjust_room(self._path.parent, 0)
 
     def _keep_room(self) -> None:
-        """A commit that the database file could never take in would leave a full disk that nothing can mend."""
+        """Make sure that the database file has room for the commit. Otherwise a full disk could not even be pruned."""
         if self._path:
             [(pages,)] = self._connection.execute("PRAGMA page_count")
             if (steps := pages // _PAGES_IN_STEP) != self._steps:

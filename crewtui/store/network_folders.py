@@ -15,7 +15,7 @@ _SHARED = (
 
 
 def network_file_system(folder: Path) -> str | None:
-    """Its type, such as `nfs4`, or None for a local one."""
+    """The type of the folder's network file system, such as `nfs4`. None for a local one."""
     try:
         lines = os.fsdecode(MOUNTS.read_bytes()).split("\n")
     except OSError:

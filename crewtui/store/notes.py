@@ -22,7 +22,7 @@ class Notes:
         self.unsaved: list[tuple[int, list[Note]]] = []
 
     def add(self, run_id: int, notes: Iterable[Note]) -> None:
-        """They are stored with the next span."""
+        """Queue notes. They are stored with the next span."""
         with self._database.lock:
             self.unsaved.append((run_id, list(notes)))
 
@@ -36,7 +36,7 @@ class Notes:
             self._database.change("INSERT INTO notes VALUES (?, ?, ?, ?)", row)
 
     def of_tree(self, root: int, section: Section) -> dict[int, dict[str, list[Any]]]:
-        """By run, and then by key."""
+        """One section of a tree's notes, by run and then by key."""
         query = """SELECT run, key, value FROM notes
             WHERE run IN (SELECT id FROM runs WHERE root = ?) AND section = ? ORDER BY rowid"""
         found: dict[int, dict[str, list[Any]]] = {}

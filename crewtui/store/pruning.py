@@ -20,7 +20,7 @@ _WRITES = """SELECT kind, name, digest FROM spans AS call WHERE run = :run AND k
     AND (info ->> 'stand_in' IS NOT 1 OR info ->> 'write_id' NOT NULL)
     AND NOT EXISTS (SELECT 1 FROM spans WHERE run = :run AND id = call.parent AND kind = 'tool'
         AND exited NOT NULL AND info ->> 'stand_in' IS NOT 1)"""
-# What a run has noted about variables and files holds for its whole tree, so another run takes that over.
+# Notes about variables and files apply to a whole tree, so a deleted run's notes move to another run.
 _HAND_ON_NOTES = """UPDATE notes SET run = ?3 WHERE rowid IN (
     SELECT rowid FROM notes WHERE run = ?1 AND section IN ('watch', 'file') LIMIT ?2)"""
 
@@ -110,7 +110,7 @@ def _needed(journal: Journal, runs: list[RunSummary], keep: int) -> set[int | No
     for run_id, parent, status in journal.database.rows("SELECT id, parent, status FROM runs WHERE status = 'running'"):
         needed |= {run_id, parent} if journal.status(run_id, status) == "running" else set()
     trees = {run.root for run in runs if run.id in needed}
-    # A tree that began elsewhere asks about more writes than others do.
+    # Keep an imported root, since replays of an imported tree ask about more writes.
     needed |= trees & {run_id for (run_id,) in journal.database.rows("SELECT id FROM runs WHERE imported")}
     known = {root: Counter[object]() for root in trees}  # the writes that each tree's kept runs know of
     for run in (run for run in runs if run.root in trees):

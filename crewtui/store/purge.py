@@ -1,4 +1,7 @@
-"""Taking a secret out of what a run stored before it was known for one, as a token is until it is first sent."""
+"""Removing a secret from what a run has already stored.
+
+A token, for example, is not recognised until it is first sent.
+"""
 
 from __future__ import annotations
 

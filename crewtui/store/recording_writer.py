@@ -67,7 +67,10 @@ def hosts_of(run: Run) -> list[str]:
 
 
 def _new_hashes(run: Run, renamed: Renamed, secrets: Secrets) -> dict[str, str]:
-    """For requests that hold a secret which wasn't known at the time. Their hashes would let anyone check a guess."""
+    """New hashes for requests with a secret that was recognised only later.
+
+    The old ones would let anyone check a guess.
+    """
     changed: dict[str, str] = {}
     for span in run.spans if run.format > 1 else ():  # those of format 1 can only be matched as they are
         is_changed = renamed[span.detail.request] != span.detail.request
@@ -100,7 +103,7 @@ def without_private_parts(value: Any, is_private: Callable[[str], bool] = _is_cr
 
 
 def _without(stamps: Json, is_private: Callable[[str], bool]) -> Json:
-    """That a credential was absent gives nothing away."""
+    """Drop the private stamps. An absent credential reveals nothing, so its stamp stays."""
     return {name: value for name, value in stamps.items() if value is None or not is_private(name)}
 
 

@@ -15,7 +15,7 @@ RunReference = str | int | os.PathLike[str]
 
 
 def project_journal(create: bool = True) -> Journal:
-    """Without `create`, a project that has no journal gets an empty one in memory, so looking leaves no trace."""
+    """The project's journal. If there is none and `create` is false, an empty one in memory, so nothing is written."""
     folder = state_folder()
     return Journal(folder if create or (folder / "journal.db").exists() else None)
 

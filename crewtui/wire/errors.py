@@ -9,7 +9,7 @@ from .protocol import ErrorInfo
 
 
 class Refusal(Exception):
-    """The crew can't run as it is written. The message is the whole story, so no traceback is shown."""
+    """The crew can't run as it is written. The message explains why, so no traceback is shown."""
 
     def __init__(self, message: str, missing_inputs: list[str] | None = None) -> None:
         super().__init__(message)

@@ -105,7 +105,7 @@ def endpoint_of(model: str, settings: Mapping[str, Any], environ: Mapping[str, s
 
 
 def plain_address(url: str) -> str:
-    """Without a password or a query, either of which may hold a key."""
+    """The URL without its password and query, either of which may hold a key."""
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
 
 

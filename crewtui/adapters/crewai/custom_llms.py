@@ -39,7 +39,7 @@ def is_recorded_at_its_request(llm: Any) -> bool:
     """
     if any(_CLIENTS.match(each.__module__) for each in type(llm).__mro__):
         return True
-    if overrides.format_1:  # there, an LLM that passed its call on to another was one span
+    if overrides.format_1:  # in format 1, an LLM that passed its call on to another was one span
         return False
     held = list(attributes_of(llm).values())
     held += [item for value in held if isinstance(value, (list, tuple)) for item in value]
@@ -47,7 +47,10 @@ def is_recorded_at_its_request(llm: Any) -> bool:
 
 
 def open_span(llm: Any, span_class: SpanClass, request: ModelRequest, info: SpanInfo) -> spans.OpenSpan:
-    """It is served like a tool that reads: while its code, its settings and all that it read are unchanged."""
+    """Open a custom LLM's span.
+
+    Like a tool that reads, it is served while its code, its settings and what it read are unchanged.
+    """
 
     def settings() -> Json:
         return {key: value for key, value in attributes_of(llm).items() if key not in _NOT_SETTINGS}

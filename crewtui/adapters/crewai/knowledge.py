@@ -101,7 +101,7 @@ def _file_named_by(value: Any) -> Path | None:
 
 
 def _embedder(knowledge: Any) -> Any:
-    """Its provider and model only, since a key or an address may differ in a replay."""
+    """The embedder's provider and model. Its key and address are left out, since they may differ in a replay."""
     spec = getattr(knowledge.storage, "embedder", None)
     if not isinstance(spec, dict):
         return None

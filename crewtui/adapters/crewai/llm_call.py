@@ -55,7 +55,7 @@ class LlmCall(ModelCall):
 
     def span_info(self) -> SpanInfo:
         info = self._info.copy()
-        self._info.pop("format_1", None)  # there, a whole call was one span
+        self._info.pop("format_1", None)  # in format 1, a whole call was one span
         if self._outer:
             self._outer.has_span = True
         return info

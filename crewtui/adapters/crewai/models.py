@@ -95,7 +95,7 @@ def emit(original: Original, bus: Any, source: Any, event: Any) -> Any:
 
 
 def _is_under_way(llm: Any) -> bool:
-    """As when a subclass calls `super().call`."""
+    """Whether this call is nested in one that is recorded already, as when a subclass calls `super().call`."""
     outer = active.get()
     return directly_in("model") or (isinstance(outer, LlmCall) and outer.is_running and outer.llm is llm)
 

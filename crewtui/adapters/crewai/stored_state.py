@@ -81,7 +81,10 @@ def _slot(store: Any, flow_id: str) -> str:
 
 
 def _state_as_data(state: Any) -> Any:
-    """Not by Pydantic's JSON mode, which lists a set in an order that differs between processes."""
+    """A Flow's state as JSON data.
+
+    Pydantic's JSON mode is avoided, since it orders a set differently in each process.
+    """
     return as_data(state.model_dump() if hasattr(state, "model_dump") else state)
 
 

@@ -36,7 +36,7 @@ _known: dict[int, tuple[object, KnownTool]] = {}
 
 
 def tool_info(tool: Any) -> KnownTool:
-    """It is taken once, at best while the files still match the running code."""
+    """What is known of a tool. It is worked out once, ideally while the files still match the running code."""
     tool = defined_tool(tool)
     if id(tool) not in _known:
         with boundary.unwatched():

@@ -1,4 +1,7 @@
-"""The clock and chance, where the project's code reads them. A replay is given what its recording read."""
+"""Recording the time, random numbers and ids that the project's code reads, so that a replay gets the same ones.
+
+`moments` wraps the clock and `chance` wraps the random generators. `readers` works out which code is asking.
+"""
 
 from .. import generated_ids
 from . import archives, chance, moments, readers

@@ -62,7 +62,7 @@ def _operands(node: ast.AST) -> list[ast.expr]:
 
 
 def _terms(value: ast.expr) -> Iterator[ast.expr]:
-    """Also through a conversion to a number, as in `int(time.time() * 1000)`, but not through one to text."""
+    """The operands of a calculation, looking through conversions to a number as in `int(time.time() * 1000)`."""
     if isinstance(value, ast.BinOp):
         yield from (term for side in (value.left, value.right) for term in _terms(side))
     elif isinstance(value, ast.Call) and _name(value.func) in ("int", "float", "round") and value.args:

@@ -66,7 +66,7 @@ def install() -> None:
 
 
 def _moment(frame: FrameType | None, what: str) -> Moment | None:
-    """What the caller is to be told. None if it is a library."""
+    """The time that the caller is given. None if the caller is a library."""
     if (found := readers.find(frame, "clock")) is None:
         return None
     reader, frame = found
@@ -110,7 +110,7 @@ def _time_ns(original: Original) -> Any:
 
 
 def _stopwatch(original: Original) -> Any:
-    """Only differences of it mean anything, so everywhere in the project it goes on from the last recorded read."""
+    """A timer's reading. Only differences matter, so it continues from the project's last recorded reading."""
     real = original()
     if (found := readers.find(sys._getframe().f_back, "clock")) is None:
         return real

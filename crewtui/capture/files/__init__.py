@@ -1,4 +1,8 @@
-"""Files: what a tool reads, each change as a `disk` span, and an overlay for changes that must not really be made."""
+"""Watching files: what a tool reads, and each change, which becomes a `disk` span.
+
+`wrappers` replaces Python's file functions. They report to `reads`, `changes` and `appends`. A change that must not
+reach the disk is made in `overlay`, where only the program sees it.
+"""
 
 from . import reads, written
 from .wrappers import install

@@ -144,5 +144,5 @@ def _is_held(path: str) -> bool:
 
 
 def _is_ordinary(path: str) -> bool:
-    """Not a pipe, a socket or a device."""
+    """Whether the path is a file, a folder or absent, rather than a pipe, a socket or a device."""
     return os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)

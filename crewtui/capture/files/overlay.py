@@ -140,7 +140,7 @@ def give_up(path: str, keep_content: bool) -> None:
 
 
 def _drop_links(key: str) -> None:
-    """Before a path is covered, or its copy would be the real file."""
+    """Remove the links to the real file. Call this before covering a path, or its copy would be the real file."""
     for each in _linked.intersection(paths.lineage(key)):
         _linked.discard(each)
         if os.path.islink(link := _copy_of(each)):
@@ -154,7 +154,7 @@ def _take_over_tree(key: str) -> list[str]:
 
 
 def _resolve(path: str, follow_link: bool = True) -> str:
-    """One name for each file, however the program reaches it."""
+    """Resolve links, so that a file has one name however the program reaches it."""
     drive, rest = os.path.splitdrive(path)
     key, names, links_followed = drive + os.sep, rest.split(os.sep)[::-1], 0
     while names:

@@ -1,4 +1,4 @@
-"""Where a path lies, and whether it is the program's business or only a library's housekeeping."""
+"""Classifying paths: inside the project or not, and the program's own file or a library's cache, log or settings."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def directly() -> AbstractContextManager[None]:
 
 
 def absolute(path: Any, folder_descriptor: int | None = None) -> str | None:
-    """None for what names no file that we know. The real function then deals with it."""
+    """The absolute path, or None if it can't be worked out. The real function then deals with it."""
     if isinstance(path, int):
         return None
     try:
@@ -76,12 +76,12 @@ def is_in_project(path: str) -> bool:
 
 
 def name_of(path: str) -> str:
-    """Relative to the project where it lies inside it, so that recordings travel."""
+    """The name under which a path is recorded. It is relative inside the project, so that recordings can be moved."""
     return (path[len(project) :].replace(os.sep, "/") or ".") if f"{path}{os.sep}".startswith(project) else path
 
 
 def naming(given: Any, work: Callable[[], Any]) -> Any:
-    """An error names the path that the program gave, and not its copy."""
+    """Run `work`, and make its errors name the path that the program gave rather than the overlay's copy."""
     try:
         return work()
     except OSError as error:
@@ -102,7 +102,7 @@ def is_temporary(path: str) -> bool:
 
 
 def is_housekeeping(path: str) -> bool:
-    """Judged by the path, and by the libraries between this call and the project's code."""
+    """Whether this is a library's own use of a file, judged by the path and by the libraries that are calling."""
     if _is_never_watched(path) or is_temporary(path):
         return True
     by_library = False
@@ -126,7 +126,10 @@ def module_of(frame: FrameType) -> str:
 
 
 def _libraries_calling() -> Iterator[FrameType]:
-    """Up to the project's code or the start of the span. What lies beyond, such as a tracer, only wraps the step."""
+    """The library frames between this call and the project's code or the start of the span.
+
+    Frames further out, such as a tracer's, only wrap the step.
+    """
     frame: FrameType | None = sys._getframe(1)
     while frame and not boundary.is_project_code(frame) and frame.f_globals is not vars(spans):
         if not module_of(frame).startswith(_OWN_PACKAGE):

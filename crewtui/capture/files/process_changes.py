@@ -32,7 +32,7 @@ _DATABASE = b"SQLite format 3"
 
 
 class ProcessFiles:
-    """Those of one command. Temporary ones go by number, since their names differ in each run."""
+    """The files that one command uses. Temporary ones are numbered, since their names differ in each run."""
 
     def __init__(self, line: str, words: list[str], folder: Path) -> None:
         text = f"{line} {folder}"
@@ -184,7 +184,7 @@ def _put_back(sort: str, path: str, content: bytes) -> None:
 
 
 def _versions(candidates: list[str]) -> dict[str, Version]:
-    """Of these paths and what lies in them, shallowest first, as far as the limit goes."""
+    """The versions of these paths and of everything inside them, shallowest first, up to a limit."""
     found: dict[str, Version] = {}
     with boundary.unwatched() if overlay.covered else paths.directly():
         for path in candidates:  # the list grows

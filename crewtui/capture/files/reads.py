@@ -50,7 +50,7 @@ def _stamp(sort: ReadKind, path: str, own: activity.ToolChanges) -> str | None:
 
 
 def _standard_functions() -> list[str]:
-    """Those of the standard library that led to this call."""
+    """The functions of the standard library that led to this call."""
     names = []
     for frame in boundary.callers():
         if paths.module_of(frame).partition(".")[0] not in sys.stdlib_module_names:

@@ -27,7 +27,7 @@ _MOST_BYTES = 20 * 1024 * 1024  # for one call
 
 @contextmanager
 def collecting(tool: spans.OpenSpan) -> Iterator[None]:
-    """Around a tool's real work. A tool can also write through a file that the program had opened before."""
+    """Collect what a tool writes while it runs, including through files that the program opened earlier."""
     if tool.redoing:  # its own changes will only seem to be made
         _put_all_back(tool, through_open_files=False)
     being_written = (
@@ -48,7 +48,7 @@ def collecting(tool: spans.OpenSpan) -> Iterator[None]:
 
 
 def put_back(tool: spans.OpenSpan) -> None:
-    """For a served tool. It touches only what is missing, and files whose whole content this process wrote."""
+    """Restore a served tool's files. Only missing files, and those that this process wrote whole, are touched."""
     if not tool.redoing:
         _put_all_back(tool)
 
@@ -67,7 +67,7 @@ def _put_all_back(tool: spans.OpenSpan, through_open_files: bool = True) -> None
 
 
 def flush_open_files() -> dict[IO[Any], str]:
-    """Returns those that are still open for writing, with their paths."""
+    """Flush the program's open files. Returns those that are still open for writing, with their paths."""
     appends.catch_up()
     flushed = {}
     for file, path in activity.open_files.copy().items() if activity.open_files else ():
@@ -119,7 +119,7 @@ def within_bounds(entries: Iterator[tuple[str, bytes | None]]) -> dict[str, str]
 
 
 def may_be_put_back(path: str) -> bool:
-    """No link may lead it out of the project."""
+    """Whether the path may be restored. No link may lead it out of the project."""
     return paths.is_in_project(path) and paths.is_in_project(os.path.realpath(path))
 
 

@@ -1,4 +1,8 @@
-"""Requests to a model's endpoint, as `model` spans. The HTTP transports of `capture.network` hand them over."""
+"""Recording requests to a model's endpoint as `model` spans. The HTTP transports of `capture.network` hand them over.
+
+`calls` opens and ends the spans. `model_request` and `model_response` convert between HTTP and a span's data, using
+`dialects` for each provider's format.
+"""
 
 from __future__ import annotations
 

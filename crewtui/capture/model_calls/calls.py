@@ -1,7 +1,7 @@
 """A library's call of a model, from the program's side, and the spans of the HTTP requests that it sends.
 
 A span opens at the HTTP request, so it shows what really goes out, and a replay answers that request. Where we also
-wrap the function that sends it (`Call.run`), more is possible:
+wrap the function that sends it (`ModelCall.run`), more is possible:
 
 - A failed request's span stays open while the library retries, and ends with the error that the program sees.
 - The function can be abandoned, by unwinding it from inside the request, and then be called again or answered for.
@@ -42,7 +42,7 @@ Feed = Callable[[Headers, bytes], None]
 Fetch = Callable[[HttpRequest, Feed | None], Awaitable[HttpResponse]]
 SpanClass = type[spans.OpenSpan]
 
-# The SDKs of OpenAI and Anthropic obey these. Nothing is gained by waiting for a recording to change its mind.
+# The SDKs of OpenAI and Anthropic obey these. Waiting before a retry is pointless when the failure is a recorded one.
 _NO_RETRY = [("x-should-retry", "false")]
 _NO_WAIT = [("retry-after-ms", "1")]
 
@@ -50,7 +50,7 @@ active: ContextVar[ModelCall | None] = carried("model call", None)
 
 
 class _Unwind(BaseException):
-    """Passes through the library's `except Exception`, up to `Call.run`."""
+    """Passes through the library's `except Exception`, up to `ModelCall.run`."""
 
 
 class _Unsettled(BaseException):
@@ -84,7 +84,10 @@ class _Step:
 
 
 class ModelCall:
-    """On its own, this is a call whose arguments we know nothing of. A framework's adapter overrides the first part."""
+    """A library's call of a model.
+
+    This base class knows nothing of its arguments, and an adapter overrides the first few methods.
+    """
 
     at_any_path = False  # whether a request to a path that no dialect knows may be this call's
     checks_reply = False  # whether the function may reject a reply, so that its span must wait for it to return
@@ -107,7 +110,7 @@ class ModelCall:
         return {}
 
     def before_sending(self, span: spans.OpenSpan) -> None:
-        """Only a live request comes here."""
+        """Called just before a live request is sent."""
 
     def take_edit(self, before: Json, after: Json) -> bool:
         """Put an edit into the function's arguments, and say whether that could be done."""
@@ -317,7 +320,7 @@ class ModelCall:
             self._raise_from_call(error)
 
     def _raise_from_call(self, error: Exception) -> NoReturn:
-        """Past the library if possible, which would take the error for a broken connection and try again."""
+        """Raise an error, bypassing the library if possible. It would take it for a broken connection and retry."""
 
         def raise_it() -> NoReturn:
             raise error
@@ -353,7 +356,7 @@ def discard(_headers: Headers, _chunk: bytes) -> None:
 
 
 def _again() -> None:
-    """As a detour, this has the function called again."""
+    """A detour that does nothing, so the function is simply called again."""
 
 
 def _is_same(one: HttpRequest, other: HttpRequest) -> bool:

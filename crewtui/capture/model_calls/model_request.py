@@ -88,7 +88,7 @@ class ModelHttpRequest:
         return request, None
 
     def edited(self, before: Json, after: Json) -> HttpRequest:
-        """With the changes that were made to the span's request."""
+        """The HTTP request, with the changes that were made to the span's request."""
         if after == before:
             return self.http
         body = dict(self._body)

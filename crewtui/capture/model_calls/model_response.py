@@ -66,7 +66,7 @@ def recorded_response(result: Json) -> HttpResponse | None:
 
 
 def made_up_response(result: Json, asked: ModelHttpRequest) -> HttpResponse:
-    """In OpenAI's chat format."""
+    """A response in OpenAI's chat format, for a result that no server sent."""
     events: list[Any] = chat.events_for(result["message"], asked.name, asked.is_streamed)
     if asked.is_streamed:
         body = framing.Body("sse", [("", event) for event in [*events, "[DONE]"]])

@@ -82,7 +82,7 @@ def whole(status: int, headers: Headers, body: bytes, reason: str = "") -> Arriv
 
 
 def as_async(response: Arriving) -> AsyncArriving:
-    """Only for a response whose chunks are all in memory."""
+    """The response in async form. Its chunks must all be in memory."""
 
     async def chunks() -> AsyncIterator[bytes]:
         for chunk in response.chunks:

@@ -86,7 +86,7 @@ def parsed(response: Arriving, method: str, response_class: Any) -> Any:
 
 
 def blocks(body: Any) -> Iterator[bytes]:
-    """Of a request's body, in any of the forms that the clients take."""
+    """A request's body as blocks of bytes, from any of the forms that the clients take."""
     if hasattr(body, "read"):
         while block := body.read(CHUNK_SIZE):
             yield from blocks(block)

@@ -47,7 +47,10 @@ def called_by_a_library() -> bool:
 
 
 def _calling_modules() -> list[str]:
-    """Those of the nearest library on the stack, and of the standard library below it. Project code ends the search."""
+    """The calling modules of the nearest library, and of the standard library below it.
+
+    Project code ends the search.
+    """
     modules, library = [], ""
     for frame in boundary.callers():
         if boundary.is_project_code(frame):

@@ -124,7 +124,10 @@ def _session(smtp: Any) -> _Session:
 
 
 def _readable(message: str | bytes) -> str:
-    """With its parts decoded, and without the date, the id and the boundaries, which are new each time."""
+    """A mail as text, with its parts decoded.
+
+    The date, the id and the boundaries are left out, since they are new each time.
+    """
     data = message.encode(errors="replace") if isinstance(message, str) else bytes(message)
     lines = []
     for part in email.message_from_bytes(data, policy=email.policy.compat32).walk():

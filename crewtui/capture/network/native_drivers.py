@@ -31,7 +31,7 @@ def patch_curl_cffi(curl_cffi: Any) -> None:
 
 
 def patch_pycurl(pycurl: Any) -> None:
-    """Its classes can't be changed, so subclasses take their place."""
+    """pycurl's classes can't be changed, so subclasses take their place."""
     pycurl.Curl, pycurl.CurlMulti = (type(each.__name__, (each,), {}) for each in (pycurl.Curl, pycurl.CurlMulti))
     set_option = pycurl.Curl.setopt
     pycurl.Curl.setopt = lambda *args, **kwargs: _set_option(set_option, *args, **kwargs)

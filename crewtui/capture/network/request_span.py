@@ -58,7 +58,7 @@ class RequestSpan(spans.OpenSpan):
         return self.begin()
 
     def served(self) -> OutsideResult | None:
-        """None means: do nothing, and report success."""
+        """The recorded result. None means that the caller should do nothing, and report success."""
         try:
             result: OutsideResult | None = self.run(_refuse_to_repeat)
         except Exception as error:
@@ -83,7 +83,7 @@ class RequestSpan(spans.OpenSpan):
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Around the live work. An error ends the span."""
+        """Wrap the live work in this. An error ends the span."""
         try:
             with boundary.unwatched():
                 yield
@@ -124,7 +124,7 @@ def announce(via: Via, action: str, target: str, host: str = "", body: str = "",
 
 
 def not_made(target: str) -> ConnectionRefusedError:
-    """For a connection that was to be stubbed: there is no way to fake an unknown protocol."""
+    """The error for a connection that was to be stubbed. There is no way to fake an unknown protocol."""
     return ConnectionRefusedError(f"crewtui did not connect to {target}, since this run may not write to it")
 
 

@@ -79,7 +79,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
 
 
 def _outside_target(connection: Any, address: Any) -> str:
-    """Nothing for what stays in the process, or only asks the way."""
+    """The outside address that a socket talks to. Traffic within the process and address look-ups have none."""
     if address is None or not boundary.watching() or libraries.called_by("multiprocessing") or _is_our_own(address):
         return ""
     is_datagram = connection.type == sys.modules["_socket"].SOCK_DGRAM

@@ -59,7 +59,7 @@ def before_connecting(database: Database, password: Any) -> None:
 
 
 def may_run(database: Database, statement: Any, values: Any = None) -> bool:
-    """False means: skip it, as though it had succeeded."""
+    """Whether the statement may run. If not, the caller skips it as though it had succeeded."""
     if not boundary.watching() or (effect := effect_of(text := _text(statement))) == "none":
         return True
     if database.path and effect == "reads":

@@ -61,7 +61,7 @@ class Part(NamedTuple):
 
 
 class Contents:
-    """One look at an object. A dict or an instance has a part for each key, so that changes can be told apart."""
+    """A snapshot of an object. A dict or an instance has a part for each key, so that changes can be told apart."""
 
     def __init__(self, name: str, value: Any, meet: Callable[[Any], None]) -> None:
         """`meet` is given the functions, classes, modules and frameworks' objects that turn up inside."""
@@ -177,7 +177,10 @@ class Contents:
         return not (self._library_depth and type(key) is str and _ABOUT_THE_CLIENT.search(key))
 
     def _standard_object(self, value: Any, name: str) -> str:
-        """Only data is looked into. A lock, a logger or an open file is known by its class."""
+        """Describe a standard library object by its data.
+
+        A lock, a logger or an open file is described by its class.
+        """
         cls, package = type(value), package_of(type(value))
         if package == "uuid":
             return self._text(str(value), "")
@@ -196,7 +199,7 @@ class Contents:
         return f"{cls.__name__} {self._describe_safely(_data_in(value), name)}"
 
     def _library_object(self, value: Any, name: str) -> str:
-        """It is known by its settings. The rest of it is the library's own business."""
+        """Describe a library's object by its settings, and ignore its internal state."""
         cls = type(value)
         if hasattr(cls, "get_secret_value"):
             return self._describe_safely(value.get_secret_value(), "password")

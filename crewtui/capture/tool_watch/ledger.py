@@ -64,7 +64,7 @@ class Ledger:
         self._changes += [_Change(part, int(stamp(f"{part} {content}"), 16), moment) for part, content in left.items()]
 
     def stamps_at(self, moment: CallPosition) -> tuple[str, str]:
-        """One of its content, and one of the credentials in it."""
+        """Two stamps of the variable: one of its content, and one of the credentials in it."""
         content, secret = self._stamps_of_given
         if self.loaded.latest:
             content = stamp(f"{content} {self.loaded.latest}")
@@ -129,7 +129,7 @@ def named_stamps(name: str, content: str, secret: str) -> Stamps:
 
 
 def stamps_of_value(name: str, value: Any) -> Stamps:
-    """For what no tool changes."""
+    """The stamps of a value that no tool changes."""
     return named_stamps(name, *_stamps_of(Contents("", value, lambda _code: None).parts))
 
 

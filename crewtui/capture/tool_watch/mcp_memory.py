@@ -28,7 +28,10 @@ class Habits(NamedTuple):
 
 
 def habits_of_functions(sources: Iterable[str]) -> dict[str, Habits]:
-    """By name. Variables of one name count as one, which errs on the side of `reaches_out`."""
+    """What each function does, by its name.
+
+    Variables of the same name count as one, which errs towards `reaches_out`.
+    """
     statements: list[ast.stmt] = []
     for source in sources:
         with suppress(SyntaxError, ValueError):
@@ -72,7 +75,7 @@ def _assignments_in(tree: ast.AST) -> Iterator[Assignment]:
 
 
 def _used_by(definition: ast.stmt) -> set[str]:
-    """Without the decorator that registers a function with the server."""
+    """The names that a definition uses, apart from the decorator that registers it with the server."""
     if not isinstance(definition, _FUNCTIONS):
         return _names_in(definition)
     decorators = (each for each in definition.decorator_list if ".tool" not in ast.unparse(each))

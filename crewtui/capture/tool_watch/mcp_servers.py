@@ -88,7 +88,7 @@ class McpServer:
 
     @functools.cached_property
     def stamps(self) -> Stamps:
-        """Of its settings."""
+        """The stamps of the server's settings."""
         query = dict(parse_qsl(urlsplit(self.url).query))
         options = {
             name: value for name, value in without_inherited(self.options).items() if name not in _FROM_THE_SHELL
@@ -109,7 +109,7 @@ class McpServer:
 
     @functools.cached_property
     def habits(self) -> dict[str, Habits]:
-        """By tool, where its source can be read."""
+        """What each of the server's tools does to its memory, where the source can be read."""
         return habits_of_functions(text for file, text in self._code.items() if file.suffix == ".py")
 
     def files(self, arguments: Any = None) -> list[str]:
@@ -218,13 +218,13 @@ def _existing(names: Iterable[str], folders: list[Path]) -> set[Path]:
 
 
 def _own_folders(names: Iterable[str], places: list[Path]) -> set[Path]:
-    """Those inside the project, other than the project itself."""
+    """The named folders that lie inside the project, other than the project's own folder."""
     paths = {Path(os.path.normpath(place / name)) for name in names if name.strip("./ ") for place in set(places)}
     return {path for path in paths if os.path.isdir(path) and project_folder() in path.parents}  # noqa: PTH112
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Its data. The code that the server uses is found by its imports."""
+    """The data files in a folder. The server's code is found through its imports instead."""
     found: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__", "node_modules")))

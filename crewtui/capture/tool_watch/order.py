@@ -37,7 +37,7 @@ def comes_before(earlier: CallPosition, later: CallPosition) -> bool:
     shared = 0
     while shared < min(len(around_earlier), len(around_later)) and around_earlier[shared] is around_later[shared]:
         shared += 1
-    # Each of the two is stood for by its outermost span that doesn't hold the other.
+    # Compare the outermost span of each call that doesn't contain the other call.
     first = around_earlier[shared] if shared < len(around_earlier) else earlier
     second = around_later[shared] if shared < len(around_later) else later
     if first is earlier and second is later and earlier.batch and later.batch:

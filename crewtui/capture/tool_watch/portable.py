@@ -27,7 +27,7 @@ def is_portable(data: bytes) -> bool:
 
 
 def without_inherited(mapping: dict[Any, Any]) -> dict[Any, Any]:
-    """Of a copy of the whole environment, only what the program has added. Any other dict is left as it is."""
+    """If the dict is a copy of the whole environment, keep only what the program added. Any other is left as it is."""
     if not dict.__contains__(mapping, "PATH"):
         return mapping
     with boundary.unwatched():

@@ -17,7 +17,7 @@ _VARIABLE = r"(?m)^(?:export )?([A-Z][A-Z0-9_]{0,99}) ?= ?[\"']?([^\s\"'$]+)[\"'
 
 
 def is_settings_file(path: str) -> bool:
-    """It may also be one secret and nothing else, as token.txt or /run/secrets/db is."""
+    """Whether the file holds settings, or a single secret as token.txt and /run/secrets/db do."""
     return bool(re.search(f"{_MANY_SETTINGS}|{_ONE_SECRET}", path[-80:]))
 
 

@@ -92,7 +92,7 @@ class Secrets:
             return list(dict.fromkeys(self._sources.values()))
 
     def take_used(self) -> list[Hidden]:
-        """Those of `sources` that have been hidden or turned back. Each is given once."""
+        """The `sources` that have been hidden or turned back since the last call."""
         if not self._used:
             return []
         with self._lock:
@@ -120,7 +120,10 @@ class Secrets:
             return scrubbed
 
     def scrub_to_show(self, text: str) -> str:
-        """For text that no program will read. Pieces of long keys go too, since a log wraps and shortens its lines."""
+        """Hide secrets in text that only people read.
+
+        Parts of long keys are hidden too, since a log wraps and shortens lines.
+        """
         return self.marked(text, self.places_to_show(text))
 
     def scrub_for_good(self, text: str) -> str:
@@ -259,13 +262,13 @@ def _labels_a_credential(name: object) -> bool:
 
 
 def _name_before(items: Any, index: int) -> object:
-    """In a command, an option names what follows it. So does the first half of a header."""
+    """The name of a list's item, if the item before it is a command's option or a header's name."""
     before = items[index - 1] if index else None
     return before if isinstance(before, str) and (len(items) == 2 or before.startswith("--")) else None
 
 
 def _merged(text: str, places: list[Place]) -> list[Place]:
-    """In order, with overlapping ones joined, and without any that touch a mark that is there already."""
+    """Sort the places and join those that overlap. Any that touch an existing mark are dropped."""
     if places and MARK_START in text:
         in_marks = {at for mark in MARK.finditer(text) for at in range(*mark.span())}
         places = [place for place in places if in_marks.isdisjoint(range(*place))]

@@ -16,7 +16,7 @@ ISSUED = "crewtuiissued"
 
 
 def mark_for(text: str, salt: str) -> str:
-    """Without the salt, a mark can't be used to check a guess at a password."""
+    """The mark that replaces a secret. It is salted, so that it can't be used to check a guess at a password."""
     digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=6, key=salt.encode(), person=b"mark")
     return f"{MARK_START}{digest.hexdigest()}]"
 
@@ -26,7 +26,7 @@ def with_bare_marks(text: str) -> str:
 
 
 def same_but_for_hiding(one: str, other: str) -> bool:
-    """For texts with bare marks from runs of different formats, which don't hide the same things."""
+    """Whether two texts differ only in what is hidden. Runs of different formats don't hide the same things."""
     words, others = one.split(), other.split()
     pairs = zip(words, others, strict=False)
     return len(words) == len(others) and all(a == b or BARE_MARK in a or BARE_MARK in b for a, b in pairs)

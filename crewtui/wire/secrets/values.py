@@ -25,7 +25,7 @@ def secrets_of_setting(name: str, value: str) -> list[str]:
 
 
 def secrets_of_credential(value: str) -> list[str]:
-    """It may be a whole header, or an address whose path is the secret."""
+    """The secrets in a credential, which may be a whole header, or an address whose path is the secret."""
     return [secret for secret in dict.fromkeys(_parts(value.strip())) if is_worth_hiding(secret)]
 
 
@@ -46,7 +46,7 @@ def named_texts(data: object, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def forms_of(secret: str) -> list[str]:
-    """As it is, escaped for JSON, Python, HTML or a URL, and in base64."""
+    """The forms that a secret may take: plain, escaped for JSON, Python, HTML or a URL, and in base64."""
     data = secret.encode(errors="replace")
     forms = [secret, *_base64_forms(data)]
     if not re.fullmatch(r"[\w.-]*", secret, re.ASCII):
@@ -71,7 +71,10 @@ def _escaped_once(text: str) -> list[str]:
 
 
 def _base64_forms(data: bytes) -> Iterator[str]:
-    """Inside a longer text it may begin at any of three offsets. Each gives the characters that depend on it alone."""
+    """A secret's base64 at each of the three offsets that it can have in a longer text.
+
+    The characters that also depend on its neighbours are left out.
+    """
     for offset in range(3):
         encoded = base64.b64encode(bytes(offset) + data).decode()[(offset * 8 + 5) // 6 : (offset + len(data)) * 8 // 6]
         yield from (encoded, encoded.replace("+", "-").replace("/", "_"))

@@ -49,7 +49,7 @@ def fault_of(seam: Seam) -> str:
 
 
 def _exists(path: str) -> bool:
-    """Also for an attribute that only instances have: a field of a Pydantic model, or one that a constructor sets."""
+    """Whether the name exists. It may be an attribute that only instances have, such as a Pydantic field."""
     if find(path) is not None:
         return True
     module, _, attributes = path.partition(":")

@@ -65,7 +65,7 @@ class MessageBuilder:
         return [*self._results, message | ({"extra": self._extra} if self._extra else {})]
 
     def reply(self) -> Json:
-        """Only the text and the calls, since the raw response is stored too."""
+        """The reply, with only its text and tool calls, since the raw response is stored too."""
         return self._message("".join(block["text"] for block in self._content if block.get("type") == "text") or None)
 
     def _message(self, content: Any) -> Json:
