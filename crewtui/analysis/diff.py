@@ -50,7 +50,7 @@ class Difference:
 
     @property
     def where(self) -> str:
-        """To follow the name of its task, or its explanation. Empty if it is the task itself that differs."""
+        """Text to show after the task's name or the explanation. Empty if it is the task itself that differs."""
         unmade = " (a stand-in)" if any(span and is_stand_in(span) for span in (self.old, self.new)) else ""
         return "" if self.span.kind == "task" else f" at {self.span.label}{unmade}"
 
@@ -88,7 +88,7 @@ def diff_task(name: str, old: Span | None, new: Span | None) -> TaskDiff:
 
 
 def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
-    """In the second run's order, with a removed task after the one that it followed."""
+    """The differences by task, in the second run's order. A removed task comes after the one that it followed."""
     before, after = _tasks_by_place(old), _tasks_by_place(new)
     removed: dict[str | None, list[TaskEntry]] = {}
     anchor = None
@@ -244,12 +244,15 @@ def _tool_around(task: TaskEntry) -> Span | None:
 
 
 def _slot(span: Span) -> str:
-    """Its place, without its count."""
+    """The span's place, without its count."""
     return span.detail.place.rpartition("#")[0]
 
 
 def _is_compared(span: Span, formats: set[int]) -> bool:
-    """Of the plumbing, only writes count: a library may look something up in one run and have it cached in the next."""
+    """Among requests and file changes, only writes are compared.
+
+    A library may look something up in one run and have it cached in the next.
+    """
     if span.traits.quiet:
         return len(formats) < 2 and span.kind == "request" and bool(span.info.get("writes"))
     return span.kind != "task"

@@ -20,7 +20,7 @@ class Divergence:
 
 
 def divergence(state: State, recorded: Run) -> Divergence | None:
-    """Why a replay that has come to rest is not the same as its recording. An error is reported by the caller."""
+    """Why a replay that has stopped or ended differs from its recording. An error is reported by the caller."""
     if state.question:
         return stopped_at(state.question)
     if state.run is None or state.run_status != "finished" or recorded.status != "finished":

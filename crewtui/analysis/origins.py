@@ -112,7 +112,7 @@ def _split(text: str, known: list[PromptPart]) -> list[PromptPart]:
 
 
 def _find_free(text: str, wanted: str, start: int, taken: list[tuple[int, int, str]]) -> int:
-    """Not inside a longer word, nor across a text that is already placed."""
+    """Find a text that is neither inside a longer word nor overlapping one that is already placed."""
     at = text.find(wanted, start)
     while at >= 0:
         end = at + len(wanted)

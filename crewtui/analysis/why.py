@@ -165,7 +165,7 @@ class _Tracer:
         return self._from_definition(span, work.name if work else span.name)
 
     def _behind_outgoing(self, span: Span) -> _Step | Origin:
-        """The program sent or saved it. It had it from the call around that, or from an earlier one."""
+        """Trace a text that the program sent or saved. It came from the call around that, or from an earlier one."""
         around = next((each for each in span.ancestors() if not each.traits.frame), None)
         if around and self._got(around):
             return around, False
@@ -187,7 +187,7 @@ class _Tracer:
         return (giver, True) if giver else None
 
     def _from_definition(self, span: Span, name: str) -> _Step | Origin:
-        """The user's code put it there. That code may have had it from an earlier crew, or from a person."""
+        """Trace a text that the user's code supplied. The code may have had it from an earlier crew or a person."""
         crew = span.enclosing("crew") or span
         inputs = crew.request.get("inputs", {}) if crew.kind == "crew" else {}
         given = next((key for key, value in inputs.items() if self._has(as_text(value))), None)

@@ -111,7 +111,7 @@ def _run_to_end(session: Session, as_json: bool, recorded: Run | None = None) ->
 
 
 def _wait_and_answer(session: Session) -> None:
-    """Until the run ends, or comes to a question that a line of input can't answer."""
+    """Wait until the run ends, or comes to a question that a line of input can't answer."""
     while True:
         question = session.wait(tty=os.ttyname(0) if os.isatty(0) else None).question
         if question is None or question.about != "human":

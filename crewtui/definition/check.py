@@ -19,7 +19,7 @@ CREWAI_KEYS = {
 
 
 def crew_file_warnings(path: Path, on_crewai: bool) -> list[Problem]:
-    """Its errors come from loading it, as they do in a run."""
+    """The warnings about a crew file. Its errors come from loading it, as they do in a run."""
     try:
         source = CrewSource(path, CREWAI_KEYS if on_crewai else ENGINE_KEYS)
     except CrewError:

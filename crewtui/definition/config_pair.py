@@ -68,7 +68,10 @@ def _leave_out_unusable(entry: CrewPart, known: Collection[str]) -> None:
 
 
 def _likeliest_agent(index: int, tasks: list[CrewPart], agents: list[CrewPart]) -> CrewPart:
-    """By the words in their names, and then by their order. If there are enough agents, each gets one task."""
+    """Match tasks to agents by the words in their names, and then by order.
+
+    If there are enough agents, each gets one task.
+    """
     busy = {task.fields.get("agent") for task in tasks} if len(agents) >= len(tasks) else set()
 
     def fitness(position: int) -> tuple[bool, int, int]:

@@ -1,4 +1,4 @@
-"""The ways in which people write a crew, an agent or a task, turned into the one that CrewAI takes."""
+"""Normalising the ways in which people write a crew, an agent or a task into the one that CrewAI takes."""
 
 from __future__ import annotations
 

@@ -13,7 +13,10 @@ _STRAY_TAB = re.compile(r"^(?P<above> *)(?P<opener>\w.*\n)\t+(?=\w+: +\S.*\n(?P<
 
 
 def repaired(text: str) -> str:
-    """Without a Markdown fence, no-break spaces, indenting tabs or CRs. Use it only on a file that won't parse."""
+    """The text without a Markdown fence, no-break spaces, indenting tabs or CRs.
+
+    Use it only if the file won't parse.
+    """
     text = re.sub(r"\r\n?", "\n", text)
     text = _FENCED.sub(r"\1\2", text).replace(_NO_BREAK_SPACE, " ")
     if re.search(r"^ +[^\s#]", text, re.MULTILINE):

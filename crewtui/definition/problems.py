@@ -37,7 +37,7 @@ def shown_path(path: Path) -> str:
 
 
 def in_file_order(problems: Iterable[Problem]) -> list[Problem]:
-    """Without repeats."""
+    """The problems in the order of their files and lines, without repeats."""
     return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file or "", problem.line or 0))
 
 

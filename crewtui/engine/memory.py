@@ -130,7 +130,7 @@ class Memory:
         return self._secrets.scrub(text).encode(errors="replace").decode()
 
     def _digest_of(self, stored: str) -> str:
-        """It goes into requests, and so into exports, where it must say nothing of a secret."""
+        """This digest goes into requests, and so into exports, so it must reveal nothing of a secret."""
         return _digest(self._crew, with_bare_marks(stored))
 
     def _restored(self, text: str) -> str:

@@ -103,7 +103,7 @@ class Writes:
         self._overridden.append(span)
 
     def written_before(self, read: Span, record: Span) -> Span | None:
-        """A write of this run that may change what a read finds, and that the read's recording never saw."""
+        """A write of this run that precedes the read and may change its result, and that `record` doesn't reflect."""
         looked_at, unknown = self._unknown_to.get(record.run.id, (0, []))
         if looked_at < len(self._own):
             known = self._made_by(record.run.id).ids

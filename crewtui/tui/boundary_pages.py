@@ -29,7 +29,7 @@ def request_page(span: Span, raw: bool) -> Iterator[Block]:
 
 
 def result_page(span: Span, raw: bool) -> Iterator[Block]:
-    """For one that has ended without an error."""
+    """The Result tab of such a span, once it has ended without an error."""
     result, was_made = span.result, span.source == "live"
     if result is None and span.info.get("stand_in"):
         yield paragraph("It was not made. The program was told that it succeeded.", "muted")

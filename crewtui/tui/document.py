@@ -144,7 +144,7 @@ def _chunks(block: Block) -> Iterator[Block]:
 
 
 def _cut(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
-    """At the end of a line where there is one, else after a word, else anywhere."""
+    """Cut at the end of a line where there is one, else after a word, else anywhere."""
     held: list[Piece] = []
     room = CHUNK
     for text, look in pieces:

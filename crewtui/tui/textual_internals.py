@@ -15,7 +15,7 @@ def drawn_lines(screen: Screen[object]) -> list[Strip]:
 
 
 def update_scrollbars(widget: ScrollView) -> None:
-    """Without laying the screen out again."""
+    """Update the scrollbars without laying the screen out again."""
     widget._scroll_update(widget.virtual_size)
 
 

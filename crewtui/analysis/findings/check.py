@@ -20,7 +20,7 @@ class Sign(NamedTuple):
 
 
 class Check:
-    """Is shown each span of its kinds, in the order in which they entered and exited.
+    """A check is given each span of its kinds, in the order in which they entered and exited.
 
     A run may have 100,000 spans, and reading a model's request costs the most. So a check looks at that last.
     """

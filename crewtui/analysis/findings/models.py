@@ -48,7 +48,7 @@ def _near_limit(call: Span) -> Sign | None:
 
 
 def _prompt_cut(call: Span) -> Sign | None:
-    """Some servers drop the start of a long prompt without a word. Only their count of tokens gives it away."""
+    """Some servers silently drop the start of a long prompt. It shows only in their count of tokens."""
     read = call.prompt_tokens or 0
     if read < _SMALLEST_WINDOW or not (_is_size_of_a_window(read) or _LOCAL_SERVER.search(call.name)):
         return None

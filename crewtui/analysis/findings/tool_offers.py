@@ -44,7 +44,7 @@ def _never_offered(work: Span, calls: list[Span]) -> Iterator[Sign]:
 
 
 def _offers_tools(call: Span, names: list[str]) -> bool:
-    """Natively, or in the prompt. A task's own tools replace its agent's, so any tool will do."""
+    """Whether tools are offered, natively or in the prompt. A task's own tools replace its agent's, so any will do."""
     if call.request["tools"]:
         return True
     prompt = plain_name(prompt_of(call))

@@ -1,4 +1,4 @@
-"""Why, and find."""
+"""The `why` and `find` actions: tracing a text to its source, and searching a run."""
 
 from __future__ import annotations
 
@@ -125,7 +125,7 @@ def _where(span: Span) -> list[Piece]:
 
 
 def _excerpt(before: str, match: str, after: str) -> list[Piece]:
-    """Of one width, so that the matches line up."""
+    """An excerpt of a fixed width, so that the matches line up."""
     before, match, after = map(words.squeezed, (before, match, after))
     match = shortened(match, 22)
     before, rest = before if len(before) <= 13 else f"…{before[-12:]}", 23 - cell_len(match)
