@@ -20,8 +20,8 @@ Asking = Enter | Exit | BorrowTerminal  # the messages that get a verdict
 class Link:
     """No debugger is attached: every span goes ahead."""
 
-    watched = False  # whether anyone would see streamed text
     unattended = False  # nobody can stop the run at an exit, so none is waited on
+    watched = False  # whether anyone would see streamed text
 
     def __init__(self) -> None:
         self.ids = itertools.count(1)

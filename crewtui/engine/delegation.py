@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..definition.models import Agent
 from ..wire.protocol import Json
 from .agent import AgentRun
 from .team import Team
-from .tools import BadArguments, FunctionTool, function_schema, open_cached, open_failure
+from .tools import Announced, BadArguments, FunctionTool, function_schema, open_cached, open_failure
 
 
 class UnknownCoworker(Exception):
@@ -44,7 +43,7 @@ class DelegationTool:
         parameters = {"type": "object", "properties": properties, "required": self._parameters}
         return function_schema(self.name, prompts(entry, coworkers=", ".join(self._roles)), parameters)
 
-    def open(self, team: Team, agent: Agent, arguments: Any) -> Callable[[], str]:
+    def open(self, team: Team, agent: Agent, arguments: Any) -> Announced:
         given = arguments if isinstance(arguments, dict) else {}
         if wrong := [key for key in self._parameters if not isinstance(given.get(key), str)]:
             problems = "; ".join(f"{key}: must be a string" for key in wrong)

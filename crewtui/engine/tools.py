@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from concurrent.futures import Future
+from typing import Any, NamedTuple, Protocol
 
 from pydantic import BaseModel, ValidationError
 
@@ -28,6 +29,13 @@ class UnknownTool(Exception):
     pass
 
 
+class Announced(NamedTuple):
+    """A call whose span is open."""
+
+    finish: Callable[[], str]
+    is_instant: bool  # it is served and no pause can hold it, so it needs no thread
+
+
 class OfferedTool(Protocol):
     @property
     def name(self) -> str: ...
@@ -35,8 +43,8 @@ class OfferedTool(Protocol):
     def schema(self) -> Json:
         """The tool as the model is told of it."""
 
-    def open(self, team: Team, agent: Agent, arguments: Any) -> Callable[[], str]:
-        """Announce a call now, and return the function that carries it out."""
+    def open(self, team: Team, agent: Agent, arguments: Any) -> Announced:
+        """Announce a call now. It is carried out later."""
 
 
 class FunctionTool:
@@ -47,7 +55,7 @@ class FunctionTool:
     def schema(self) -> Json:
         return function_schema(self.name, self.tool.description, parameters_schema(self.tool))
 
-    def open(self, team: Team, agent: Agent, arguments: Any) -> Callable[[], str]:
+    def open(self, team: Team, agent: Agent, arguments: Any) -> Announced:
         def work(request: Json) -> str:
             parsed = validated(team, arguments_model(self.tool), request["arguments"])
             given = {str(field.alias): getattr(parsed, key) for key, field in type(parsed).model_fields.items()}
@@ -64,15 +72,15 @@ class FunctionTool:
 
 def carry_out(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], calls: list[Json]) -> list[str]:
     """The results of the calls in one reply of a model, which run side by side."""
-    results: list[Callable[[], str]] = []
+    results: list[str | Future[str]] = []
     with in_batch(object()):
         for called in calls:
-            finish = open_call(team, agent, tools, called)
-            results.append(spans.in_thread(finish).result if len(calls) > 1 else finish)
-        return [result() for result in results]
+            finish, is_instant = open_call(team, agent, tools, called)
+            results.append(finish() if is_instant or len(calls) == 1 else spans.in_thread(finish))
+        return [result if isinstance(result, str) else result.result() for result in results]
 
 
-def open_call(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], called: Json) -> Callable[[], str]:
+def open_call(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], called: Json) -> Announced:
     name = called["name"]
     try:
         arguments = json.loads(called["arguments"] or "{}")
@@ -87,14 +95,14 @@ def open_call(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], called
 
     def finish() -> str:
         try:
-            return run()
+            return run.finish()
         except Exception as error:
             return team.prompts("errors.tool_failed", tool=name, error=str(error) or type(error).__name__)
 
-    return finish
+    return run._replace(finish=finish)
 
 
-def open_failure(name: str, arguments: Any, error: Exception) -> Callable[[], str]:
+def open_failure(name: str, arguments: Any, error: Exception) -> Announced:
     """A call that reaches no code at all."""
 
     def fail(_request: Json) -> str:
@@ -110,8 +118,8 @@ def open_cached(
     open_span: Callable[..., spans.OpenSpan],
     request: Any,
     work: Callable[[Json], str],
-) -> Callable[[], str]:
-    """Announce a call, and return the function that answers it from the crew's cache or by doing `work`."""
+) -> Announced:
+    """Announce a call that will be answered from the crew's cache or by doing `work`."""
     known = {} if cache is None else cache
 
     def key(request: Json) -> str:
@@ -125,7 +133,7 @@ def open_cached(
         known[key(span.request)] = result
         return result
 
-    return finish
+    return Announced(finish, spans.link.unattended and span.action != "go" and not span.redoing)
 
 
 def validated(team: Team, model: type[BaseModel], arguments: Any) -> BaseModel:

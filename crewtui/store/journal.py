@@ -61,6 +61,7 @@ class Journal:
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
         self._deferred: dict[Span, None] = {}
+        self._last_page: tuple[int, int, list[Detail]] = (0, -1, [])  # read without the lock, since most are on it
         self._detail_page = functools.lru_cache(256)(self._read_detail_page)
 
     @functools.cached_property
@@ -77,8 +78,11 @@ class Journal:
 
     def detail(self, run_id: int, span_id: int) -> Detail:
         page, index = divmod(span_id - 1, _PAGE)
-        with self.database.lock:
-            details = self._detail_page(run_id, page)
+        last_run, last_page, details = self._last_page
+        if last_page != page or last_run != run_id:
+            with self.database.lock:
+                details = self._detail_page(run_id, page)
+                self._last_page = run_id, page, details
         if index >= len(details):
             raise DebuggerError(f"run {run_id} has been pruned.")
         return details[index]
@@ -250,6 +254,7 @@ class Journal:
         query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
         with uncollected(), self.database.reading(query, [run.id]) as rows:
             self._detail_page.cache_clear()  # another process may have gone on with the run
+            self._last_page = 0, -1, []
             for span in starmap(functools.partial(Span, run), rows):
                 run.add(span)
             last = max([span.exited or span.entered for span in run.spans], default=-1)

@@ -142,7 +142,9 @@ def _branching(start: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(start)
     def numbered(*args: Any, **kwargs: Any) -> Any:
-        frame = next((each for each in boundary.callers() if not _is_pool_plumbing(each)), None)
+        callers = (each for each in boundary.callers() if not _is_pool_plumbing(each))
+        is_ours = sys._getframe(1).f_globals is vars(spans)  # the engine's own threads, of which there are many
+        frame = None if is_ours else next(callers, None)
         if not (frame and boundary.is_project_code(frame)):
             return start(*args, **kwargs)
         starter = _reader(frame.f_code.co_name, spans.current.get(), _branch.get(), "")
