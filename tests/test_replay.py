@@ -382,6 +382,13 @@ def test_in_a_loop_a_number_means_one_task_and_a_name_means_all(project):
     assert outputs("replay", "--from", "mail#3") == "D-XDDDY"
 
 
+def test_a_name_with_two_spaces_is_one_task_everywhere(project):
+    write_crew(project, [task("first  step", "w"), task("second", "w")], [])
+    for reference in ("1", "first  step", "first step"):
+        assert project.json("run", "--skip", reference)["model_calls"]["live"] == 1
+        assert [each["name"] for each in project.json("show")["tasks_output"]] == ["first step", "second"]
+
+
 def test_a_misspelt_task_stops_a_program_before_it_runs(project):
     project.write("replies.yaml", [{"text": "Done."}])
     project.write("main.py", LOOP)

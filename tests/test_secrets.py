@@ -13,7 +13,7 @@ import pytest
 
 from crewtui.launch.format_1_secrets import Format1Secrets
 from crewtui.launch.incoming import Incoming
-from crewtui.launch.trickle import Trickle
+from crewtui.launch.streamed_secrets import Trickle
 from crewtui.sealing import Seal
 from crewtui.wire.protocol import encode
 from crewtui.wire.secrets import Secrets, is_credential, with_bare_marks

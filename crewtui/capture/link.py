@@ -12,7 +12,17 @@ import time
 from concurrent.futures import Future
 from typing import BinaryIO
 
-from ..wire.protocol import MAX_MESSAGE_BYTES, BorrowTerminal, Enter, Exit, FromChild, Start, Verdict, Warm, encode
+from ..wire.protocol import (
+    MAX_MESSAGE_BYTES,
+    BorrowTerminal,
+    Enter,
+    Exit,
+    FromChild,
+    Start,
+    VerdictMessage,
+    Warm,
+    encode,
+)
 
 Asking = Enter | Exit | BorrowTerminal  # the messages that get a verdict
 
@@ -26,13 +36,13 @@ class Link:
     def __init__(self) -> None:
         self.ids = itertools.count(1)
 
-    def ask(self, message: Asking) -> Verdict:
+    def ask(self, message: Asking) -> VerdictMessage:
         """Send a message and wait for its verdict."""
         return self.post(message).result()
 
-    def post(self, message: Asking) -> Future[Verdict]:
+    def post(self, message: Asking) -> Future[VerdictMessage]:
         """Send a message, and leave the waiting to the caller."""
-        answer: Future[Verdict] = Future()
+        answer: Future[VerdictMessage] = Future()
         answer.set_result(
             {"type": "verdict", "id": message["id"], "action": "go" if message["type"] == "enter" else "accept"}
         )
@@ -58,16 +68,16 @@ class Channel(Link):
         os.dup2(2, 1)
         self._sending = threading.Lock()
         self._counting = threading.Lock()
-        self._waiting: dict[int, Future[Verdict]] = {}
+        self._waiting: dict[int, Future[VerdictMessage]] = {}
         self._waiting_since = self._waited = 0.0
         threading.Thread(target=self._listen, name="crewtui channel", daemon=True).start()
 
-    def post(self, message: Asking) -> Future[Verdict]:
+    def post(self, message: Asking) -> Future[VerdictMessage]:
         if self.unattended and message["type"] == "exit":
             # The debugger has a served call's result already, so that exit can travel with the next message.
             self._write(message, flush=not message.get("same"))
             return super().post(message)
-        answer: Future[Verdict] = Future()
+        answer: Future[VerdictMessage] = Future()
         answer.set_running_or_notify_cancel()  # a verdict will come, even if its coroutine is cancelled
         with self._counting:
             if not self._waiting:
@@ -110,7 +120,7 @@ class Channel(Link):
         finally:
             _end_process_group()
 
-    def _stop_waiting(self, span_id: int) -> Future[Verdict]:
+    def _stop_waiting(self, span_id: int) -> Future[VerdictMessage]:
         with self._counting:
             answer = self._waiting.pop(span_id)
             if not self._waiting:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..wire.errors import describe_error, rebuild_error
 from ..wire.payloads import Request
-from ..wire.protocol import Enter, Exit, Json, Observed, SpanInfo, Verdict
+from ..wire.protocol import Enter, Exit, Json, Observed, SpanInfo, VerdictMessage
 from .context import carried, setting
 from .link import Channel, Link
 
@@ -119,7 +119,7 @@ class OpenSpan:
     def _ask(self, message: Enter | Exit) -> None:
         self._obey(link.ask(message))
 
-    def _obey(self, verdict: Verdict) -> None:
+    def _obey(self, verdict: VerdictMessage) -> None:
         self._verdict = verdict
         self.recorded = verdict.get("observed", self.recorded)
         if "request" in verdict:

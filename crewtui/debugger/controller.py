@@ -293,7 +293,7 @@ def _handing_over(outcome: Json) -> Json:
 
 def _is_a_call(span: Span) -> bool:
     """Whether the span counts as a call. Files and stored state don't, since an unchanged replay may touch them too."""
-    return span.traits.served and span.kind not in ("disk", "state")
+    return span.traits.served and not (span.traits.quiet and span.traits.local)
 
 
 def _failure(call: Span) -> tuple[int | None, str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import cast
 
 from ..launch.child import Child
-from ..launch.connection import Connection, RunMessage
+from ..launch.connection import ChildConnection, RunMessage
 from ..launch.environments import env_file
 from ..launch.source_watch import SourceWatch
 from ..replay.history import Tree
@@ -43,7 +43,7 @@ class Execution:
         logged: Callable[[str], None],
     ) -> None:
         self.plan, self.base, self.pace = plan, base, pace
-        self.connection = Connection(child, lock, self._receive, changed, self._lost, self._on_log)
+        self.connection = ChildConnection(child, lock, self._receive, changed, self._lost, self._on_log)
         self.sources = SourceWatch(plan.target.folder)
         self.controller: Controller | None = None
         self.ended = False

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from ..capture import spans
 from ..definition.script import load_script
+from ..wire.payloads import CHARACTERS_PER_TOKEN
 from ..wire.protocol import Json
-
-CHARACTERS_PER_TOKEN = 4
 
 
 class ScriptError(Exception):

@@ -12,14 +12,14 @@ from ..wire.secrets import with_bare_marks
 from ..wire.secrets.values import forms_of, secrets_of_credential
 from .child import Child
 from .format_1_secrets import Format1Secrets
-from .trickle import Trickle
+from .streamed_secrets import Trickle
 
 LOG_CHARACTERS = 200_000  # only the end of the log is kept
 
 RunMessage = Enter | Exit | Text | Keep | Done
 
 
-class Connection:
+class ChildConnection:
     """`receive`, `changed` and `lost` are called on a reader thread, with `lock` held. `logged` is called without it.
 
     `lost` gets the cause, and whether the child simply died.

@@ -20,7 +20,7 @@ class Effects:
     def writes(self, span: Span) -> bool:
         if span.kind == "tool":
             return self.of_tool(span) == "writes" and not span.info.get("cached")
-        if span.kind not in ("request", "disk"):
+        if not span.traits.may_write:
             return False
         tool = span.enclosing("tool", "model")  # a custom LLM counts as a tool that reads
         if tool and (tool.kind == "model" or self.declarations.effect_of(tool) in ("pure", "reads")):

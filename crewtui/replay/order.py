@@ -18,6 +18,6 @@ def comes_before(earlier: Span, later: Span) -> bool:
     siblings = first.run.children[first.parent_id]
     start, end = (bisect.bisect_left(siblings, span.id, key=lambda each: each.id) for span in fork)
     between = (siblings[index] for index in range(start, end + 1))
-    if first.parent and first.parent.kind in ("task", "delegation"):  # the calls of one reply run side by side
-        return not all(span.kind in ("tool", "delegation") for span in between)
+    if first.parent and first.parent.traits.has_agent_loop:
+        return not all(span.traits.called_by_model for span in between)
     return not all(span.kind == "task" and span.task and span.task.outline.get("is_async") for span in between)

@@ -125,7 +125,7 @@ class Verdicts:
             return "this is a fresh try"
         if doubt := self._doubts.about(span, record):
             return doubt
-        if span.kind not in ("tool", "request", "memory") or (span.kind == "memory" and "text" in span.request):
+        if not span.traits.looks_up or _saves(span):
             return ""
         # A sample must start from what its base run had.
         is_pure = span.kind == "tool" and self._effects.declarations.effect_of(span) == "pure"
@@ -182,7 +182,7 @@ class Verdicts:
         sample = self._run.plan.sample
         before_sample = sample and all(task_place(each) != sample.task for each in [span, *span.ancestors()])
         forbidden = self._policy.offline or (before_sample and span.kind in ("model", "human"))
-        if forbidden and span.kind not in ("file", "state"):
+        if forbidden and not span.traits.local:
             reason, changed = self._why_live(span, reason)
             return Question("offline", span, reason, changed)
         if span.kind == "model" and (spent := self._budget.exhausted()):
@@ -191,7 +191,7 @@ class Verdicts:
             return Question("human", span, span.request["prompt"])
         note = reason and f"run again: {reason}"
         info: Json = {"writes": True} if writes else {}
-        if self._run.plan.base and not self._has_gone_live and span.kind not in ("file", "state"):
+        if self._run.plan.base and not self._has_gone_live and not span.traits.local:
             info["why_live"] = self._why_live(span, reason)[0]
             note = f"the first live call: {info['why_live']}"
         return Verdict(

@@ -26,7 +26,7 @@ class _Made:
 
     def __init__(self, run: Run, effects: Effects) -> None:
         self.run = run
-        calls = (span for span in run.spans if span.kind in ("tool", "request", "disk") and _is_real(span))
+        calls = (span for span in run.spans if span.traits.may_write and _is_real(span))
         # Leave out a sample's served writes. They would make it look as if it had got this far itself.
         self.spans = [
             span for span in calls if effects.writes(span) and not (run.plan.sample and span.source != "live")

@@ -6,12 +6,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..wire.payloads import CHARACTERS_PER_TOKEN
 from ..wire.protocol import Json
 from ..wire.secrets import with_bare_marks
 from .hashing import FOLDER_MARK, with_folder_moved
 from .run import Span
-
-CHARACTERS_PER_TOKEN = 4
 
 
 def as_text(value: Any) -> str:

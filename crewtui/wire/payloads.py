@@ -6,6 +6,8 @@ Python 3.10 has no `NotRequired`, so optional keys are in a base class with `tot
 
 from typing import Any, Literal, TypedDict
 
+CHARACTERS_PER_TOKEN = 4  # for estimates
+
 Where = list[Any] | None  # [file, line]
 
 
@@ -91,13 +93,13 @@ class FunctionCall(TypedDict):
     arguments: str
 
 
-class ToolCall(TypedDict):
+class ChatToolCall(TypedDict):
     function: FunctionCall
 
 
 class _MessageOptions(TypedDict, total=False):
     content: Any
-    tool_calls: list[ToolCall] | None
+    tool_calls: list[ChatToolCall] | None
 
 
 class ChatMessage(_MessageOptions):

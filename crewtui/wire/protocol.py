@@ -125,7 +125,7 @@ class _VerdictOptions(TypedDict, total=False):
     redo: bool  # run the work as well, for what it does to the program's objects, but keep this outcome
 
 
-class Verdict(_VerdictOptions):
+class VerdictMessage(_VerdictOptions):
     type: Literal["verdict"]
     id: int
     action: Literal["go", "use", "raise", "accept"]

@@ -7,7 +7,7 @@ import types
 
 import pytest
 
-from crewtui.capture.tool_watch import bulk, mcp_servers
+from crewtui.capture.tool_watch import large_data, mcp_servers
 from crewtui.capture.tool_watch.contents import Contents
 from crewtui.capture.tool_watch.mcp_memory import habits_of_functions
 
@@ -261,21 +261,21 @@ def test_objects_that_hold_each_other_are_each_read_once():
 
 @pytest.mark.parametrize("row", [lambda n: {"n": n}, lambda n: {n}, Row])
 def test_data_that_is_slow_to_read_is_read_once_in_each_task(monkeypatch, row):
-    monkeypatch.setattr(bulk, "_SLOW_SECONDS", -1)
-    monkeypatch.setattr(bulk, "is_own_class", lambda cls: cls is Row)
-    monkeypatch.setattr(bulk, "is_plain_class", lambda cls: True)
-    sizes, whole_stamp = [], bulk._whole_stamp
+    monkeypatch.setattr(large_data, "_SLOW_SECONDS", -1)
+    monkeypatch.setattr(large_data, "is_own_class", lambda cls: cls is Row)
+    monkeypatch.setattr(large_data, "is_plain_class", lambda cls: True)
+    sizes, whole_stamp = [], large_data._whole_stamp
     monkeypatch.setattr(
-        bulk, "_whole_stamp", lambda data, describe: sizes.append(len(data)) or whole_stamp(data, describe)
+        large_data, "_whole_stamp", lambda data, describe: sizes.append(len(data)) or whole_stamp(data, describe)
     )
     data = [row(n) for n in range(10_000)]
-    bulk.look_from("one task")
-    first = bulk.bulk_stamp(data, repr)
-    bulk.look_from("one task")
-    assert bulk.bulk_stamp(data, repr) == first and sizes.count(10_000) == 1
+    large_data.look_from("one task")
+    first = large_data.bulk_stamp(data, repr)
+    large_data.look_from("one task")
+    assert large_data.bulk_stamp(data, repr) == first and sizes.count(10_000) == 1
     data[7777] = row(-1)
-    bulk.look_from("the next")
-    assert bulk.bulk_stamp(data, repr) != first
+    large_data.look_from("the next")
+    assert large_data.bulk_stamp(data, repr) != first
 
 
 def test_an_mcp_tool_is_sent_again_only_if_it_changes_nothing_but_memory():

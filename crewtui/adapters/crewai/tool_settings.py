@@ -13,7 +13,7 @@ from ...capture import boundary
 from ...capture.patching import Original, when_imported, wrap_method
 from ...capture.tool_watch.contents import library_views
 from ...capture.tool_watch.ownership import attributes_of, is_own_class, once_per_class, package_of
-from ...capture.tool_watch.reach import implied_names
+from ...capture.tool_watch.reachable import implied_names
 from ...wire.stamps import path_stamp
 
 CREWAI_PACKAGES = ("crewai", "crewai_tools")

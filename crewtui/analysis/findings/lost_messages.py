@@ -28,7 +28,7 @@ class WrittenCalls(Check):
         self._waiting: dict[int | None, tuple[Span, str]] = {}  # by parent, a reply and the tool that its text calls
 
     def entered(self, span: Span) -> Iterator[Sign]:
-        if span.kind in ("tool", "delegation") and not is_token_count(span):
+        if span.traits.called_by_model and not is_token_count(span):
             self._waiting.pop(span.parent_id, None)  # the framework read the text as a call, and ran it
         elif span.kind == "model":
             yield from self._never_ran(span.parent_id)

@@ -4,7 +4,7 @@
 reach the disk is made in `overlay`, where only the program sees it.
 """
 
-from . import reads, written
+from . import reads, tool_outputs
 from .wrappers import install
 
-__all__ = ["install", "reads", "written"]
+__all__ = ["install", "reads", "tool_outputs"]

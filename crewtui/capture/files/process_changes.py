@@ -19,7 +19,7 @@ from ...wire.protocol import Stamps
 from ...wire.stamps import path_stamp
 from .. import boundary
 from ..overrides import overrides
-from . import activity, changes, overlay, paths, written
+from . import activity, changes, overlay, paths, tool_outputs
 
 Version = tuple[int, int, int] | None  # None is a folder's
 
@@ -78,7 +78,7 @@ class ProcessFiles:
         differing -= {path for path in differing - before.keys() if (new := after[path]) and new[1] < self._earliest}
         differing |= {path for path in (before.keys() | self._removed) - after.keys() if not os.path.lexists(path)}
         changed = {path for path in differing - still_open if activity.changed_at.get(path, 0) < self._began}
-        wrote = written.within_bounds(self._entries(changed, after))
+        wrote = tool_outputs.within_bounds(self._entries(changed, after))
         read: Stamps = {}
         for path in (self._named | changed) & {path for path in after if after[path]}:
             name = self._name(path)
@@ -100,7 +100,7 @@ class ProcessFiles:
             label, _, inside = name.partition(os.sep)
             start, rest = (self._temporary[label], inside) if label in self._temporary else (paths.project, name)
             path = os.path.normpath(os.path.join(start, rest))
-            if paths.is_temporary(path) or written.may_be_put_back(path):
+            if paths.is_temporary(path) or tool_outputs.may_be_put_back(path):
                 with suppress(OSError):
                     _remove(path) if sort == "gone" else _put_back(sort, path, base64.b64decode(encoded))
 
@@ -109,7 +109,7 @@ class ProcessFiles:
             yield f"gone:{self._name(path)}", b""
         for path in sorted(changed & after.keys(), key=lambda path: (path not in self._named, path)):
             name = self._name(path)
-            yield (f"file:{name}", written.content_of(path)) if after[path] else (f"folder:{name}", b"")
+            yield (f"file:{name}", tool_outputs.content_of(path)) if after[path] else (f"folder:{name}", b"")
 
     def _name(self, path: str) -> str:
         return self.lasting(path) if self.lasting(path) != path else paths.name_of(path)
@@ -161,7 +161,7 @@ def _remove(path: str) -> None:
 def _put_back(sort: str, path: str, content: bytes) -> None:
     with boundary.unwatched():
         os.makedirs(path if sort == "folder" else os.path.dirname(path), exist_ok=True)
-        held = written.content_of(path)
+        held = tool_outputs.content_of(path)
         if sort == "folder" or held == content:
             return None
         is_free = _is_ours(path) or not os.path.lexists(path)

@@ -19,7 +19,7 @@ from typing import Any
 from .. import boundary, credentials
 from ..native_functions import replace
 from ..patching import Original, Wrapper
-from . import activity, appends, changes, listings, overlay, paths, reads, written
+from . import activity, appends, changes, listings, overlay, paths, reads, tool_outputs
 
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # These modules take a reference of their own to a function as they are imported.
@@ -56,7 +56,7 @@ def install() -> None:
     replace(io, "open", _open)
     builtins.open = io.open
     _update_references([io.open, *(getattr(os, name) for name in wrappers if hasattr(os, name))])
-    atexit.register(written.flush_open_files)  # the child leaves without the clean-up that would close them
+    atexit.register(tool_outputs.flush_open_files)  # the child leaves without the clean-up that would close them
 
 
 def _update_references(replacements: list[Any]) -> None:

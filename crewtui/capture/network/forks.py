@@ -13,7 +13,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 
-from ...wire.protocol import FromChild, Verdict, encode
+from ...wire.protocol import FromChild, VerdictMessage, encode
 from .. import spans
 from ..link import Asking, Link
 from ..overrides import overrides
@@ -29,10 +29,10 @@ class _ThroughParent(Link):
     def __init__(self, connection: socket.socket) -> None:
         self.ids = itertools.count(os.getpid() << 32)
         self._connection, self._sending = connection, threading.Lock()
-        self._waiting: dict[int, Future[Verdict]] = {}
+        self._waiting: dict[int, Future[VerdictMessage]] = {}
         self._first_question = threading.Lock()
 
-    def post(self, message: Asking) -> Future[Verdict]:
+    def post(self, message: Asking) -> Future[VerdictMessage]:
         if self._first_question.acquire(blocking=False):
             threading.Thread(target=self._listen, name="crewtui channel", daemon=True).start()
         answer = self._waiting[message["id"]] = Future()
@@ -71,7 +71,7 @@ def _in_child() -> None:
 def _relay(connection: socket.socket) -> None:
     sending = threading.Lock()
 
-    def pass_back(answer: Future[Verdict]) -> None:
+    def pass_back(answer: Future[VerdictMessage]) -> None:
         with sending, suppress(OSError):
             connection.sendall(encode(answer.result()))
 

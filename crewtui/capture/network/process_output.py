@@ -15,7 +15,7 @@ from typing import Any
 
 from ...wire.payloads import OutsideResult
 from .. import boundary, spans
-from ..files import appends, written
+from ..files import appends, tool_outputs
 from .commands import Command
 from .request_span import LARGEST_STORED, RequestSpan, as_text
 
@@ -144,7 +144,7 @@ def _appended_size(place: Any) -> int | None:
 
 def _is_appended(place: Any, offset: int | None, data: bytes) -> bool:
     path = _appended_file(place)
-    return bool(path and offset is not None and (written.content_of(path, offset) or b"").startswith(data))
+    return bool(path and offset is not None and (tool_outputs.content_of(path, offset) or b"").startswith(data))
 
 
 def _descriptor(name: str, place: Any) -> int:

@@ -36,20 +36,20 @@ _last_answer: dict[tuple[int, str, str], bool] = {}
 
 
 @dataclass(frozen=True)
-class Database:
+class WatchedDatabase:
     name: str  # host:port/database, or a file's path
     path: str = ""  # SQLite's
 
     @classmethod
-    def on_server(cls, host: Any, port: Any, name: Any) -> Database:
+    def on_server(cls, host: Any, port: Any, name: Any) -> WatchedDatabase:
         return cls(f"{host or 'localhost'}{f':{port}' if port else ''}/{_text(name or '')}")
 
     @classmethod
-    def in_file(cls, path: str) -> Database:
+    def in_file(cls, path: str) -> WatchedDatabase:
         return cls(paths.name_of(path), path)
 
 
-def before_connecting(database: Database, password: Any) -> None:
+def before_connecting(database: WatchedDatabase, password: Any) -> None:
     """A connection changes nothing, so it matters only where nothing may leave the process."""
     if in_program():
         spans.hide(password := _text(password or ""))
@@ -58,7 +58,7 @@ def before_connecting(database: Database, password: Any) -> None:
         environment.require_real_keys(password)
 
 
-def may_run(database: Database, statement: Any, values: Any = None) -> bool:
+def may_run(database: WatchedDatabase, statement: Any, values: Any = None) -> bool:
     """Whether the statement may run. If not, the caller skips it as though it had succeeded."""
     if not boundary.watching() or (effect := effect_of(text := _text(statement))) == "none":
         return True
@@ -79,7 +79,7 @@ def may_run(database: Database, statement: Any, values: Any = None) -> bool:
     return _last_answer.get(key, False)
 
 
-async def may_run_async(database: Database, statement: Any, values: Any = None) -> bool:
+async def may_run_async(database: WatchedDatabase, statement: Any, values: Any = None) -> bool:
     if not boundary.watching() or effect_of(_text(statement)) == "none":
         return True
     return await off_loop(functools.partial(may_run, database, statement, values))

@@ -10,7 +10,7 @@ from .. import boundary
 from ..native_functions import replace
 from ..patching import Original, wrap, wrap_method
 from .request_span import not_made, off_loop
-from .statements import Database, before_connecting, may_run, may_run_async
+from .statements import WatchedDatabase, before_connecting, may_run, may_run_async
 from .subclassing import with_base
 
 # psycopg 3
@@ -59,16 +59,16 @@ def _psycopg_transfer(original: Original, cursor: Any, *args: Any, **options: An
 
 
 def _before_postgres(settings: dict[str, Any]) -> None:
-    database = Database.on_server(settings.get("host"), settings.get("port"), settings.get("dbname"))
+    database = WatchedDatabase.on_server(settings.get("host"), settings.get("port"), settings.get("dbname"))
     before_connecting(database, settings.get("password"))
 
 
-def _postgres_statement(cursor: Any, query: Any) -> tuple[Database, Any]:
+def _postgres_statement(cursor: Any, query: Any) -> tuple[WatchedDatabase, Any]:
     if cursor.connection.closed:
-        return Database(""), ""  # the driver is about to raise its own error
+        return WatchedDatabase(""), ""  # the driver is about to raise its own error
     info = cursor.connection.info
     text = query.as_string(cursor) if hasattr(query, "as_string") else query
-    return Database.on_server(info.host, info.port, info.dbname), "?".join(getattr(query, "strings", ())) or text
+    return WatchedDatabase.on_server(info.host, info.port, info.dbname), "?".join(getattr(query, "strings", ())) or text
 
 
 # psycopg2
@@ -137,9 +137,9 @@ async def _asyncpg_execute(original: Original, owner: Any, *args: Any, **options
     return _SKIPPED.get(original.__name__, lambda: None)()
 
 
-def _asyncpg_database(address: Any, params: Any) -> Database:
+def _asyncpg_database(address: Any, params: Any) -> WatchedDatabase:
     host, port = address if isinstance(address, tuple) else (address, None)
-    return Database.on_server(host, port, params.database)
+    return WatchedDatabase.on_server(host, port, params.database)
 
 
 # PyMySQL
@@ -151,11 +151,11 @@ def patch_pymysql(pymysql: Any) -> None:
 
 
 def _pymysql_connect(original: Original, connection: Any, *args: Any, **options: Any) -> Any:
-    before_connecting(Database.on_server(connection.host, connection.port, connection.db), connection.password)
+    before_connecting(WatchedDatabase.on_server(connection.host, connection.port, connection.db), connection.password)
     with boundary.unwatched():
         return original(connection, *args, **options)
 
 
 def _pymysql_query(original: Original, connection: Any, sql: Any, *args: Any, **options: Any) -> Any:
-    is_allowed = may_run(Database.on_server(connection.host, connection.port, connection.db), sql)
+    is_allowed = may_run(WatchedDatabase.on_server(connection.host, connection.port, connection.db), sql)
     return original(connection, sql if is_allowed else "DO 0", *args, **options)  # the cursor reads a result next

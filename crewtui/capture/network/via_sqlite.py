@@ -14,7 +14,7 @@ from ..files import changes, overlay, paths
 from ..native_functions import replace
 from ..patching import Original, wrap_method
 from . import libraries
-from .statements import Database, may_run
+from .statements import WatchedDatabase, may_run
 from .subclassing import with_base
 
 _FACTORY_POSITION = 4  # among the arguments after the database
@@ -49,7 +49,7 @@ class Connection(_Plain, metaclass=_ForAllConnections):
     def __init__(self, database: Any, *args: Any, **options: Any) -> None:
         path = _watched_file(database)
         super().__init__(_as_opened(database), *args, **options)
-        vars(self)["_crewtui_database"] = path and Database.in_file(path)
+        vars(self)["_crewtui_database"] = path and WatchedDatabase.in_file(path)
 
     def cursor(self, factory: Any = sqlite3.Cursor) -> Any:
         return super().cursor(with_base(factory, Cursor) if vars(self).get("_crewtui_database") else factory)

@@ -21,7 +21,7 @@ from ...wire.secrets import is_credential
 from ...wire.stamps import stamp
 from .. import boundary, environment, generated_ids, spans
 from ..fingerprint import fingerprint
-from .bulk import bulk_stamp, is_array
+from .large_data import bulk_stamp, is_array
 from .ownership import attributes_of, is_own_class, is_own_function, is_plain_class, package_of
 from .portable import portable, without_inherited
 

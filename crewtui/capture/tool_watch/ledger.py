@@ -15,7 +15,7 @@ from ...wire.stamps import stamp
 from ..files import loads
 from .contents import UNKNOWN_SECRET, Contents, Part
 from .order import CallPosition, comes_before
-from .reach import Variable
+from .reachable import Variable
 
 Left = dict[str, str]  # by the stamp of a part's path, a stamp of its content
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from .reach import CHANGING_NAMES
+from .reachable import CHANGING_NAMES
 
 _ONLY_COMPUTE = frozenset(
     "mcp fastmcp pydantic typing dataclasses collections enum itertools functools json math re decimal".split()  # noqa: SIM905

@@ -9,14 +9,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...wire.kinds import KINDS
 from ...wire.payloads import Request
 from ...wire.protocol import SpanInfo, Stamps
 from .. import boundary, environment, spans
-from ..files import written
+from ..files import tool_outputs
 from ..overrides import overrides
-from . import bulk, mcp_servers, order, packages
+from . import large_data, mcp_servers, order, packages
 from .ledger import Ledger, differing, is_mutable, ledger_of, left_in, named_stamps
-from .reach import Reach
+from .reachable import Reach
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -42,7 +43,7 @@ class ToolSpan(spans.OpenSpan):
         self._tool, self._moment = tool, order.now()
         with _looking:
             around = self._moment.parent
-            bulk.look_from(around if around and around.kind in ("task", "delegation") else None)
+            large_data.look_from(around if around and KINDS[around.kind].has_agent_loop else None)
             self._before = tool.look()
             stamps = self._stamps_of_variables()
         self.is_opaque = False  # it calls native code that can't be watched
@@ -62,7 +63,7 @@ class ToolSpan(spans.OpenSpan):
         with super()._attempt():
             if self.action != "go" and not self.redoing:
                 if self.recorded:
-                    written.put_back(self)
+                    tool_outputs.put_back(self)
                     self._take_over_record(self._before)
                 yield
                 return
@@ -75,7 +76,7 @@ class ToolSpan(spans.OpenSpan):
                 for ledger in ledgers:
                     ledger.running += 1
             try:
-                with written.collecting(self), order.in_batch(None):
+                with tool_outputs.collecting(self), order.in_batch(None):
                     yield
             finally:
                 with _looking:
@@ -91,7 +92,7 @@ class ToolSpan(spans.OpenSpan):
 
     def _note_changes(self, ledgers: list[Ledger]) -> None:
         if self._before.may_change:
-            bulk.forget()
+            large_data.forget()
         after = self._tool.look() if ledgers or self._before.may_grow else self._before
         left = {}
         for name, variable in after.variables.items():
