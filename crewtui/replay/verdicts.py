@@ -154,9 +154,12 @@ class Verdicts:
             assert declarable
             undeclared = declarations.effect_of(declarable) is None
             table = "requests" if span.kind == "request" else "tools"
-            return Question("tool", span, decision.reason, record, None, undeclared, subject_of(declarable), table)
+            text = decision.reason
+            if span.kind == "disk":
+                text = f"it is about to {span.request['how'].replace('append', 'append to')} that file, and {text}"
+            return Question("tool", span, text, record, None, undeclared, subject_of(declarable), table)
         if choice == "rerun":
-            return self._live(span, record, decision.reason, writes=True)
+            return self._live(span, record, "" if facts.may_repeat else decision.reason, writes=True)
         if choice == "reuse" and facts.recorded and record and not record.observed.get("unservable"):
             note = f"reused on request, though {decision.reason}"
             return replace(self._served(span, record, overruled=True), note=note)
