@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.support.server import ModelServer
 
-from . import beside_crewai, large, scaling
+from . import beside_crewai, boundary, large, scaling
 from .bench import Bench
 
 GROUPS = [
@@ -15,6 +15,8 @@ GROUPS = [
     beside_crewai.edit_and_replay,
     beside_crewai.whole_runs,
     beside_crewai.per_task,
+    boundary.crossings,
+    boundary.checking,
     large.many_spans,
     large.large_texts,
     large.idle,

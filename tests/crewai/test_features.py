@@ -1,4 +1,4 @@
-"""CrewAI's features under the probe, on each version. A process takes seconds, so each program runs many crews."""
+"""CrewAI's features under the debugger, on each version. A process takes seconds, so each program runs many crews."""
 
 import json
 import os

@@ -218,7 +218,7 @@ def test_an_error_shows_the_users_own_frames(project):
     project.write("shop.py", "def open_up():\n    raise KeyError('door')\n\ndef run():\n    open_up()\n")
     told = project.cli("run", "shop:run", code=2).err
     assert "open_up" in told and "KeyError" in told
-    assert "probe" not in told
+    assert "adapters" not in told
 
 
 @pytest.mark.parametrize(
