@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+import gc
+import importlib
+
 from ..capture.child import run_program, serve
 from ..definition.problems import CrewError, in_file_order
 from ..definition.script_names import is_scripted
+from ..wire.collector import uncollected
 from ..wire.errors import Refusal
 from ..wire.protocol import Start, Warm
 from . import litellm_loader
 
 
 def main() -> None:
-    serve(_run, _warm)
+    serve(_run, _warm, _load)
+
+
+def _load() -> None:
+    """Importing is quicker before the boundary is watched, and with the collector off."""
+    with uncollected():
+        importlib.import_module(".crew", __package__)
+        gc.freeze()
 
 
 def _warm(order: Warm) -> None:

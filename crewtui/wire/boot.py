@@ -13,4 +13,6 @@ if __name__ == "__main__":
     assert spec and spec.loader
     sys.modules[package_name] = package = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
-    importlib.import_module(f"{package_name}.{module_name}").main()
+    with importlib.import_module(f"{package_name}.wire.collector").uncollected():
+        runtime = importlib.import_module(f"{package_name}.{module_name}")
+    runtime.main()
