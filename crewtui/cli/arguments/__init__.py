@@ -1,0 +1,1 @@
+"""Each command's arguments. These files import nothing else of crewtui, so that `--help` is quick."""

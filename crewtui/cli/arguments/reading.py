@@ -1,0 +1,17 @@
+"""The commands that print a run, or hand it to another program."""
+
+from .shared import RUN, Command
+
+
+def add(command: Command) -> None:
+    option = command("show", "reports.show_command", "print one run's spans and findings")
+    option("--all", action="store_true", help="list routine requests and file changes too, as --json always does")
+    option("run", nargs="?", default="last", metavar="RUN", help=RUN)
+
+    option = command("diff", "comparing.diff_command", "compare two runs, first difference first")
+    option("old", metavar="A", help="a run's id, an exported file or `last`")
+    option("new", metavar="B", help="the run to compare it with")
+
+    option = command("export", "project.export_command", "write a run to a file")
+    option("run", nargs="?", default="last", metavar="RUN", help=RUN)
+    option("-o", "--output", required=True, metavar="FILE", help="x.crewrun (a recording) or x.html (one page)")
