@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -11,11 +13,12 @@ from textual.widget import Widget
 
 from .bars import KeysLine, Notice, StatusLine
 from .key_bindings import ACTIONS
-from .layout import RowCounts, arrange
+from .layout import Graph, RowCounts, arrange
 from .paint import Piece
 from .panels.agents import AgentsPanel
 from .panels.delegation import DelegationPanel
 from .panels.findings import FindingsPanel
+from .panels.graph import height_wanted
 from .panels.inspector import Inspector
 from .panels.tasks import TasksPanel
 from .panels.timeline import TimelinePanel
@@ -45,6 +48,7 @@ class MainScreen(Screen[None]):
             self.delegation,
         ]
         self.zoomed: Widget | None = None
+        self._watches_delegation = False
         self._placed: dict[Widget, Region | None] = {}
 
     def compose(self) -> ComposeResult:
@@ -64,14 +68,25 @@ class MainScreen(Screen[None]):
         if isinstance(panel, RowList) and (at_agent or panel in (self.agents, self.findings)):
             panel.moved()
         self.keys.repaint()
+        self._place()
+
+    def _graph(self) -> Graph | None:
+        view, facts = self.tasks.view, self.delegation.facts
+        if not (facts and facts.coworkers):
+            return None
+        if view.state.run_status == "running" and not view.at:
+            self._watches_delegation |= bool(facts.under_way)  # it stays open from one delegation to the next
+        else:
+            self._watches_delegation = bool(view.span and view.span.kind == "delegation")
+        rows = partial(height_wanted, len(facts.coworkers))
+        return Graph("delegation", rows, self._watches_delegation, self.focused is self.delegation)
 
     def _place(self) -> None:
         width, height = self.app.size
         notice_rows = len(self.notice.lines)
         area = Region(0, 1, width, max(height - 2 - notice_rows, 0))
-        facts = self.delegation.facts
-        counts = len(self.tasks.items), len(self.agents.items), len(facts.coworkers) if facts else 0
-        regions = arrange(area, RowCounts(*counts, len(self.findings.items)))
+        counts = RowCounts(len(self.tasks.items), len(self.agents.items), len(self.findings.items))
+        regions = arrange(area, counts, self._graph())
         if self.zoomed and self.zoomed.id in regions:
             regions = {str(self.zoomed.id): area}
         wanted: dict[Widget, Region | None] = {panel: regions.get(str(panel.id)) for panel in self.panels}

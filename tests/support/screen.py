@@ -12,7 +12,7 @@ from crewtui.tui.app import CrewApp
 from crewtui.tui.demo import next_step
 from crewtui.tui.textual_internals import drawn_lines
 
-WIDE, NARROW = (120, 36), (80, 24)
+WIDE, NARROW = (140, 40), (80, 24)
 
 
 class Driver:
