@@ -30,7 +30,7 @@ with Session.open("shop.py", breakpoints=["model if task == 'report'"]) as sessi
 """
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT))
 def test_a_fixture_opens_whole_and_replays(project, version):
     """Each folder in formats/ was written by the release that brought its format in. It is never made again."""
     shutil.copytree(FIXTURES / str(version), project.folder, dirs_exist_ok=True)

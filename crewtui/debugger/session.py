@@ -43,7 +43,7 @@ class Session:
         self, journal: Journal, target: Target, policy: Policy, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.breakpoints = Breakpoints.of_target(target, journal.folder) if policy.watched else Breakpoints(None)
-        self._journal, self._policy = journal, policy
+        self.journal, self.policy = journal, policy  # for the rest of the debugger
         self._runner = Runner(journal, target, policy, self.breakpoints, clock)
 
     @classmethod
@@ -163,11 +163,11 @@ class Session:
         """Give pdb this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
         self._runner.lend_terminal(tty)
 
-    def runs(self, limit: int) -> list[RunSummary]:
-        return self._journal.runs(limit)
+    def runs(self, find: str = "", limit: int = -1) -> list[RunSummary]:
+        return self.journal.listed(find, limit)
 
     def load_run(self, run_id: int) -> Run:
-        return self._journal.load(run_id)
+        return self.journal.load(run_id)
 
     def parent_run(self) -> Run:
         if (base := self._the_run().plan.base) is None:
@@ -248,7 +248,7 @@ class Session:
         """Try a task several times, in processes of their own. The session's own run is left as it is."""
         from .sampling import Sampling
 
-        return Sampling(self._journal, run, task, count, models, expect, self._policy.tools)
+        return Sampling(self.journal, run, task, count, models, expect, self.policy.tools)
 
     # Moving
 
@@ -392,7 +392,7 @@ class Session:
     ) -> Self:
         if replay.base.status == "running" and not (self.state.live and replay.base is self.run):
             raise DebuggerError(f"run {replay.base.id} is still running.")
-        replay = replay.within(self._journal, target, self._policy.offline)
+        replay = replay.within(self.journal, target, self.policy.offline)
         target = configured(target or replay.base.plan.target, engine, python)
         self._runner.launch(replace(replay.plan, target=target), replay.base, replay.pace)
         return self

@@ -28,9 +28,9 @@ class Workspace:
         if self._journal:
             self._journal.close()
 
-    def runs(self) -> list[RunSummary]:
-        """Newest first."""
-        return self._for_reading().runs()
+    def runs(self, find: str = "", limit: int = -1) -> list[RunSummary]:
+        """Newest first. With `find`, only those whose inputs, label, result or trace id hold that text."""
+        return self._for_reading().listed(find, limit)
 
     def find_run(self, reference: RunReference) -> Run:
         """Find a run by its id, as `last`, or by the path of an exported file."""
@@ -54,9 +54,14 @@ class Workspace:
     def session(self, target: Target, policy: Policy) -> Session:
         from .session import Session
 
+        return Session(self.journal, target, policy)
+
+    @property
+    def journal(self) -> Journal:
+        """For the rest of the debugger. It is created if the project has none yet."""
         if self._journal is None or self._journal.folder is None:
             self._journal = project_journal()
-        return Session(self._journal, target, policy)
+        return self._journal
 
     def export(self, run: Run, path: Path, html: str | None = None) -> list[str]:
         """Write a run's recording, or else this page about it. Returns the hosts whose replies it holds."""

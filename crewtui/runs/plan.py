@@ -79,6 +79,12 @@ class Plan:
     base: int | None = None
     cut: Cut | None = None
     sample: Sample | None = None
+    batch: str | None = None  # names the suite's case or the bisection that it is a run of
+
+    @property
+    def is_batch(self) -> bool:
+        """Whether it is one of many tries, which stay out of `runs` and `last`."""
+        return self.sample is not None or self.batch is not None
 
     @classmethod
     def from_json(cls, data: Json) -> Plan:
@@ -91,6 +97,7 @@ class Plan:
             data["base"],
             cut and Cut(cut["label"], frozenset(cut["kept_tasks"]), frozenset(cut["kept_keys"])),
             data["sample"] and Sample(**data["sample"]),
+            data.get("batch"),
         )
 
     def scrubbed(self, scrub: Callable[[Any], Any]) -> Plan:
@@ -121,6 +128,7 @@ class Policy:
     unattended: bool = False  # it only ever continues, so no exit need wait for a verdict
     sandboxed: bool = False  # the project's files are left as they are; a sample is always so
     checking: bool = False  # `crewtui check` is loading the crew, and wants to be told where each model is
+    keeps_warm: bool = False  # keep the runtime imported, so that each replay starts at once
     real_clock: bool = False  # a replay reads today's clock, not the recorded one
     answers: dict[str, ToolPolicy] = field(default_factory=dict)  # by tool or address, until the run ends
     settled: dict[str, ToolPolicy] = field(default_factory=dict)  # by a write's key, so that no reload asks again

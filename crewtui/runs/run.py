@@ -14,7 +14,8 @@ from .errors import DebuggerError
 from .plan import Plan
 from .task_ref import TaskRef
 
-FORMAT = 2
+FORMAT = 3  # of the journal and of recordings
+KEY_FORMAT = 2  # the format that brought in today's keys and stamps
 Source = Literal["live", "reused", "cached", "given", "skipped"]
 Status = Literal["running", "finished", "failed", "stopped", "interrupted"]
 
@@ -212,9 +213,11 @@ class Run:
     status: Status = "running"
     error: Json | None = None
     log: str = ""
-    format: int = FORMAT  # the format in which it was recorded, which decides how its keys were made
+    format: int = KEY_FORMAT  # how its keys were made
     imported: bool = False  # it was recorded somewhere else
     folder: str = ""  # how its values spell the project's folder
+    label: str = ""  # the route, job, cell or test that it was recorded in
+    trace_id: str | None = None  # of the traced request that it was recorded in, as 32 hex digits
 
     spans: list[Span] = field(default_factory=list)
     children: dict[int | None, list[Span]] = field(default_factory=dict)

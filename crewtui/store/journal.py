@@ -9,17 +9,19 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
 from typing import IO, Any
 
-from ..runs.errors import DebuggerError
+from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import NEXT_RUN, Plan
 from ..runs.run import Detail, Run, Span, Status
 from ..wire.collector import uncollected
 from ..wire.secrets import Secrets
+from .catalog import Listing, as_searched, enter_in_catalog, listing_of
+from .catalog import RunSummary as RunSummary
 from .database import Database
 from .notes import Note, Notes, Section
 from .reserve import reserve_room
@@ -35,19 +37,6 @@ _PAGE = 32  # details are read this many at a time
 _SAVE_SPAN = f"INSERT OR REPLACE INTO spans VALUES (?{', ?' * len(COLUMNS)})"
 
 
-@dataclass(frozen=True)
-class RunSummary:
-    id: int
-    parent: int | None
-    root: int
-    status: Status
-    created: float
-    title: str
-    is_sample: bool
-    format: int
-    plan: Plan
-
-
 class Journal:
     """With no folder it lives in memory, which is how an exported file is opened."""
 
@@ -57,6 +46,8 @@ class Journal:
         self.values = Values(self.database)
         self.notes = Notes(self.database)
         self.secrets = Secrets({})  # those of the run that began last in this process
+        # Stores the spans of an announced run, given its id and its file. Whoever takes recordings in sets it.
+        self.read_announced: Callable[[int, str], None] | None = None
         self._locks: dict[int, IO[bytes]] = {}
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
@@ -101,7 +92,7 @@ class Journal:
             edits = tuple(replace(edit, run=run_id) if edit.run == NEXT_RUN else edit for edit in plan.edits)
             plan = replace(plan, edits=edits)
             run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
-            run.folder = plan.target.folder
+            run.folder, run.label = plan.target.folder, base.label if base else ""
             self._insert(run)
             if self.folder:
                 reserve_room(self.folder)
@@ -146,6 +137,8 @@ class Journal:
                     row = (run.status, json.dumps(run.error), json.dumps(run.log), run.id)
                     self.database.change("UPDATE runs SET status = ?, error = ?, log = ? WHERE id = ?", row)
                     self._ended[run.id] = run
+                    if not run.plan.is_batch:
+                        enter_in_catalog(self.database, run, listing_of(run))
                 else:
                     self.delete(run.id)
                 self._unlock(run.id)
@@ -169,6 +162,13 @@ class Journal:
                 self.database.change(_SAVE_SPAN, (run_id, *row[:origin], run_id, *row[origin + 1 :]))
         return self.load(run_id)
 
+    def announce(self, run: Run, recording: str, listing: Listing) -> int:
+        """List a run whose spans are still in a recorder's file, and return its id. Call inside a transaction."""
+        run_id = self._next_id()
+        self._insert(run := replace(run, id=run_id, root=run_id, imported=True), keep=True, recording=recording)
+        enter_in_catalog(self.database, run, listing)
+        return run_id
+
     def notes_to_export(self, run: Run) -> list[Note]:
         """Its own kept values, and what the whole tree knows about reads and files, which its served calls rely on."""
         sections: dict[Section, dict[str, list[Any]]] = {
@@ -185,19 +185,30 @@ class Journal:
         """Newest first."""
         return self._summaries("(? OR NOT is_sample)", [samples], limit)
 
+    def listed(self, find: str = "", limit: int = -1) -> list[RunSummary]:
+        """The runs that people see, with their inputs and cost, newest first. `find` is a text that they must hold."""
+        self._complete_catalog()
+        return self._summaries("NOT is_sample AND (?1 = '' OR instr(searched, ?1))", [as_searched(find)], limit)
+
     def load(self, run_id: int) -> Run:
         if run_id in self._ended:
             return self._ended[run_id]
-        query = """SELECT plan, title, created, root, memory_as_of, status, error, log, format, imported, folder
-            FROM runs WHERE id = ? AND happened"""
+        query = """SELECT plan, title, created, root, memory_as_of, status, error, log, format, imported, folder,
+            label, trace_id, iif(unread, recording, NULL) FROM runs WHERE id = ? AND happened"""
         rows = self.database.rows(query, [run_id])
         if not rows:
             raise DebuggerError(f"there is no run {run_id}. `crewtui runs` lists them.")
-        [(plan, title, created, root, as_of, status, error, log, form, imported, folder)] = rows
+        [(plan, title, created, root, as_of, status, error, log, form, imported, folder, label, trace_id, unread)] = (
+            rows
+        )
+        if unread and self.read_announced:
+            self.read_announced(run_id, unread)  # it clears `unread`
+            return self.load(run_id)
         status = self.status(run_id, status)
         run = Run(run_id, self._plan(plan), self, title, created, root, as_of, status)
         run.error, run.log = json.loads(error), json.loads(log)
         run.format, run.imported, run.folder = form, bool(imported), json.loads(folder)
+        run.label, run.trace_id = json.loads(label), trace_id
         self._load_spans(run)
         self._kept.add(run_id)
         if run.status != "running":
@@ -234,15 +245,27 @@ class Journal:
                 unsaved.clear()
 
     def _summaries(self, condition: str, parameters: Any, limit: int = -1) -> list[RunSummary]:
-        query = f"""SELECT id, parent, root, status, created, title, is_sample, format, plan FROM runs
+        query = f"""SELECT id, parent, root, status, created, title, is_sample, format, label, trace_id,
+            cost, change, inputs, plan FROM runs LEFT JOIN catalog ON run = id
             WHERE happened AND {condition} ORDER BY id DESC LIMIT {limit}"""
         rows = self.database.rows(query, parameters)
-        return [
-            RunSummary(
-                run_id, parent, root, self.status(run_id, status), created, title, sample, form, self._plan(plan)
-            )
-            for run_id, parent, root, status, created, title, sample, form, plan in rows
-        ]
+        summaries = [RunSummary(*row[:-1], functools.partial(self._plan, row[-1])) for row in rows]  # type: ignore[call-arg]
+        for summary in summaries:
+            summary.status, summary.label = self.status(summary.id, summary.status), json.loads(summary.label)
+        return summaries
+
+    def _complete_catalog(self) -> None:
+        """Enter the runs that are under way, that were killed, or that an earlier release made."""
+        query = """SELECT id FROM runs WHERE happened AND NOT is_sample AND NOT unread
+            AND (status = 'running' OR id NOT IN (SELECT run FROM catalog))"""
+        for (run_id,) in self.database.rows(query):
+            with suppress(JournalError):  # a full disk must not keep the runs from being listed
+                run = self.load(run_id)
+                self._ended.pop(run_id, None)  # or all of an old journal would stay in memory
+                enter_in_catalog(self.database, run, listing_of(run))
+                if run.status == "interrupted":
+                    ended = "UPDATE runs SET status = 'interrupted' WHERE id = ? AND status = 'running'"
+                    self.database.change(ended, [run_id])
 
     def _read_detail_page(self, run_id: int, page: int) -> list[Detail]:
         query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id > ? ORDER BY id LIMIT {_PAGE}"
@@ -269,15 +292,17 @@ class Journal:
         [(run_id,)] = self.database.rows("SELECT coalesce(max(id), 0) + 1 FROM runs")
         return int(run_id)
 
-    def _insert(self, run: Run, keep: bool = False) -> None:
-        head = (run.id, run.plan.base, run.root, run.created, run.memory_as_of, run.status, keep, bool(run.plan.sample))
+    def _insert(self, run: Run, keep: bool = False, recording: str | None = None) -> None:
+        head = (run.id, run.plan.base, run.root, run.created, run.memory_as_of, run.status, keep, run.plan.is_batch)
         texts = (run.title, self._plan_text(run.plan), json.dumps(run.error), json.dumps(run.log))
         origin = (run.format, run.imported, json.dumps(run.folder))
-        self.database.change(f"INSERT INTO runs VALUES (?{', ?' * 14})", (*head, *texts, *origin))
+        service = (json.dumps(run.label), run.trace_id, recording, recording is not None)
+        self.database.change(f"INSERT INTO runs VALUES (?{', ?' * 18})", (*head, *texts, *origin, *service))
 
     def delete(self, run_id: int) -> None:
         self.database.change("DELETE FROM spans WHERE run = ?", [run_id])
         self.database.change("DELETE FROM notes WHERE run = ?", [run_id])
+        self.database.change("DELETE FROM catalog WHERE run = ?", [run_id])
         self.database.change("DELETE FROM runs WHERE id = ?", [run_id])
         self._unlock(run_id)
 

@@ -31,7 +31,18 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT);
 INSERT INTO settings VALUES ('salt', lower(hex(randomblob(16))));
 """
 
-_STEPS = [_TO_FORMAT_1, _TO_FORMAT_2]
+# `recording` is the file that a recorder wrote. While `unread` is set, the run's spans are only in that file.
+_TO_FORMAT_3 = """
+ALTER TABLE runs ADD COLUMN label TEXT DEFAULT '""';
+ALTER TABLE runs ADD COLUMN trace_id TEXT;
+ALTER TABLE runs ADD COLUMN recording TEXT;
+ALTER TABLE runs ADD COLUMN unread INTEGER DEFAULT 0;
+CREATE UNIQUE INDEX recordings ON runs (recording, unread) WHERE recording NOT NULL;
+CREATE INDEX idle_runs ON runs (id) WHERE NOT happened;
+CREATE TABLE catalog (run INTEGER PRIMARY KEY, cost REAL, change TEXT, inputs TEXT, searched TEXT);
+"""
+
+_STEPS = [_TO_FORMAT_1, _TO_FORMAT_2, _TO_FORMAT_3]
 
 
 def steps_from(version: int) -> str:

@@ -46,6 +46,7 @@ def purge(journal: Journal, writer: RunWriter, forms: list[str], scrub: Callable
         journal.save(spans[-1])
     run.log, run.title, run.plan = scrub(run.log), scrub(run.title), run.plan.scrubbed(scrub)
     with database.transaction():
+        database.change("DELETE FROM catalog WHERE run = ?", [run.id])
         journal.save_log(run)
         journal.save_title(run)
         journal.save_plan(run)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
+
+import msgspec
 
 from ..runs.errors import DebuggerError
 from ..runs.hashing import FOLDER_MARK
 from ..runs.plan import Engine, Plan, TargetKind
-from ..runs.run import FORMAT, Run, Source
+from ..runs.run import FORMAT, KEY_FORMAT, Run, Source
 from ..runs.validation import MAX_DEPTH, check, check_outcome, check_request
 from ..wire.kinds import KINDS
 from ..wire.protocol import ErrorInfo, Json, SpanInfo
@@ -86,6 +88,8 @@ class _StoredRun(TypedDict):
     error: ErrorInfo | None
     log: str
     plan: _StoredPlan
+    label: NotRequired[str]  # these two since format 3
+    trace_id: NotRequired[Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")] | None]
 
 
 class _StoredValue(TypedDict):
@@ -141,13 +145,14 @@ def _checked_run(data: Json) -> Run:
         span |= {column: renamed[span[column]] for column in ("request", "outcome", "original")}
         span["info"].pop("write_id", None)
         span |= {"origin": 0, "info": json.dumps(span["info"])}
-    plan = Plan.from_json(head["plan"] | {"base": None, "cut": None, "sample": None})
+    plan = Plan.from_json(head["plan"] | {"base": None, "cut": None, "sample": None, "batch": None})
     plan = replace(plan, target=replace(plan.target, python=None))
     _check_edits(plan)
     journal = Journal(None)
     draft = Run(head["id"], plan, journal, head["title"], head["created"], head["id"], head["created"])
     draft.status, draft.error, draft.log = head["status"], head["error"], head["log"]
-    draft.format, draft.folder = max(data["crewrun"], 1), FOLDER_MARK
+    draft.format, draft.folder = min(max(data["crewrun"], 1), KEY_FORMAT), FOLDER_MARK
+    draft.label, draft.trace_id = head.get("label", ""), head.get("trace_id")
     run = journal.adopt(draft, [[span[column] for column in COLUMNS] for span in spans], values, notes)
     for span in run.spans:
         check_request(span.kind, span.request)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..runs.errors import DebuggerError
 from ..runs.hashing import FOLDER_MARK, key_stem, request_digest, with_folder_moved
-from ..runs.run import Run
+from ..runs.run import FORMAT, Run
 from ..wire.protocol import Json
 from ..wire.secrets import Secrets, with_bare_marks
 from ..wire.secrets.config_files import small_text
@@ -48,11 +48,20 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
     plan = replace(run.plan, target=replace(run.plan.target, folder=str(folder), python=None), base=None, cut=None)
     status = "interrupted" if run.status == "running" else run.status
     head = {"id": run.id, "title": run.title, "created": run.created, "status": status, "error": run.error}
-    head |= {"log": secrets.scrub_to_show(run.log), "plan": plan.to_json()}
+    head |= {
+        "log": secrets.scrub_to_show(run.log),
+        "plan": plan.to_json(),
+        "label": run.label,
+        "trace_id": run.trace_id,
+    }
     notes = [note for note in journal.notes_to_export(run) if note[0] != "file" or not is_private(f"file:{note[1]}")]
     lists = {"spans": spans, "pieces": values.values(), "notes": notes}
     # One line for each item, so that a recording kept in git diffs well.
-    parts = [f'"crewrun": {run.format}', f'"hosts": {json.dumps(hosts_of(run))}', f'"run": {portable(head)}']
+    parts = [
+        f'"crewrun": {1 if run.format == 1 else FORMAT}',
+        f'"hosts": {json.dumps(hosts_of(run))}',
+        f'"run": {portable(head)}',
+    ]
     parts += [f'"{name}": [\n' + ",\n".join(map(portable, items)) + "\n]" for name, items in lists.items()]
     text = "{" + ",\n".join(parts) + "}\n"
     for old, new in _new_hashes(run, renamed, secrets).items():

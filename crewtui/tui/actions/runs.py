@@ -51,7 +51,7 @@ class RunsDialog(Picker):
                 [("open", "accent")] if run.id == open_id else [],
                 run.id,
             )
-            for lead, run in run_tree(session.runs(MAX_LISTED))
+            for lead, run in run_tree(session.runs(limit=MAX_LISTED))
         ]
         cursor = next((index for index, each in enumerate(choices) if each.subject == open_id), 0)
         blocks = [] if choices else [paragraph("There are no runs yet.", "muted")]
