@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import pdb
 import sys
 from types import FrameType
 
+from ..wire.system import open_terminal
 from . import spans
 
 
@@ -20,8 +20,7 @@ def debug(frame: FrameType) -> None:
 
 class _BorrowedPdb(pdb.Pdb):
     def __init__(self, tty: str) -> None:
-        self._keys = os.fdopen(os.open(tty, os.O_RDONLY | os.O_NOCTTY))
-        self._screen = os.fdopen(os.open(tty, os.O_WRONLY | os.O_NOCTTY), "w", buffering=1)
+        self._keys, self._screen = open_terminal(tty)
         self._log, sys.stdout = sys.stdout, self._screen
         super().__init__(stdin=self._keys, stdout=self._screen, nosigint=True, skip=["*crewtui.*"])
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..runs.errors import DebuggerError
 from ..runs.plan import Target
+from ..system import PYTHON_COMMAND, python_in
 from .program_files import entry_file, program_files
 
 if TYPE_CHECKING:
@@ -25,13 +26,12 @@ def interpreter(target: Target) -> str:
         return target.python or sys.executable
     environments = [folder / name for folder in _folders_up(target) for name in (".venv", "venv")]
     environments += [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
-    pythons = [python for each in environments if (python := each / "bin" / "python").exists()]
-    if pythons:
-        return str(pythons[0])
+    if python := next(filter(None, map(python_in, environments)), None):
+        return str(python)
     import importlib.util
     import shutil
 
-    return sys.executable if importlib.util.find_spec("crewai") else shutil.which("python3") or sys.executable
+    return sys.executable if importlib.util.find_spec("crewai") else shutil.which(PYTHON_COMMAND) or sys.executable
 
 
 def env_file(target: Target) -> Path | None:

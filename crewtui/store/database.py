@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import fcntl
 import os
 import threading
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ import apsw
 from ..runs.errors import JournalError, JournalFull
 from ..runs.run import FORMAT
 from ..wire.home import make_private
+from ..wire.system import WINDOWS, lock
 from .migrations import steps_from
 from .network_folders import network_file_system
 from .reserve import adjust_room
@@ -140,12 +140,14 @@ def _setting_up(path: Path | None, is_remote: bool) -> Iterator[None]:
         yield
         return
     folder = make_private(path.parent)
-    # Over a network, only a file that is open for writing can be locked.
-    lock = os.open(folder / "setup.lock", os.O_RDWR | os.O_CREAT, 0o600) if is_remote else os.open(folder, os.O_RDONLY)
+    if is_remote or WINDOWS:  # there, a folder can't be locked
+        held = os.open(folder / "setup.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    else:
+        held = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock(held)
         if not path.exists():
             path.touch(0o600)
         yield
     finally:
-        os.close(lock)
+        os.close(held)

@@ -6,6 +6,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from .system import keep_to_owner
+
 
 def state_folder() -> Path:
     return Path(os.environ.get("CREWTUI_DIR") or ".crewtui").absolute()
@@ -16,6 +18,6 @@ def make_private(folder: Path) -> Path:
     if not folder.is_dir() or not any(folder.iterdir()):
         folder.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(PermissionError):  # on some network folders, the mount decides who may read
-            folder.chmod(0o700)
-        (folder / ".gitignore").write_text("*\n")
+            keep_to_owner(folder)
+        (folder / ".gitignore").write_bytes(b"*\n")
     return folder

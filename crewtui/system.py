@@ -1,0 +1,194 @@
+"""What differs between POSIX and Windows, on the debugger's side. Locks and private folders are in wire/system.py."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+if sys.platform == "win32":
+    import ctypes
+    import shutil
+    import time
+
+    import win32api
+    import win32con
+    import win32job
+
+    PYTHON_COMMAND = "python"
+    DEFAULT_EDITOR = "notepad"
+    # The longest that the main thread may wait on a lock. Windows doesn't interrupt such a wait for ctrl+c.
+    LONGEST_WAIT: float | None = 0.1
+    _PYTHONS = ("Scripts/python.exe", "python.exe")  # a virtual environment's, and conda's
+    _ENDINGS = (signal.SIGTERM, signal.SIGBREAK)
+    _CLOSING_SECONDS = 4  # Windows gives a process five, once its console is closed
+
+    class ProcessTree(subprocess.Popen[bytes]):
+        """A process with all that it starts, in a job object, so that none of them outlives this process."""
+
+        def __init__(self, command: Sequence[str], apart: bool = True, **options: Any) -> None:
+            self._job = win32job.CreateJobObject(None, "")
+            self._set_limits(win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+            # Suspended, since a virtual environment's python.exe at once starts the real one.
+            flags = win32con.CREATE_SUSPENDED | (subprocess.CREATE_NEW_PROCESS_GROUP if apart else 0)
+            if not ctypes.windll.kernel32.GetConsoleCP():  # with no console to share, it would open a window
+                flags |= subprocess.CREATE_NO_WINDOW
+            super().__init__([find_program(command[0]), *command[1:]], creationflags=flags, **options)
+            handle = int(vars(self)["_handle"])
+            win32job.AssignProcessToJobObject(self._job, handle)
+            ctypes.windll.ntdll.NtResumeProcess(ctypes.c_void_p(handle))
+
+        def kill_tree(self) -> None:
+            win32job.TerminateJobObject(self._job, 1)
+
+        def interrupt_tree(self) -> None:
+            with contextlib.suppress(OSError):
+                self.send_signal(signal.CTRL_BREAK_EVENT)
+
+        def _set_limits(self, flags: int) -> None:
+            limits = win32job.QueryInformationJobObject(self._job, win32job.JobObjectExtendedLimitInformation)
+            limits["BasicLimitInformation"]["LimitFlags"] = flags
+            win32job.SetInformationJobObject(self._job, win32job.JobObjectExtendedLimitInformation, limits)
+
+    def run_in_foreground(command: Sequence[str], **options: Any) -> int:
+        """The console sends its signals to the command too. If this process is killed, so is the command."""
+        with _handling((signal.SIGINT, signal.SIGBREAK), lambda *_: None):
+            process = ProcessTree(command, apart=False, **options)
+            code = process.wait()
+        process._set_limits(0)  # what it has left running on purpose stays
+        return code
+
+    def exit_as(code: int) -> NoReturn:
+        sys.exit(ctypes.c_int32(code).value)
+
+    def cause_of_death(code: int) -> str:
+        return f"exited with code {code:#X}".replace("0X", "0x") if code >> 30 else f"exited with code {code}"
+
+    def find_program(name: str) -> str:
+        """Unlike a shell, Windows looks beside our own python.exe first, and finds no .cmd or .bat file."""
+        return shutil.which(name) or name
+
+    def split_command(line: str) -> list[str]:
+        """A backslash is part of a path, and so is a space if the whole line names a program."""
+        return [line] if shutil.which(line) else [word.strip("\"'") for word in shlex.split(line, posix=False)]
+
+    def terminal_name() -> str | None:
+        mode = ctypes.c_ulong()  # `isatty` is true of NUL as well
+        keys = ctypes.c_void_p(int(win32api.GetStdHandle(win32api.STD_INPUT_HANDLE) or 0))
+        return "CON" if ctypes.windll.kernel32.GetConsoleMode(keys, ctypes.byref(mode)) else None
+
+    def _also_when_console_closes() -> None:
+        def closing(event: int) -> bool:
+            if event >= win32con.CTRL_CLOSE_EVENT:
+                signal.raise_signal(signal.SIGTERM)
+                time.sleep(_CLOSING_SECONDS)  # the process is ended as soon as this returns
+            return False
+
+        win32api.SetConsoleCtrlHandler(closing, True)
+
+else:
+    PYTHON_COMMAND = "python3"
+    DEFAULT_EDITOR = "vi"
+    LONGEST_WAIT: float | None = None
+    _PYTHONS = ("bin/python",)
+    _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
+    _FROM_KEYS = (signal.SIGINT, signal.SIGQUIT)
+    _PASSED_ON = (*_ENDINGS, *_FROM_KEYS, signal.SIGUSR1, signal.SIGUSR2)
+
+    class ProcessTree(subprocess.Popen[bytes]):
+        """A process with all that it starts, in a process group. The terminal's ctrl+c doesn't reach them."""
+
+        def __init__(self, command: Sequence[str], **options: Any) -> None:
+            super().__init__(command, start_new_session=True, **options)
+
+        def kill_tree(self) -> None:
+            kill_group(self.pid)
+
+        def interrupt_tree(self) -> None:
+            """Ask them to end, as ctrl+c would."""
+            kill_group(self.pid, signal.SIGINT)
+
+    def kill_group(leader: int, number: int = signal.SIGKILL) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, number)
+
+    def run_in_foreground(command: Sequence[str], **options: Any) -> int:
+        """Run a command with our streams and signals, and return its code for `exit_as`. For the main thread only."""
+        process: subprocess.Popen[bytes] | None = None
+        early: list[int] = []
+
+        def pass_on(number: int, _: object) -> None:
+            if process is None:
+                early.append(number)
+            elif number not in _FROM_KEYS or not terminal_name():  # a terminal sends those to the command too
+                process.send_signal(number)
+
+        with _handling(_PASSED_ON, pass_on):
+            process = subprocess.Popen(command, close_fds=False, **options)
+            for number in early:
+                process.send_signal(number)
+            if sys.platform == "linux":  # which can tell a signal sent by `kill` from one sent by the terminal
+                awaited = {*_FROM_KEYS, signal.SIGCHLD}
+                mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+                while process.poll() is None:
+                    if (sent := signal.sigtimedwait(awaited, 0.5)) and sent.si_code <= 0:
+                        process.send_signal(sent.si_signo)
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            return process.wait()
+
+    def exit_as(code: int) -> NoReturn:
+        """End this process as a command ended: with its exit code, or by its signal."""
+        if code < 0:
+            for stream in filter(None, [sys.stdout, sys.stderr]):
+                with contextlib.suppress(OSError):
+                    stream.flush()
+            with contextlib.suppress(OSError):  # SIGKILL has no handler
+                signal.signal(-code, signal.SIG_DFL)
+            signal.raise_signal(-code)
+        sys.exit(128 - code if code < 0 else code)
+
+    def cause_of_death(code: int) -> str:
+        return f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+
+    def find_program(name: str) -> str:
+        return name
+
+    def split_command(line: str) -> list[str]:
+        return shlex.split(line)
+
+    def terminal_name() -> str | None:
+        """The terminal that our keys come from, if they do."""
+        return os.ttyname(0) if os.isatty(0) else None
+
+    def _also_when_console_closes() -> None:
+        """That is SIGHUP."""
+
+
+def on_termination(handler: Callable[[], object] | None = None) -> None:
+    """When this process is told to end or loses its terminal, call `handler`, or else raise KeyboardInterrupt."""
+    for number in _ENDINGS:
+        if signal.getsignal(number) is signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
+            signal.signal(number, (lambda *_: handler()) if handler else signal.default_int_handler)
+    _also_when_console_closes()
+
+
+def python_in(environment: Path) -> Path | None:
+    """The interpreter of a virtual or conda environment."""
+    return next((python for name in _PYTHONS if (python := environment / name).exists()), None)
+
+
+@contextlib.contextmanager
+def _handling(numbers: Sequence[signal.Signals], handler: Callable[[int, Any], None]) -> Iterator[None]:
+    heeded = [number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
