@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import json
+from typing import TYPE_CHECKING
+
 from ..runs.run import Run, Span
 from ..wire.protocol import Json
 from . import words
 from .figures import is_stand_in
 from .run_result import final_result
 from .totals import Tally
+
+if TYPE_CHECKING:
+    from .findings import Finding
+
+BRIEF = 200  # characters of each output
 
 
 def run_report(run: Run) -> Json:
@@ -50,7 +58,21 @@ def stand_ins(run: Run) -> list[Span]:
     return [span for span in run.spans if span.source == "reused" and span.kind != "model" and is_stand_in(span)]
 
 
+def brief_run_report(run: Run) -> Json:
+    report = run_report(run)
+    for output in (report, *report["tasks_output"]):
+        output["raw"] = cut(output["raw"], BRIEF)
+        if len(json.dumps(output["json_dict"], ensure_ascii=False)) > BRIEF:
+            output["json_dict"] = None
+    return report | {"error": _brief_error(run.error)}
+
+
 def span_report(span: Span) -> Json:
+    return brief_span_report(span) | {"request": span.request, "result": span.result, "error": span.error}
+
+
+def brief_span_report(span: Span) -> Json:
+    info = span.info
     return {
         "id": span.id,
         "parent": span.parent_id,
@@ -58,13 +80,23 @@ def span_report(span: Span) -> Json:
         "name": span.name,
         "agent": span.agent,
         "source": span.shown_source,
-        "request": span.request,
-        "result": span.result,
-        "error": span.error,
+        "error": _brief_error(span.error),
         "seconds": span.seconds,
-        "notes": span.info.get("notes", []),
-        **{key: span.info[key] for key in ("stand_in", "why_live") if span.info.get(key)},
+        "notes": info.get("notes", []),
+        **{key: info[key] for key in ("stand_in", "why_live") if info.get(key)},
     }
+
+
+def findings_report(found: list[Finding]) -> list[Json]:
+    return [{"code": each.code, "span": each.span.id, "message": each.message, "advice": each.advice} for each in found]
+
+
+def cut(text: str, limit: int | None) -> str:
+    return text if limit is None or len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def _brief_error(error: Json | None) -> Json | None:
+    return error and error | {"message": cut(error["message"], BRIEF)}
 
 
 def spending(tally: Tally) -> list[str]:

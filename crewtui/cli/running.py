@@ -9,17 +9,16 @@ import sys
 from argparse import Namespace
 
 from ..analysis import words
-from ..analysis.figures import brief_figures, mark
 from ..analysis.report import run_report, summary
 from ..analysis.run_result import final_result
-from ..analysis.totals import usage_of
 from ..debugger.session import Changes, Pace, Session, carried_edits
 from ..debugger.state import Question, State, subject_of
 from ..debugger.workspace import Workspace
-from ..runs.run import Run, Span
+from ..runs.run import Run
 from ..runs.span_text import error_text
 from .options import changes_from, policy_from
-from .output import FAILED, FINISHED, REFUSED, SIGNALLED, STOPPED, coloured_mark, complain, print_json, remark, say
+from .output import FAILED, FINISHED, REFUSED, SIGNALLED, STOPPED, complain, print_json, remark, say
+from .progress import ProgressReport
 
 _WAYS_ON = {
     "tool": "Say what to do with `crewtui replay --tools reuse`, `--tools rerun` or `--tools stub`, for all of them.\n"
@@ -35,15 +34,17 @@ def first_run_command(arguments: Namespace) -> int:
     workspace = Workspace()
     target = workspace.find_target(arguments.target, arguments.engine, arguments.python, arguments.argv)
     changes = changes_from(arguments)
-    with _reporting(workspace.session(target, policy_from(arguments))) as session:
-        return _run_to_end(session.start(changes, Pace()), arguments.json)
+    with workspace.session(target, policy_from(arguments)) as session:
+        report = _reporting(session, arguments)
+        return _run_to_end(session.start(changes, Pace()), report, arguments.json)
 
 
 def replay_command(arguments: Namespace) -> int:
     workspace, changes = Workspace(), changes_from(arguments)
     target = workspace.find_target(arguments.target) if arguments.target else None
     base = workspace.find_run(arguments.run)
-    with _reporting(workspace.session(base.plan.target, policy_from(arguments))) as session:
+    with workspace.session(base.plan.target, policy_from(arguments)) as session:
+        report = _reporting(session, arguments)
         session.start_replay(
             base,
             changes,
@@ -57,49 +58,27 @@ def replay_command(arguments: Namespace) -> int:
         as_test = (
             arguments.offline and workspace.is_recording(base) and changes == Changes() and not arguments.drop_edit
         )
-        return _run_to_end(session, arguments.json, base if as_test else None)
+        return _run_to_end(session, report, arguments.json, base if as_test else None)
 
 
-def _reporting(session: Session) -> Session:
-    """Have the session report its progress on stderr."""
-    told = 0
-    notes: dict[Span, int] = {}
-
-    def tell(state: State) -> None:
-        nonlocal told
-        if (run := state.run) is None:
-            return
-        ended = [at[0] for moment in range(told, state.now + 1) if (at := run.at(moment)) and at[1]]
-        told = state.now + 1
-        for span in [*state.in_flight, *ended]:
-            for note in span.info.get("notes", [])[notes.get(span, 0) :]:
-                notes[span] = notes.get(span, 0) + 1
-                remark((f"  {span.label}: {note}", "yellow"))
-        for span in ended:
-            if span.kind == "task":
-                _tell_task(span)
-
-    session.subscribe(tell, lambda text: remark(words.without_colours(text), end=""))
+def _reporting(session: Session, arguments: Namespace) -> ProgressReport:
     for name in ("SIGTERM", "SIGHUP"):
         if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    return session
+    return ProgressReport(session, arguments.quiet)
 
 
-def _tell_task(span: Span) -> None:
-    figures = brief_figures(span, usage_of(span).tokens if span.source == "live" else 0)
-    remark(coloured_mark(mark(span)), f" {span.task.label if span.task else span.name}  ", (figures, "dim"))
-
-
-def _run_to_end(session: Session, as_json: bool, recorded: Run | None = None) -> int:
+def _run_to_end(session: Session, report: ProgressReport, as_json: bool, recorded: Run | None = None) -> int:
     """With `recorded`, the run is a regression test, and must do exactly the same."""
     interrupted = False
     try:
-        _wait_and_answer(session)
+        _wait_and_answer(session, report)
     except KeyboardInterrupt:
         interrupted = True
     at_rest = session.state
     session.close(interrupted)
+    report.end_line()
+    report.suggest_quiet()
     state = session.state
     if state.error:
         complain(error_text(state.error, frames=True))
@@ -110,10 +89,11 @@ def _run_to_end(session: Session, as_json: bool, recorded: Run | None = None) ->
     return SIGNALLED if interrupted else STOPPED if stopped else FINISHED if state.status == "finished" else FAILED
 
 
-def _wait_and_answer(session: Session) -> None:
+def _wait_and_answer(session: Session, report: ProgressReport) -> None:
     """Wait until the run ends, or comes to a question that a line of input can't answer."""
     while True:
-        question = session.wait(tty=os.ttyname(0) if os.isatty(0) else None).question
+        report.wait(os.ttyname(0) if os.isatty(0) else None)
+        question = session.question
         if question is None or question.about != "human":
             return
         if shown := question.span.request["shown"]:

@@ -6,11 +6,14 @@ from .shared import RUN, Command
 def add(command: Command) -> None:
     option = command("show", "reports.show_command", "print one run's spans and findings")
     option("--all", action="store_true", help="list routine requests and file changes too, as --json always does")
+    option("--brief", action="store_true", help="leave out requests and results, and cut each output short")
+    option("--span", type=int, metavar="ID", help="print this one span, in full")
     option("run", nargs="?", default="last", metavar="RUN", help=RUN)
 
     option = command("diff", "comparing.diff_command", "compare two runs, first difference first")
     option("old", metavar="A", help="a run's id, an exported file or `last`")
     option("new", metavar="B", help="the run to compare it with")
+    option("--stat", action="store_true", help="say only what changed, and by how much")
 
     option = command("export", "project.export_command", "write a run to a file")
     option("run", nargs="?", default="last", metavar="RUN", help=RUN)

@@ -1,5 +1,8 @@
 """The commands that run a crew."""
 
+from collections.abc import Callable
+from typing import Any
+
 from .shared import RUN, TARGET, Command, breakpoint_option, clock_option, running_options, tools_option
 
 
@@ -17,6 +20,7 @@ def add(command: Command) -> None:
 
     option = command("run", "running.first_run_command", "run a crew without the screen, and record it")
     option("target", nargs="?", metavar="TARGET", help=f"{TARGET}; arguments after -- go to the program")
+    _quiet_option(option)
     running_options(option)
 
     option = command("replay", "running.replay_command", "run again, paying only for what changed; or resume a run")
@@ -25,6 +29,11 @@ def add(command: Command) -> None:
     option("--offline", action="store_true", help="exit 3 rather than make a live call")
     option("--drop-edit", action="append", default=[], metavar="TASK", help="drop the edits made in this task")
     option("--target", metavar="TARGET", help="where the crew is now")
+    _quiet_option(option)
     tools_option(option)
     clock_option(option)
     running_options(option)
+
+
+def _quiet_option(option: Callable[..., Any]) -> None:
+    option("-q", "--quiet", action="store_true", help="leave out what the program itself prints")

@@ -1,0 +1,18 @@
+"""Lines of text with a style for each part. A command colours them, and the MCP server sends them plain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .words import inert
+
+StyledText = str | tuple[str, str]  # text, or text and a style: bold, dim, red, green, yellow or cyan
+Line = list[StyledText]
+
+
+def coloured_mark(mark: str) -> StyledText:
+    return mark, {"✓": "green", "✗": "red"}.get(mark, "dim")
+
+
+def plain(lines: Iterable[Iterable[StyledText]]) -> str:
+    return inert("\n".join(["".join([each if isinstance(each, str) else each[0] for each in line]) for line in lines]))
