@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jinja2
 
+from ..runs.result import final_result
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, error_text, request_text, result_text
 from . import words
@@ -14,7 +15,6 @@ from .findings import findings
 from .listing import SpanListing
 from .origins import PromptPart, labelled_messages
 from .report import summary
-from .run_result import final_result
 from .totals import usage_of
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
+from ..runs.result import final_result
 from ..runs.run import Run, Span
 from ..wire.protocol import Json
 from . import words
 from .figures import is_stand_in
-from .run_result import final_result
 from .totals import Tally
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..runs.errors import DebuggerError
+from ..runs.result import final_result
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, error_text, message_text, request_text, result_text
 from . import words
@@ -12,7 +13,6 @@ from .figures import brief_figures, is_stand_in, mark
 from .findings import Finding
 from .listing import SpanListing, clock_remark
 from .report import BRIEF, cut, summary
-from .run_result import final_result
 from .styled import Line, coloured_mark
 from .totals import usage_of
 

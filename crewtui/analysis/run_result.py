@@ -1,33 +1,3 @@
-"""A run's result: what its Flow returned, or else the output of its last crew."""
+from ..runs.result import final_result, result_span
 
-from __future__ import annotations
-
-from ..runs.run import Run, Span
-from ..wire.protocol import Json
-
-
-def result_span(run: Run) -> Span | None:
-    """The Flow method or the crew that gave a finished run its result."""
-    if run.status != "finished":
-        return None
-    # Of the crews, the one that began last. Unlike the last to end, it is the same in every replay.
-    crew = next((span for span in reversed(run.crews) if _succeeded(span) and span.task is None), None)
-    methods = [span for span in run.children.get(None, []) if span.kind == "flow" and _succeeded(span)]
-    method = max(methods, key=lambda span: span.exited or 0, default=None)
-    # A Flow that ends by saving or printing returns nothing, and its last crew says more than that.
-    if method is None or method.result is None or (crew and method.done_by(crew.entered)):
-        return crew
-    return method
-
-
-def final_result(run: Run) -> Json:
-    span = result_span(run)
-    if span is None:
-        return {"raw": "", "json_dict": None}
-    if span.kind == "crew":
-        return dict(span.result)
-    return dict(span.info.get("facts", {}).get("flow_result") or {"raw": str(span.result), "json_dict": None})
-
-
-def _succeeded(span: Span) -> bool:
-    return span.exited is not None and not span.failed
+__all__ = ["final_result", "result_span"]

@@ -10,10 +10,10 @@ from argparse import Namespace
 
 from ..analysis import words
 from ..analysis.report import run_report, summary
-from ..analysis.run_result import final_result
 from ..debugger.session import Changes, Pace, Session, carried_edits
 from ..debugger.state import Question, State, subject_of
 from ..debugger.workspace import Workspace
+from ..runs.result import final_result
 from ..runs.run import Run
 from ..runs.span_text import error_text
 from .options import changes_from, policy_from
