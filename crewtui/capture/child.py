@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from ..wire.errors import Refusal, describe_error
 from ..wire.project_files import is_project_file, pin_project_folder, project_folder, project_path
-from ..wire.protocol import Json, Start, Warm
+from ..wire.protocol import FORK_SERVER, Json, Start, Warm
 from . import human, spans, watchers
 from .link import Channel
 from .overrides import overrides
@@ -29,13 +29,21 @@ def serve(
     `warm` imports libraries ahead of time. `load` imports the runtime, before the boundary is watched. `run` runs the
     user's program.
     """
+
+    def warm_up(order: Warm) -> None:
+        _keep_imports_offline(order)
+        warm(order)
+
+    human.install()  # before any library is warmed up, since click keeps `input` under a name of its own
+    if FORK_SERVER in sys.argv:
+        from .fork_server import wait_to_be_forked
+
+        wait_to_be_forked(warm_up)
     channel = spans.link = Channel()
     error = None
-    human.install()  # before any library is warmed up, since click keeps `input` under a name of its own
     try:
         while (order := channel.orders.get())["type"] == "warm":
-            _keep_imports_offline(order)
-            warm(order)
+            warm_up(order)
         channel.watched, channel.unattended = order["watched"], order["unattended"]
         overrides.take(order)
         pin_project_folder()

@@ -12,12 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..launch.child import Child
+from ..launch.warm_children import WarmChildren, warm_order
 from ..replay.declarations import Declarations
 from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import Plan, Policy, Target
 from ..runs.run import Run, Span, Status
 from ..store.journal import Journal
 from ..wire.names import one_line
+from ..wire.system import CAN_FORK
 from .breakpoints import Breakpoints
 from .controller import CALL_FAILED, Controller
 from .execution import Execution
@@ -32,8 +34,15 @@ class Runner:
     """
 
     def __init__(
-        self, journal: Journal, target: Target, policy: Policy, breakpoints: Breakpoints, clock: Callable[[], float]
+        self,
+        journal: Journal,
+        target: Target,
+        policy: Policy,
+        breakpoints: Breakpoints,
+        clock: Callable[[], float],
+        children: WarmChildren | None = None,
     ) -> None:
+        """Runs are forked from `children`, if given. The caller closes it."""
         self.lock = threading.Condition()
         self.state = State(target)
         self.current: Execution | None = None
@@ -44,6 +53,8 @@ class Runner:
         self._target, self._launches = target, 0
         self._viewed: Run | None = None
         self._spare: Child | None = None
+        self._children = children
+        self._prepared: object = None
         self._closed = False
 
     @property
@@ -97,6 +108,7 @@ class Runner:
 
     def changed(self) -> None:
         self._keep_a_spare()
+        self._prepare_later_runs()
         before, self.state = self.state, self._snapshot()
         if self.state.settled or self.state.wants_terminal or self.state.has_loaded != before.has_loaded:
             self.lock.notify_all()  # nobody waits for anything else, and waking them for each span is slow
@@ -212,12 +224,16 @@ class Runner:
             return spare
         if spare:
             spare.discard()
-        return Child(plan.target)
+        return self._new_child(plan.target)
+
+    def _new_child(self, target: Target) -> Child:
+        return self._children.child_for(target) if self._children else Child(target)
 
     def _keep_a_spare(self) -> None:
         """Start a process that imports the libraries for the next reload, once this run is waiting for something."""
         current = self.current
-        if self._spare or self._closed or not self._policy.watched or not (current and current.controller):
+        wants_spare = self._policy.watched or (self._policy.keeps_warm and not CAN_FORK)
+        if self._spare or self._closed or not wants_spare or not (current and current.controller):
             return
         controller = current.controller
         waiting = current.ended or controller.stop or controller.in_flight
@@ -226,10 +242,21 @@ class Runner:
                 self._spare = Child(current.plan.target)
             except DebuggerError:
                 return  # the next reload will fail in the same way, and report it
-            models = {agent["model"] for crew in controller.run.crews for agent in crew.request["agents"]}
-            libraries = {name for crew in controller.run.crews for name in crew.info.get("libraries", ())}
-            order = {"models": sorted(models), "libraries": sorted(libraries), "offline": self._policy.offline}
-            self._spare.send({"type": "warm", **order})
+            self._spare.send(warm_order(*_imports_of(controller.run), self._policy.offline, live=True))
+
+    def _prepare_later_runs(self) -> None:
+        if not (self._children and self.current and (controller := self.controller) and controller.run.crews):
+            return
+        live = self._policy.keeps_warm or any(span.kind == "model" for span in controller.in_flight)
+        if (progress := (controller.run, len(controller.run.crews), live)) != self._prepared:
+            self._prepared = progress
+            self._children.prepare(self.current.connection.child, *_imports_of(controller.run), live)
+
+
+def _imports_of(run: Run) -> tuple[set[str], set[str]]:
+    """The models and the slow libraries that the run uses."""
+    models = {agent["model"] for crew in run.crews for agent in crew.request["agents"]}
+    return models, {name for crew in run.crews for name in crew.info.get("libraries", ())}
 
 
 def _calls(working: list[Span]) -> tuple[Span, ...]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ..launch.targets import configured, entry_file, find_target
+from ..launch.warm_children import WarmChildren
 from ..replay.questions import WRITE_CHOICES, Question
 from ..runs.edits import shaped_span, task_pin
 from ..runs.errors import DebuggerError
@@ -44,7 +45,8 @@ class Session:
     ) -> None:
         self.breakpoints = Breakpoints.of_target(target, journal.folder) if policy.watched else Breakpoints(None)
         self.journal, self.policy = journal, policy  # for the rest of the debugger
-        self._runner = Runner(journal, target, policy, self.breakpoints, clock)
+        self._children = WarmChildren(policy.offline) if policy.keeps_warm else None
+        self._runner = Runner(journal, target, policy, self.breakpoints, clock, self._children)
 
     @classmethod
     def open(
@@ -97,6 +99,8 @@ class Session:
     def close(self, interrupted: bool = False) -> None:
         """Stop the crew. What it has done stays in the journal, and a replay goes on from there."""
         self._runner.close(interrupted)
+        if self._children:
+            self._children.close()
 
     # Reading
 

@@ -26,11 +26,12 @@ def _load() -> None:
 
 
 def _warm(order: Warm) -> None:
+    _load()
     from .crew import Crew
 
     Crew.model_rebuild()
-    if not all(map(is_scripted, order["models"])):
-        litellm_loader.warm_in_background()
+    if order["live"] and not all(map(is_scripted, order["models"])):
+        litellm_loader.warm_up()
 
 
 def _run_file(path: str) -> None:

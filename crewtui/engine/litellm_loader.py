@@ -51,9 +51,7 @@ def _import_litellm() -> Any:
 
 def warm() -> None:
     """Pay for the import, and for what litellm loads on its first call, without sending anything."""
-    litellm = load_litellm()
-    import openai.resources.chat  # noqa: F401
-
+    litellm = _load_for_chat()
     messages = [{"role": "user", "content": "warm"}]
     options = {"stream": True, "stream_options": {"include_usage": True}}
     chunks = list(litellm.completion(model="openai/warm", messages=messages, mock_response="up", **options))
@@ -63,6 +61,21 @@ def warm() -> None:
 @functools.cache
 def warm_in_background() -> None:
     spans.in_thread(warm)
+
+
+def warm_up() -> None:
+    """Ahead of a run. A fork server must start no thread, and litellm's first call starts some."""
+    if spans.attached():
+        warm_in_background()
+    else:
+        _load_for_chat()
+
+
+def _load_for_chat() -> Any:
+    litellm = load_litellm()
+    import openai.resources.chat  # noqa: F401
+
+    return litellm
 
 
 def _put_off_openai_resources() -> None:

@@ -8,9 +8,9 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple, Protocol
 
 from ..runs.errors import DebuggerError
 from ..runs.plan import Target
@@ -25,39 +25,54 @@ _RUNTIMES = {"builtin": ["crewtui", "engine.child"], "crewai": ["_crewtui", "ada
 _LOG_READ_BYTES = 64 * 1024
 
 
+class Launch(NamedTuple):
+    command: list[str]
+    folder: str
+    environment: dict[str, str]
+
+
+class Process(Protocol):
+    """The parts of a `subprocess.Popen` that a forked child has too. Its `pid` is 0 until it exists."""
+
+    @property
+    def pid(self) -> int: ...
+    @property
+    def returncode(self) -> int | None: ...
+    @property
+    def stdin(self) -> IO[bytes] | None: ...
+    @property
+    def stdout(self) -> IO[bytes] | None: ...
+    @property
+    def stderr(self) -> IO[bytes] | None: ...
+
+    def wait(self) -> object: ...
+
+
 class Child:
     """A runtime that waits for its `start` message. It leads a process group, so it can be stopped whole."""
 
-    def __init__(self, target: Target) -> None:
-        self.environment = environment(target)
+    def __init__(self, target: Target, start: Callable[[Launch], Process] | None = None) -> None:
+        self.launch = _launch(target)
+        self.environment = self.launch.environment
         self.secrets = Secrets(self.environment)
-        self._command = _command(target)
-        self._folder = target.folder
-        pipe = subprocess.PIPE
         try:
-            self._process = subprocess.Popen(
-                self._command,
-                cwd=target.folder,
-                env=self.environment,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                start_new_session=True,
-            )
+            self._process = (start or _start)(self.launch)
         except OSError as error:
-            raise DebuggerError(f"can't start {error.filename or self._command[0]}: {error.strerror}.") from None
+            raise DebuggerError(f"can't start {error.filename or self.launch.command[0]}: {error.strerror}.") from None
         except ValueError as error:  # a NUL, or text that this locale can't encode
             raise DebuggerError(f"a value in .env can't be passed on: {getattr(error, 'reason', error)}.") from None
-        self.pid = self._process.pid
         assert self._process.stdout
         self._incoming = Incoming(self._process.stdout, self.secrets.add)
         self._reaper = threading.Thread(target=self._reap, daemon=True)
         self._reaper.start()
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def suits(self, target: Target) -> bool:
         """Whether this idle child is just what a new one would be."""
-        wanted = (_command(target), target.folder, environment(target))
-        return self._reaper.is_alive() and wanted == (self._command, self._folder, self.environment)
+        return self._reaper.is_alive() and _launch(target) == self.launch
 
     def send(self, message: Mapping[str, Any]) -> None:
         """The program gets the real value of each secret."""
@@ -82,7 +97,8 @@ class Child:
     def kill(self) -> None:
         if self._reaper.is_alive():
             self._kill_group()
-        self._reaper.join()
+        if self.pid:  # else it has yet to be forked, and ends as soon as it finds its input closed
+            self._reaper.join()
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.close()
@@ -94,7 +110,8 @@ class Child:
             pipe.close()
 
     def cause_of_death(self) -> str:
-        code = self._process.returncode
+        self._reaper.join()
+        code = self._process.returncode or 0
         return f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
 
     def _reap(self) -> None:
@@ -103,8 +120,23 @@ class Child:
 
     def _kill_group(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
+            if self.pid:
+                os.killpg(self.pid, signal.SIGKILL)
 
 
-def _command(target: Target) -> list[str]:
-    return [interpreter(target), "-u", str(_BOOT), *_RUNTIMES[target.engine]]
+def _launch(target: Target) -> Launch:
+    command = [interpreter(target), "-u", str(_BOOT), *_RUNTIMES[target.engine]]
+    return Launch(command, target.folder, environment(target))
+
+
+def _start(launch: Launch) -> Process:
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        launch.command,
+        cwd=launch.folder,
+        env=launch.environment,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        start_new_session=True,
+    )

@@ -47,8 +47,7 @@ class ChildConnection:
 
     def start(self, order: Start) -> None:
         self._log_reader.start()
-        threading.Thread(target=self._read, daemon=True).start()
-        self.child.send(order)
+        threading.Thread(target=self._read, args=(order,), daemon=True).start()
 
     def close(self) -> None:
         if self._log_reader.ident is None:
@@ -73,9 +72,10 @@ class ChildConnection:
                 self.log = (self.log + text)[-LOG_CHARACTERS:]
             self._logged(text)
 
-    def _read(self) -> None:
+    def _read(self, order: Start) -> None:
         died = False
         try:
+            self.child.send(order)  # here, since a long one waits until the child reads it
             for line in self.child.lines():
                 with self._lock:
                     if self.closed:

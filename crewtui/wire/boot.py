@@ -8,7 +8,7 @@ from pathlib import Path
 if __name__ == "__main__":
     here = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
-    package_name, module_name = sys.argv[1:]
+    package_name, module_name = sys.argv[1:3]
     spec = importlib.util.spec_from_file_location(package_name, here.parent / "__init__.py")
     assert spec and spec.loader
     sys.modules[package_name] = package = importlib.util.module_from_spec(spec)

@@ -17,6 +17,7 @@ ToolEffect = Literal["pure", "reads", "writes"]
 Stamps = dict[str, str | None]
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+FORK_SERVER = "--fork-server"  # the last argument of a runtime that is to fork a child for each run
 
 
 class _ErrorOptions(TypedDict, total=False):
@@ -93,6 +94,7 @@ class Warm(TypedDict):
     models: list[str]
     libraries: list[str]
     offline: bool
+    live: bool  # a live model call is likely
 
 
 class Start(TypedDict):

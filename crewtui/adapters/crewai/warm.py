@@ -9,10 +9,11 @@ import importlib
 import importlib.util
 import os
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
-from ...capture import prices
+from ...capture import prices, spans
 from ...capture.patching import Original, find, wrap
 from ...wire.collector import uncollected
 from ...wire.errors import Refusal
@@ -26,6 +27,7 @@ _QUIET = {
 }
 # Libraries that take long to load, and that CrewAI or a typical project loads late.
 _SLOW = ("litellm", "crewai_tools", "lancedb", "chromadb", "instructor", "anthropic", "google.genai")
+_START_THREADS = {"lancedb"}  # so a fork server must not import them
 _FIRST_CALL = ("openai.resources.chat", "openai.resources.beta", "httpcore", "httpcore2")
 _tls_contexts: dict[str, Any] = {}
 
@@ -52,14 +54,37 @@ def slow_imports() -> list[str]:
 
 def prepare(order: Warm) -> None:
     """Errors are ignored here, since they will come up again in the run, where they can be reported."""
-    for name in [*_FIRST_CALL, *(name for name in _SLOW if name in order.get("libraries", ()))]:
+    libraries = set(order["libraries"]) - (set() if spans.attached() else _START_THREADS)
+    for name in [*_FIRST_CALL, *(name for name in _SLOW if name in libraries)]:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
     for model in order["models"]:
         prices.window(model)
         with contextlib.suppress(Exception):
             find("crewai:LLM")(model=model, api_key="warm")  # loads its provider, and sends nothing
+    if not spans.attached():
+        _keep_event_loop_for_children()
     gc.freeze()
+
+
+@functools.cache
+def _keep_event_loop_for_children() -> None:
+    """Some versions start their event bus's thread on import. A fork server stops it, and each child starts its own."""
+    bus = getattr(sys.modules.get("crewai.events.event_bus"), "crewai_event_bus", None)
+    if bus is None or (thread := vars(bus).get("_loop_thread")) is None:
+        return
+    bus._loop.call_soon_threadsafe(bus._loop.stop)
+    thread.join()
+    bus._loop.close()
+    server = os.getpid()
+
+    def start_again() -> None:
+        if os.getppid() == server:
+            bus._loop = importlib.import_module("asyncio").new_event_loop()
+            bus._loop_thread = threading.Thread(target=bus._run_loop, name=thread.name, daemon=True)
+            bus._loop_thread.start()
+
+    os.register_at_fork(after_in_child=start_again)
 
 
 def _share_tls_contexts() -> None:

@@ -1,0 +1,70 @@
+"""Runs that are forked from a process which has imported the runtime."""
+
+import os
+import signal
+from contextlib import closing
+
+import pytest
+
+from crewtui.debugger.session import Changes, Pace
+from crewtui.debugger.workspace import Workspace
+from crewtui.runs.plan import Policy
+from crewtui.wire.system import CAN_FORK
+
+from .crewai.support import PYTHONS, obedient
+from .support.project import eventually, is_alive
+
+pytestmark = pytest.mark.skipif(not CAN_FORK, reason="only Linux forks children")
+
+PROGRAM = """
+import os, sys
+from {package} import Agent, Crew, Task
+
+print("seen", os.getppid(), os.getpid(), "--fork-server" in sys.orig_argv, os.environ.get("COLOUR"), flush=True)
+writer = Agent(role="Writer", goal="Write.", backstory="You write.", llm="openai/gpt-4o-mini")
+Crew(agents=[writer], tasks=[Task(description="SAY one", expected_output="A word.", agent=writer)]).kickoff()
+"""
+
+
+def warm_session(target, python=None):
+    workspace = Workspace()
+    return workspace.session(workspace.find_target(target, python=python), Policy(keeps_warm=True))
+
+
+def seen(session):
+    assert session.wait().status == "finished", session.state.error
+    return next(line.split()[1:] for line in session.log.splitlines() if line.startswith("seen"))
+
+
+@pytest.mark.parametrize("python", [pytest.param(None, id="builtin"), *PYTHONS[:2]])
+def test_each_replay_is_a_fork_that_sees_todays_source(project, server, python):
+    server.answer = obedient
+    project.write("main.py", PROGRAM.format(package="crewai" if python else "crewtui"))
+    with closing(warm_session("main.py", python)) as session:
+        server_pid, first_pid, _, _ = seen(session.start(Changes(), Pace()))
+        project.replace("main.py", "SAY one", "SAY two")
+        parent, pid, is_fork, _ = seen(session.reload())
+        assert is_fork == "True"
+        assert (parent, len(server.take())) == (server_pid, 2) and pid != first_pid and int(parent) != os.getpid()
+        assert session.run.tasks[0].span.result["raw"] == "two"
+    eventually(lambda: not is_alive(server_pid))
+
+
+def test_a_changed_env_file_gets_a_new_server_and_a_dead_one_is_replaced(project):
+    project.write("replies.yaml", [{"reply": "one"}])
+    program = PROGRAM.format(package="crewtui").replace("openai/gpt-4o-mini", "script/replies.yaml")
+    project.write("main.py", program)
+    with closing(warm_session("main.py")) as session:
+        first_server, *_ = seen(session.start(Changes(), Pace()))
+        project.write(".env", "COLOUR=red")
+        second_server, _, _, colour = seen(session.reload())
+        assert colour == "red" and second_server != first_server and not is_alive(first_server)
+        os.kill(int(second_server), signal.SIGKILL)
+        eventually(lambda: not is_alive(second_server))
+        assert seen(session.reload())[0] != second_server
+
+
+def test_a_forked_child_that_dies_says_how(project):
+    project.write("main.py", "import os, signal, crewtui\nos.kill(os.getpid(), signal.SIGSEGV)")
+    with closing(warm_session("main.py")) as session:
+        assert "SIGSEGV" in session.start(Changes(), Pace()).wait().state.error["message"]
