@@ -51,7 +51,7 @@ def test_each_replay_is_a_fork_that_sees_todays_source(project, server, python):
 
 
 def test_a_changed_env_file_gets_a_new_server_and_a_dead_one_is_replaced(project):
-    project.write("replies.yaml", [{"reply": "one"}])
+    project.write("replies.yaml", [{"text": "one"}])
     program = PROGRAM.format(package="crewtui").replace("openai/gpt-4o-mini", "script/replies.yaml")
     project.write("main.py", program)
     with closing(warm_session("main.py")) as session:
