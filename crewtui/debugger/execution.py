@@ -98,7 +98,7 @@ class Execution:
         tree = Tree(self._journal, base.root if base else None, plan if is_listed or not base else base.plan)
         return {
             "type": "start",
-            "target": {"kind": plan.target.kind, "path": plan.target.path},
+            "target": {"kind": plan.target.kind, "path": plan.target.path, "entry": plan.target.entry},
             "argv": list(plan.target.argv),
             "inputs": plan.inputs,
             "model": plan.model,

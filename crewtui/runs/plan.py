@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from ..wire.entries import Entry
 from ..wire.protocol import Json
 from .task_ref import TaskRef
 
 Engine = Literal["builtin", "crewai"]
-TargetKind = Literal["crew_file", "script", "function", "jsonc"]
+TargetKind = Literal["crew_file", "script", "function", "jsonc", "notebook", "entry"]
 NEXT_RUN = -1  # an edit to the past belongs to the run that it is about to start
 ToolPolicy = Literal["reuse", "rerun", "stub"]  # what to do about a write that might be a repeat
 
@@ -23,6 +24,7 @@ class Target:
     engine: Engine
     python: str | None = None  # only if the user named one
     argv: tuple[str, ...] = ()
+    entry: Entry | None = field(default=None, hash=False)  # for the kind `entry`: one recorded request, job or cell
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Plan:
 
     def scrubbed(self, scrub: Callable[[Any], Any]) -> Plan:
         """A copy with the secrets hidden in everything that the user has typed."""
-        target = replace(self.target, argv=tuple(scrub(self.target.argv)))
+        target = replace(self.target, argv=tuple(scrub(self.target.argv)), entry=scrub(self.target.entry))
         edits = tuple(replace(edit, value=scrub(edit.value), original=scrub(edit.original)) for edit in self.edits)
         return replace(self, target=target, inputs=scrub(self.inputs), edits=edits)
 

@@ -99,7 +99,7 @@ class Warm(TypedDict):
 
 class Start(TypedDict):
     type: Literal["start"]
-    target: Json  # {kind, path}
+    target: Json  # {kind, path, entry}
     argv: list[str]
     inputs: Json  # beat those that the program passes
     model: str | None  # for every agent
