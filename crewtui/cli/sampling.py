@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import time
 from argparse import Namespace
-from contextlib import closing
 
 from ..analysis.samples import pass_rates, sample_figures
 from ..analysis.totals import usage_of
@@ -28,9 +26,8 @@ def sample_command(arguments: Namespace) -> int:
     base = workspace.find_run(arguments.run)
     task = base.find_task(arguments.task)
     session = workspace.session(base.plan.target, Policy(tools=arguments.tools))
-    with closing(session.sample(base, task, arguments.n, arguments.model, arguments.expect)) as sampling:
-        while not sampling.advance():
-            time.sleep(0.01)
+    sampling = session.sample(base, task, arguments.n, arguments.model, arguments.expect)
+    list(sampling.results())
     attempts = sampling.attempts
     if arguments.json:
         print_json({"samples": [_report(attempt) for attempt in attempts]})

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ..runs.errors import DebuggerError
@@ -29,6 +30,7 @@ class Expression:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise DebuggerError(f"`{self.text}` is not an expression: {getattr(error, 'msg', error)}") from None
         nodes = list(ast.walk(self._tree))
+        self.names = [name for name in names if any(isinstance(node, ast.Name) and node.id == name for node in nodes)]
         known = {*names, *_FUNCTIONS}
         known |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         for node in nodes:
@@ -45,3 +47,28 @@ class Expression:
             return bool(self._evaluator.eval(self.text, previously_parsed=self._tree))
         except Exception as error:
             raise DebuggerError(f"`{self.text}` failed: {type(error).__name__}: {error}") from None
+
+    def parts(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that it looks at, such as `tasks["plan"]` and `len(result)`, to show why it doesn't hold."""
+        self._evaluator.names, found = dict(values), {}
+        for node in self._readings(self._tree):
+            with suppress(Exception):  # it may lie behind an `and`, or use a comprehension's variable
+                found[ast.unparse(node)] = self._evaluator.eval(self.text, previously_parsed=node)
+        return found
+
+    def _readings(self, node: ast.AST) -> Iterator[ast.AST]:
+        if self._is_reading(node):
+            yield node
+        else:
+            for child in ast.iter_child_nodes(node):
+                yield from self._readings(child)
+
+    def _is_reading(self, node: ast.AST) -> bool:
+        match node:
+            case ast.Name(id=name):
+                return name in self.names
+            case ast.Subscript(value=inner) | ast.Attribute(value=inner, attr="json_dict"):
+                return self._is_reading(inner)
+            case ast.Call(func=ast.Name(id="len" | "json"), args=[inner]):
+                return self._is_reading(inner)
+        return False

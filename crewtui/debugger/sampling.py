@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..replay.questions import Question
 from ..runs.errors import DebuggerError
 from ..runs.plan import Policy, Sample, ToolPolicy
 from ..runs.run import Run, Span, TaskEntry
-from ..runs.span_text import error_text
 from ..store.journal import Journal
-from .breakpoints import Breakpoints
+from .batch import Batch, Job
 from .expressions import Expression
 from .forks import cut_at, replay_plan
 from .recordings import bring_in
-from .runner import Runner
-from .state import State
 from .stepping import UntilTaskEnds
 
 MAX_SAMPLES = 50
-AT_ONCE = 8  # each is a process of about 200 MB
 
 
 @dataclass(eq=False)
@@ -42,8 +38,6 @@ class Attempt:
 
 
 class Sampling:
-    """Call `advance` until it returns True."""
-
     def __init__(
         self,
         journal: Journal,
@@ -60,8 +54,8 @@ class Sampling:
             raise DebuggerError(f"take from 1 to {MAX_SAMPLES} samples at a time.")
         self.task = task
         self._expectation = Expression(expect, ["result"]) if expect else None
-        self._journal, self._tools = journal, tools
-        self._running: dict[Attempt, Runner] = {}
+        self._journal, self._policy = journal, Policy(tools=tools)
+        self._batch = Batch(journal, self._policy)
         cut = cut_at(base, task, task.span)
         self._kept_tasks = sorted(cut.kept_tasks)
         self._base = bring_in(base, journal, None)
@@ -69,49 +63,38 @@ class Sampling:
         edits = [edit for edit in self._base.plan.edits if edit.what == "request" or not task.is_named_by(edit.task)]
         self._plan = replace(replay_plan(self._base), cut=cut, edits=tuple(edits))
 
-    def advance(self) -> bool:
-        """Collect the samples that have ended and start those that wait. True once all are done."""
-        for attempt, runner in list(self._running.items()):
-            if (state := runner.state).wants_terminal:
-                runner.lend_terminal(None)
-            elif state.settled:
-                self._running.pop(attempt).close()
-                self._collect(attempt, state)
-        waiting = [attempt for attempt in self.attempts if not attempt.done and attempt not in self._running]
-        for attempt in waiting[: AT_ONCE - len(self._running)]:
-            self._start(attempt)
-        return all(attempt.done for attempt in self.attempts)
+    def results(self) -> Iterator[Attempt]:
+        """Take the samples that are not done, and yield each as it ends."""
+        with self._batch as batch:
+            attempts = {batch.add(self._job(attempt)): attempt for attempt in self.attempts if not attempt.done}
+            for job in batch.ended():
+                self._collect(attempts[job], job)
+                yield attempts[job]
 
     def again(self, tools: ToolPolicy) -> Sampling:
         """Retry the samples that stopped to ask about a tool, reusing the calls that they had made."""
-        self._tools = tools
-        for index, attempt in enumerate(self.attempts):
-            if attempt.question:
-                self.attempts[index] = Attempt(attempt.model, attempt.run)
-        return self
+        retry = copy.copy(self)
+        retry.attempts = [Attempt(each.model, each.run) if each.question else each for each in self.attempts]
+        retry._batch = Batch(self._journal, replace(self._policy, tools=tools))
+        return retry
 
-    def close(self) -> None:
-        for runner in self._running.values():
-            runner.close()
+    def cancel(self) -> None:
+        """Any thread may call this."""
+        self._batch.cancel()
 
-    def _start(self, attempt: Attempt) -> None:
+    def _job(self, attempt: Attempt) -> Job:
         plan = replace(self._plan, sample=Sample(self.task.place, attempt.model, self._kept_tasks))
         if attempt.run:
             plan = replace(plan, base=attempt.run.id, cut=None)
-        policy = Policy(tools=self._tools, unattended=True)
-        runner = Runner(self._journal, plan.target, policy, Breakpoints(None), time.monotonic)
-        runner.launch(plan, attempt.run or self._base, UntilTaskEnds(self.task.place))
-        self._running[attempt] = runner
+        return Job(plan, attempt.run or self._base, UntilTaskEnds(self.task.place))
 
-    def _collect(self, attempt: Attempt, state: State) -> None:
-        attempt.question, attempt.run, error = state.question, state.run, state.error
-        tasks = state.run.tasks if state.run else []
+    def _collect(self, attempt: Attempt, job: Job) -> None:
+        attempt.question, attempt.run, attempt.problem = job.question, job.run, job.problem
+        tasks = job.run.tasks if job.run else []
         attempt.span = next((task.span for task in tasks if task.place == self.task.place), None)
-        if attempt.question:
-            attempt.problem = f"{attempt.question.span.label}: {attempt.question.text}"
-        elif error or attempt.span is None:
-            attempt.problem = error_text(error) if error else f"{self.task.label} is no longer in the crew"
-        else:
+        if attempt.span is None:
+            attempt.problem = attempt.problem or f"{self.task.label} is no longer in the crew"
+        elif not attempt.problem:
             attempt.raw = attempt.span.result["raw"]
         if self._expectation:
             try:

@@ -11,10 +11,23 @@ class Budget:
         self._policy = policy
         self._tokens = 0
         self._cost: float | None = 0.0  # None once a call's price is unknown
+        self._dearest: tuple[int, float] | None = None  # the most tokens and the most money that one call has taken
 
     def count(self, call: Span) -> None:
         self._tokens += call.tokens
         self._cost = None if call.cost is None or self._cost is None else self._cost + call.cost
+        tokens, cost = self._dearest or (0, 0.0)
+        self._dearest = max(tokens, call.tokens), max(cost, call.cost or 0.0)
+
+    def has_room_beside(self, under_way: int) -> bool:
+        """Whether some of the budget will be left after that many more calls, if none is dearer than any so far."""
+        max_tokens, max_cost = self._policy.max_tokens, self._policy.max_cost
+        if not under_way or (max_tokens is None and max_cost is None):
+            return True
+        if self._dearest is None:
+            return False
+        tokens, cost = self._tokens + under_way * self._dearest[0], (self._cost or 0.0) + under_way * self._dearest[1]
+        return (max_tokens is None or tokens < max_tokens) and (max_cost is None or cost < max_cost)
 
     def exhausted(self) -> str:
         """Why no further call may start, if that is so."""

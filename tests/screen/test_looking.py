@@ -104,7 +104,7 @@ async def test_samples_stand_side_by_side_and_one_is_adopted(release_notes, look
         for attempt in screen.app.screen.sampling.attempts:
             attempt.span.started, attempt.span.ended = 0, 0.5  # these ran on the real clock
         screen.app.screen._shown.clear()
-        screen.app.screen._advance()
+        screen.app.screen._show_ended()
         await look(screen, "samples", both_themes=True)
         await screen.press("right", "enter", "c")
         assert (

@@ -89,12 +89,12 @@ class SamplesDialog(Dialog):
     def on_mount(self) -> None:
         for number, column in enumerate(self._columns, 1):
             column.border_title = str(number)
-        self._timer = self.set_interval(0.05, self._advance)
         self.action_turn(0)
-        self._advance()
+        self._show_ended()
+        self.run_worker(self._take_samples, thread=True)
 
     def on_unmount(self) -> None:
-        self.sampling.close()
+        self.sampling.cancel()
 
     def action_turn(self, step: int) -> None:
         self._chosen = (self._position() + step) % len(self._columns)
@@ -114,22 +114,23 @@ class SamplesDialog(Dialog):
     def _position(self) -> int:
         return next((index for index, column in enumerate(self._columns) if column is self.focused), self._chosen)
 
-    def _advance(self) -> None:
+    def _take_samples(self) -> None:
+        """This runs on a thread of its own."""
         try:
-            finished = self.sampling.advance()
+            for _ in self.sampling.results():
+                self.call_later(self._show_ended)
         except DebuggerError as error:
-            self._timer.stop()
-            self._rates.update(inert(str(error)))
-            return
+            self.call_later(self._rates.update, inert(str(error)))
+        else:
+            self.call_later(self._ask_about_tools)
+
+    def _show_ended(self) -> None:
         attempts = self.sampling.attempts
         for index, attempt in enumerate(attempts):
             if attempt.done and index not in self._shown:
                 self._shown.add(index)
                 self._columns[index].show(_blocks(attempt))
                 self._rates.update(inert("\n".join(pass_rates(attempts))))
-        if finished:
-            self._timer.stop()
-            self._ask_about_tools()
 
     def _ask_about_tools(self) -> None:
         app = self.crew_app
