@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Iterator
 
 from ..store.journal import RunSummary
+from ..wire.protocol import Json
 from . import words
+
+_VALUE_WIDTH = 40
 
 
 def run_tree(runs: list[RunSummary]) -> Iterator[tuple[str, RunSummary]]:
@@ -24,12 +28,58 @@ def run_tree(runs: list[RunSummary]) -> Iterator[tuple[str, RunSummary]]:
         pending += [(f"{indent}├ ↳ ", f"{indent}│ ", other) for other in others if other]
 
 
-def describe(run: RunSummary) -> str:
-    plan = run.plan
-    parts = [time.strftime("%b %d %H:%M", time.localtime(run.created)), run.title]
-    if plan.sample:
-        parts.append(f"sample of {plan.sample.task.removesuffix('#1')} in run {run.parent}")
-    elif run.parent:
-        parts.append(f"from {run.parent}" + (f", afresh at {plan.cut.label}" if plan.cut else ""))
-    parts += [words.count(len(plan.edits), "edit")] if plan.edits else []
-    return words.preview(" · ".join([*parts, *filter(None, [plan.model])]))
+def run_listing(run: RunSummary) -> Json:
+    """A row of `runs --json`."""
+    return {
+        "run_id": str(run.id),
+        "parent": run.parent and str(run.parent),
+        "status": run.status,
+        "label": run.label or run.title,
+        "inputs": run.inputs,
+        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.created)),
+        "cost_usd": run.cost,
+        **({"trace_id": run.trace_id} if run.trace_id else {}),
+    }
+
+
+def when_and_cost(run: RunSummary) -> str:
+    """Of a fixed width, so that rows line up."""
+    cost = "$?" if run.cost is None else words.money(run.cost)
+    return f"{time.strftime('%b %d %H:%M', time.localtime(run.created))}  {cost:<7}"
+
+
+def describe(run: RunSummary, parent: RunSummary | None = None) -> str:
+    """What tells it from the others: its label and inputs, or what changed from a parent that is listed too."""
+    if parent is None:
+        origin = [f"from {run.parent}"] if run.parent else []
+        parts = [run.label or run.title, *_pairs(run.inputs), run.plan.model, *map(str, run.plan.edits), *origin]
+    else:
+        in_source = run.change or ("nothing changed" if run.status == "finished" else "")
+        parts = [f"from {parent.id}", *(_changes(run, parent) or [in_source])]
+    return words.preview(" · ".join(filter(None, parts)))
+
+
+def described_tree(runs: list[RunSummary]) -> Iterator[tuple[str, RunSummary, str]]:
+    by_id = {run.id: run for run in runs}
+    return ((lead, run, describe(run, by_id.get(run.parent or 0))) for lead, run in run_tree(runs))
+
+
+def _changes(run: RunSummary, parent: RunSummary) -> list[str]:
+    """Those that the user asked for. Any other lies in the source, and shows in the first live call."""
+    plan, before = run.plan, parent.plan
+    old, new = ({(str(edit), json.dumps(edit.value)) for edit in each.edits} for each in (before, plan))
+    dropped = {name for name, _ in old} - {name for name, _ in new}
+    return [
+        *_pairs({name: value for name, value in plan.inputs.items() if before.inputs.get(name) != value}),
+        *([f"model {plan.model}"] if plan.model != before.model else []),
+        *sorted(name for name, _ in new - old),
+        *(f"undid {name}" for name in sorted(dropped)),
+        *([f"afresh at {plan.cut.label}"] if plan.cut else []),
+    ]
+
+
+def _pairs(inputs: Json) -> list[str]:
+    texts = {
+        name: each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for name, each in inputs.items()
+    }
+    return [f"{name}={words.preview(text, _VALUE_WIDTH)}" for name, text in texts.items()]

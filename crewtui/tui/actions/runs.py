@@ -6,9 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.binding import Binding
+from textual.widgets import Input
 
 from ...analysis.diff import SAME_RUNS, diff_runs, unchanged_tasks
-from ...analysis.run_tree import describe, run_tree
+from ...analysis.run_tree import described_tree, when_and_cost
 from ...runs.run import Run
 from ..dialogs.picker import Choice, Picker
 from ..document import GAP, paragraph
@@ -18,7 +19,7 @@ from .moving import ending_calls
 if TYPE_CHECKING:
     from ..app import CrewApp
 
-MAX_LISTED = 500
+MAX_LISTED = 200
 _LOOKS = {"finished": "good", "failed": "bad"}
 
 
@@ -30,39 +31,66 @@ def browse(app: CrewApp) -> None:
     app.push_screen(RunsDialog(app))
 
 
+def run_choices(app: CrewApp, find: str = "") -> list[Choice]:
+    session, open_id = app.session, app.view.run and app.view.run.id
+
+    def open_run(run_id: int) -> None:
+        ending_calls(app, "Open it", lambda: session.view(session.load_run(run_id)))
+
+    rows = list(described_tree(session.runs(find, MAX_LISTED)))
+    width = max((len(f"{lead}{run.id}") for lead, run, _ in rows), default=0)
+    return [
+        Choice(
+            [
+                (lead, "faint"),
+                (f"{run.id:<{width - len(lead)}} ", "bold"),
+                (f"{run.status:<8} ", _LOOKS.get(run.status, "warn")),
+                (f"{when_and_cost(run)} ", "muted"),
+                (description, ""),
+            ],
+            None if run.id == open_id else partial(open_run, run.id),
+            [("open", "accent")] if run.id == open_id else [],
+            run.id,
+        )
+        for lead, run, description in rows
+    ]
+
+
+class FindRunDialog(Picker):
+    def __init__(self, app: CrewApp) -> None:
+        hint, keys = "text in a run's inputs, label or result, or a trace id", "enter opens · esc closes"
+        super().__init__("Find a run", (), run_choices(app), typed=str, placeholder=hint, keys=keys, large=True)
+        self.rows.when_empty = "nothing found"
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.value == event.input.value:  # or more has been typed since
+            self.offer(run_choices(self.crew_app, event.value), 0)
+
+    def submit(self, text: str) -> None:
+        self.pick()
+
+
 class RunsDialog(Picker):
-    BINDINGS = [Binding("d,D", "compare", show=False, priority=True)]
+    BINDINGS = [
+        Binding("d,D", "compare", show=False, priority=True),
+        Binding("slash", "find", show=False, priority=True),
+    ]
 
     def __init__(self, app: CrewApp) -> None:
-        session, open_id = app.session, app.view.run and app.view.run.id
-
-        def open_run(run_id: int) -> None:
-            ending_calls(app, "Open it", lambda: session.view(session.load_run(run_id)))
-
-        choices = [
-            Choice(
-                [
-                    (lead, "faint"),
-                    (f"{run.id:<3} ", "bold"),
-                    (f"{run.status:<11} ", _LOOKS.get(run.status, "warn")),
-                    (describe(run), ""),
-                ],
-                None if run.id == open_id else partial(open_run, run.id),
-                [("open", "accent")] if run.id == open_id else [],
-                run.id,
-            )
-            for lead, run in run_tree(session.runs(limit=MAX_LISTED))
-        ]
-        cursor = next((index for index, each in enumerate(choices) if each.subject == open_id), 0)
-        blocks = [] if choices else [paragraph("There are no runs yet.", "muted")]
+        choices = run_choices(app)
         super().__init__(
             "Runs",
-            blocks,
+            [] if choices else [paragraph("There are no runs yet.", "muted")],
             choices,
-            cursor=cursor,
-            keys="enter opens · d compares with the open run · esc closes",
+            cursor=next((index for index, each in enumerate(choices) if each.act is None), 0),
+            keys="enter opens · d compares with the open run · / finds · esc closes",
             large=True,
         )
+
+    def action_find(self) -> None:
+        app = self.crew_app
+        self.action_close()
+        app.attempt(lambda: app.push_screen(FindRunDialog(app)))
 
     def action_compare(self) -> None:
         app, picked = self.crew_app, self.rows.current
