@@ -33,7 +33,7 @@ class Changes:
 def replay_plan(base: Run) -> Plan:
     # An edit that found no task in a whole run could never be dropped, since there is no task to name.
     edits = tuple(edit for edit in base.plan.edits if edit.run or base.status != "finished")
-    return replace(base.plan, base=base.id, cut=None, sample=None, edits=edits)
+    return replace(base.plan, base=base.id, cut=None, sample=None, batch=None, edits=edits)
 
 
 def without_edits_on(plan: Plan, base: Run, task: TaskEntry) -> Plan:
