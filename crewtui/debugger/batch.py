@@ -8,19 +8,21 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from ..launch.warm_children import WarmChildren
 from ..replay.questions import Question
 from ..runs.errors import DebuggerError
-from ..runs.plan import Plan, Policy, ToolPolicy
+from ..runs.plan import Plan, Policy
 from ..runs.run import Run, Span
 from ..runs.span_text import error_text
 from ..store.journal import Journal
 from ..system import LONGEST_WAIT
 from .breakpoints import Breakpoints
 from .call_limits import CallLimits, LimitedPace
+from .controller import Controller
 from .runner import Runner
 from .state import State
 from .stepping import Pace
@@ -34,7 +36,7 @@ class Job:
     plan: Plan  # with `sample` or `batch` set
     base: Run | None = None  # the run that `plan.base` names
     pace: Pace = field(default_factory=Pace)  # it may end the run early, but not pause it
-    settled: dict[str, ToolPolicy] = field(default_factory=dict)  # answers about writes, by their keys
+    answer: Callable[[Question], str | None] = lambda question: None  # with None, the run stops there
     state: State | None = None  # once it has ended, or has stopped at a question
 
     @property
@@ -68,6 +70,7 @@ class Batch:
         self._policy = replace(policy, watched=False, unattended=True, sandboxed=True, max_cost=None, max_tokens=None)
         self._waiting: deque[Job] = deque()
         self._running: dict[Job, Runner] = {}
+        self._children: dict[tuple[str, str], WarmChildren] = {}  # by program, since each may have its own .env
         self._wake = threading.Event()
 
     def __enter__(self) -> Self:
@@ -119,10 +122,14 @@ class Batch:
     def close(self) -> None:
         for job in list(self._running):
             self._stop(job)
+        while self._children:
+            self._children.popitem()[1].close()
 
     def _start(self, job: Job) -> None:
-        policy = replace(self._policy, answers={}, settled=dict(job.settled))
-        runner = Runner(self._journal, job.plan.target, policy, Breakpoints(None), time.monotonic)
+        policy = replace(self._policy, answers={}, settled={})
+        target = job.plan.target
+        children = self._children.setdefault((target.folder, target.path), WarmChildren(policy.offline))
+        runner = Runner(self._journal, target, policy, Breakpoints(None), time.monotonic, children)
         runner.listeners.append((self._on_state, lambda text: None))
         self._running[job] = runner
         runner.launch(job.plan, job.base, LimitedPace(job.pace, self.limits))
@@ -142,6 +149,9 @@ class Batch:
         if (state := runner.state).wants_terminal:
             runner.lend_terminal(None)
             return False
+        if state.question and (choice := job.answer(state.question)) is not None:
+            _if_live(runner, lambda controller: controller.answer(choice))
+            return False
         if state.live and state.stop and not state.question:
             if not (spent := self._admit(runner, state.stop.span)):
                 return False
@@ -154,9 +164,14 @@ class Batch:
         """Let a live call go ahead if it is its turn. Returns why it never may, if the budget is spent."""
         if call.kind == "model" and (spent := self.limits.exhausted()):
             return spent
-        with runner.lock:
-            if runner.controller and (call.kind != "model" or self.limits.admit(call)):
-                with runner.controlling() as controller:
-                    assert controller.pace
-                    controller.resume(controller.pace)
+        if call.kind != "model" or self.limits.admit(call):
+            _if_live(runner, lambda controller: controller.resume(controller.pace or Pace()))
         return ""
+
+
+def _if_live(runner: Runner, command: Callable[[Controller], None]) -> None:
+    """The run's process may have died since it asked."""
+    with runner.lock:
+        if runner.controller:
+            with runner.controlling() as controller:
+                command(controller)

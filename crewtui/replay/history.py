@@ -85,6 +85,14 @@ class History:
         keys = [span.detail.key, *([old.key] if old else [])]
         return not all(any(cut.keeps(task_place(span), key) for key in keys) for cut in cuts)
 
+    def stand_in_for(self, span: Span) -> Span | None:
+        """What stood in for this very write when the case last ran. It does so again, so that nothing changes."""
+        for run in self.tree.ancestors if span.run.plan.batch else ():
+            found = self._by_key(run.id).get(span.detail.key)
+            if found and found.detail.outcome:
+                return found if found.info.get("stand_in") and not self.is_rejected(span, found) else None
+        return None
+
     def counterpart(self, span: Span) -> Span | None:
         """The nearest earlier span in the same place, whatever its request."""
         for run in (self.load(each.id) for each in self.tree.ancestors):
