@@ -73,11 +73,14 @@ def for_crewai_cli(project, bin_folder):
     return project
 
 
-def looping(project, tasks, rounds, tools):
-    """Each task makes `rounds` model calls of `tools` tool calls each, and then answers."""
-    project.write(
-        "tools.py", 'def lookup(term: str) -> str:\n    """Look it up."""\n    return f"<{term}> costs 12 EUR"'
-    )
+def looping(project, tasks, rounds, tools, padding=0):
+    """Each task makes `rounds` model calls of `tools` tool calls each, and then answers.
+
+    `padding` is about how many bytes longer each tool's result is.
+    """
+    more = f' + f" The entry for {{term}} goes on." * {padding // 30}' if padding else ""
+    returned = f'f"<{{term}}> costs 12 EUR"{more}'
+    project.write("tools.py", f'def lookup(term: str) -> str:\n    """Look it up."""\n    return {returned}')
     rules = [
         {"unless": f"<{turn}-0>", "tool_calls": [call("lookup", term=f"{turn}-{index}") for index in range(tools)]}
         for turn in range(rounds)
