@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...capture.endpoints import EndpointUse, endpoint_use, without_endpoint
+from ...definition.script_names import is_scripted
 from ...wire.names import one_line
 from . import llms
 
@@ -27,7 +28,7 @@ def endpoints(crew: Any) -> list[EndpointUse]:
 
 def _of_model(user: str, llm: Any) -> EndpointUse:
     name, module = llms.model_name(llm), type(llm).__module__
-    if isinstance(llm, str):
+    if isinstance(llm, str) and not is_scripted(llm):
         return endpoint_use(user, name, {}, native=True)
     if not module.startswith("crewai."):
         return without_endpoint(user, name)

@@ -7,9 +7,10 @@ from typing import Any
 
 from ...capture import spans
 from ...capture.overrides import overrides
-from ...capture.patching import Original
-from ...wire.errors import Refusal
+from ...capture.patching import Original, find
+from ...definition.script_names import is_scripted
 from ...wire.providers import provider_of
+from . import scripted
 
 _CREDENTIALS = ("api_key", "aws_secret_access_key", "aws_session_token")
 _NO_KEY = "no-key-was-set"
@@ -35,9 +36,8 @@ def another_model(name: str, like: Any) -> Any:
     """An LLM to use for one call. It gets the key and the endpoint of `like` only if it has the same provider."""
     from crewai import LLM
 
-    refuse_scripted(name)
-    other = LLM(model=name)
-    if provider_of(model_name(other)) == provider_of(model_name(like)):
+    other = scripted.new_llm(name) if is_scripted(name) else LLM(model=name)
+    if not is_scripted(name) and provider_of(model_name(other)) == provider_of(model_name(like)):
         connection = {key: getattr(like, key, None) for key in ("api_key", "base_url", "api_base", "api_version")}
         other = LLM(model=name, **{key: value for key, value in connection.items() if value})
     if other.supports_stop_words():
@@ -50,26 +50,39 @@ def require_key(llm: Any) -> None:
         raise ValueError(f"{model_name(llm)} has no API key. Set one in the environment or in .env")
 
 
-def refuse_scripted(name: str) -> None:
-    if name.startswith("script/"):
-        raise Refusal(f"{name} is a scripted model, which only --engine builtin has. Name a real one with --model.")
-
-
 def create_llm(original: Original, llm_value: Any = None) -> Any:
     """Every agent's model passes through here."""
-    chosen = overrides.model or llm_value
-    refuse_scripted(model_name(chosen.get("model") if isinstance(chosen, dict) else chosen))
-    return original(chosen)
+    return original(overrides.model or llm_value)
 
 
 def new_llm(original: Original, cls: type, *args: Any, **kwargs: Any) -> Any:
     """Some versions want a key just to make the object. A replay needs none, so the check is left to a live call."""
+    if llm := in_place_of_script(*args, **kwargs):
+        return llm
     try:
         return original(cls, *args, **kwargs)
     except ImportError as error:
         if not re.search(r"API[ _]KEY", str(error), re.IGNORECASE):
             raise
         return original(cls, *args, **kwargs | {"api_key": _NO_KEY})
+
+
+def in_place_of_script(model: Any = None, *args: Any, **settings: Any) -> Any:
+    """The LLM for `LLM("script/...")`: the script, or the model that the user has put in its place."""
+    if not (isinstance(model, str) and is_scripted(model)):
+        return None
+    if overrides.model and not is_scripted(overrides.model):
+        return find("crewai:LLM")(overrides.model, *args, **settings)
+    return scripted.new_llm(overrides.model or model, settings.get("response_format"))
+
+
+def init_llm(original: Original, llm: Any, *args: Any, **kwargs: Any) -> None:
+    """Python sets up what `new_llm` has returned once more. Before 1.0 there is no `__new__` to wrap at all."""
+    if not is_scripted(str(args[0] if args else kwargs.get("model"))):
+        original(llm, *args, **kwargs)
+    elif not vars(llm):
+        made = in_place_of_script(*args, **kwargs)
+        llm.__class__, llm.__dict__ = type(made), vars(made)
 
 
 def connect_when_used(original: Original, instructor: Any) -> Any:

@@ -18,6 +18,7 @@ from ...capture.model_calls.awaiting import run_blocking
 from ...capture.model_calls.calls import SpanClass, active
 from ...capture.overrides import overrides
 from ...capture.patching import Original
+from ...definition.script_names import is_scripted
 from . import chat, custom_llms, models_format_1, whole_calls
 from .llm_call import LlmCall
 from .scope import directly_in, here
@@ -60,7 +61,8 @@ def convert(original: Original, instructor: Any) -> Any:
         return original(converter)
 
     made = LlmCall(instructor.llm, instructor.content, {"response_model": schema}, send)
-    reply = run_blocking(_run_at_request(made, spans.OpenSpan))
+    run = whole_calls.run_scripted if is_scripted(made.name_of()) else _run_at_request
+    reply = run_blocking(run(made, spans.OpenSpan))
     return chat.parsed(schema, reply) if isinstance(reply, str) else reply
 
 
@@ -107,8 +109,12 @@ def _call_of(llm: Any, send: Callable[..., Awaitable[Any]], args: tuple[Any, ...
 
 
 async def _run(made: LlmCall, span_class: SpanClass) -> Any:
-    run = _run_at_request if custom_llms.is_recorded_at_its_request(made.llm) else whole_calls.run_custom
-    reply = await run(made, span_class)
+    if is_scripted(made.name_of()):
+        reply = await whole_calls.run_scripted(made, span_class)
+    elif custom_llms.is_recorded_at_its_request(made.llm):
+        reply = await _run_at_request(made, span_class)
+    else:
+        reply = await whole_calls.run_custom(made, span_class)
     if (task := here().task) and directly_in("task"):
         task.last_reply = str(chat.shown_reply(reply)[0]["content"] or "")
     return reply

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import functools
 import json
 from typing import Any, cast
 
@@ -13,10 +15,11 @@ from ...capture.model_calls.model_response import result_of
 from ...capture.network.exchange import HttpResponse
 from ...capture.patching import Original
 from ...capture.values import catchable
+from ...definition.script_names import is_scripted
 from ...wire.payloads import ChatMessage, ModelRequest, ModelResult
 from ...wire.protocol import Json, Stamps
 from ...wire.stamps import stamp
-from . import chat, custom_llms, llms
+from . import chat, custom_llms, llms, scripted
 from .llm_call import LlmCall
 from .scope import as_data
 
@@ -57,6 +60,12 @@ async def run_custom(call: LlmCall, span_class: SpanClass) -> Any:
     return await _run(call, custom_llms.open_span(call.llm, span_class, asked, call.span_info()), asked, [])
 
 
+async def run_scripted(call: LlmCall, span_class: SpanClass) -> Any:
+    asked = _request_of(call)
+    asked["params"]["rules"] = scripted.script_of(asked["model"]).digest
+    return await _run(call, span_class("model", asked["model"], asked, **call.span_info()), asked, [])
+
+
 async def record_finished(call: LlmCall, span_class: SpanClass, outcome: Outcome) -> Any:
     """For a call that has ended with no request, as when a key is missing. It can still be edited or answered."""
     stamps: Stamps = {} if outcome[1] else {"code:": stamp(json.dumps(chat.shown_reply(outcome[0])[0]))}
@@ -92,6 +101,8 @@ async def _run(call: LlmCall, span: spans.OpenSpan, asked: ModelRequest, finishe
         else:
             finished.clear()
             apply_edit()
+            if is_scripted(request["model"]):
+                return await _scripted_result(request, call, span)
             if not span.redoing:
                 call.before_sending(span)
             reply = await meter.run(call.invoke, blocking=not isinstance(span, spans.AsyncOpenSpan))
@@ -110,6 +121,11 @@ async def _run(call: LlmCall, span: spans.OpenSpan, asked: ModelRequest, finishe
             result = result | {"native": (result.get("native") or {}) | {"tracked": []}}
         return call.reply_from(result)
     raise raised
+
+
+async def _scripted_result(request: Json, call: LlmCall, span: spans.OpenSpan) -> ModelResult:
+    answer = functools.partial(scripted.answer, request, call.options)
+    return cast(ModelResult, await asyncio.to_thread(answer) if isinstance(span, spans.AsyncOpenSpan) else answer())
 
 
 def _request_of(call: LlmCall) -> ModelRequest:
