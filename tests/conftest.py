@@ -7,6 +7,7 @@ from hypothesis import settings
 from .support.direct import Direct
 from .support.project import Project
 from .support.server import ModelServer
+from .support.solar import solar, solar_recording  # noqa: F401
 from .support.world import MailServer, Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

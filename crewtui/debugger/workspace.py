@@ -5,7 +5,8 @@ What starts a process is imported only when it is used, so that commands which o
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,15 +64,26 @@ class Workspace:
             self._journal = project_journal()
         return self._journal
 
-    def export(self, run: Run, path: Path, html: str | None = None) -> list[str]:
-        """Write a run's recording, or else this page about it. Returns the hosts whose replies it holds."""
-        from ..store.recording_writer import hosts_of, write_recording
-        from .recordings import export_page, scrubber
+    def export(self, run: Run, path: Path, html: str | None = None) -> None:
+        """Write a run's recording, or else this page about it, whose texts have been through `hider`."""
+        from ..store.recording_writer import write_recording, write_whole
+        from .recordings import scrubber
 
         if html is None:
             write_recording(run, path, scrubber(run))
         else:
-            export_page(run, path, html)
+            write_whole(path, html)
+
+    def hider(self, run: Run) -> Callable[[str], str]:
+        """A function that takes all that is known to be secret today out of one of the run's texts, for good."""
+        from .recordings import scrubber
+
+        return functools.lru_cache(4096)(scrubber(run).scrub_for_good)
+
+    def hosts_of(self, run: Run) -> list[str]:
+        """The hosts whose replies an export of the run holds."""
+        from ..store.recording_writer import hosts_of
+
         return hosts_of(run)
 
     def prune(self, keep: int) -> tuple[list[int], int]:

@@ -16,7 +16,7 @@ from .models import Agent, ConditionalTask, Crew, Task
 from .problems import CrewError, Problem, in_file_order
 from .prompts import Prompts
 from .rules import broken_rules
-from .script import load_script
+from .script import Script
 from .script_names import script_path
 from .signatures import parameters_schema
 from .tools import tool
@@ -44,7 +44,7 @@ def unusable_parts(crew: Crew) -> Iterator[Problem]:
     models = {llm.model for llm in [crew.manager_llm, *(agent.llm for agent in agents)] if llm}
     tools = [tool for agent in agents for tool in agent.tools] + [tool for task in crew.tasks for tool in task.tools]
     checks: list[Callable[[], object]] = [partial(Prompts, crew.folder / crew.prompt_file)] if crew.prompt_file else []
-    checks += [partial(load_script, script) for model in models if (script := script_path(model, crew.folder))]
+    checks += [partial(Script, script) for model in models if (script := script_path(model, crew.folder))]
     checks += [partial(parameters_schema, tool) for tool in tools]
     for check in checks:
         try:

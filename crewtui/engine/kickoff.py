@@ -16,7 +16,7 @@ from ..definition.outputs import CrewOutput, TaskOutput
 from ..definition.placeholders import AGENT_TEXTS, TASK_TEXTS, fill
 from ..definition.problems import CrewError, Problem
 from ..definition.rules import task_names
-from ..wire.names import PLACEHOLDER
+from ..wire.names import PLACEHOLDER, one_line
 from ..wire.payloads import AgentOutline, CrewRequest, Passage, TaskOutline
 from ..wire.project_files import project_path
 from ..wire.protocol import Json, SpanInfo
@@ -52,6 +52,9 @@ class Kickoff:
         info: SpanInfo = {"sources": sources}
         if overrides.checking:
             info["facts"] = {"endpoints": self.team.endpoints()}
+        limits = {"": self.crew.max_rpm} | {one_line(agent.role): agent.max_rpm for agent in self.team.members}
+        if rates := {role: most for role, most in limits.items() if most}:  # a batch keeps these across all its runs
+            info.setdefault("facts", {})["max_rpm"] = rates
         spans.OpenSpan("crew", self.crew.name, self._outline(), **info).run(work)
         output: CrewOutput = final[-1]
         return output

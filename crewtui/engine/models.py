@@ -15,13 +15,13 @@ from ..capture import spans
 from ..capture.overrides import overrides
 from ..definition.models import LLM, Agent, Crew
 from ..definition.outputs import TokenUsage
+from ..definition.script import Script
 from ..definition.script_names import script_path
 from ..wire.payloads import ModelRequest, ModelResult
 from ..wire.protocol import Json, SpanInfo
 from ..wire.providers import endpoint_of, provider_of
 from ..wire.stamps import stamp
 from . import litellm_loader, provider
-from .scripted import ScriptedModel
 
 _CREDENTIAL = re.compile(r"key|secret|token$|password|credential|headers", re.IGNORECASE)
 # Retries and streaming are ours to decide.
@@ -32,7 +32,7 @@ BASE_RETRIES = 2
 class Models:
     def __init__(self, crew: Crew, agents: list[Agent]) -> None:
         self.usage = TokenUsage()
-        self.scripts: dict[Path, ScriptedModel] = {}
+        self.scripts: dict[Path, Script] = {}
         self._folder = crew.folder
         self._counting = threading.Lock()
         crew_limit = RateLimit(crew.max_rpm)
@@ -67,7 +67,8 @@ class Models:
 
         def work(request: Json) -> Json | ModelResult:
             if script := self._script(request["model"]):
-                return script.reply(request, agent.role, span)
+                stream = span.stream if spans.watched() else None
+                return script.reply(request["messages"], agent.role, bool(request["tools"]), stream)
             sent = {key: value for key, value in request["params"].items() if key != "rules"}
             if provider_of(request["model"]) != provider_of(llm.model):
                 sent.pop("api_base", None)
@@ -87,10 +88,10 @@ class Models:
         message: Json = result["message"]
         return message
 
-    def _script(self, model: str) -> ScriptedModel | None:
+    def _script(self, model: str) -> Script | None:
         path = script_path(model, self._folder)
         if path and path not in self.scripts:
-            self.scripts[path] = ScriptedModel(path)
+            self.scripts[path] = Script(path)
         return self.scripts[path] if path else None
 
     def _count(self, usage: Json) -> None:

@@ -41,8 +41,8 @@ class Doubts:
         self._journal, self._history, self._files, self._policy = journal, history, files, policy
         self._summary = functools.cache(_summary)
 
-    def about(self, span: Span, record: Span) -> str:
-        """The reason in plain words, or nothing if the record holds."""
+    def about(self, span: Span, record: Span, keeps_data: bool = False) -> str:
+        """The reason in plain words, or nothing if the record holds. `keeps_data` overlooks files and variables."""
         if span.info.get("unservable") or record.observed.get("unservable"):
             return "a recording can't hold what it returns" if span.kind == "tool" else "it can't be served"
         if self._has_lost_secret(record):
@@ -55,6 +55,8 @@ class Doubts:
             return "something before it has changed"
         for name, now in self._changed_stamps(span, record):
             sort, _, subject = name.partition(":")
+            if keeps_data and sort in (*PATH_SORTS, "variable"):
+                continue
             # A recording must pass in another checkout, which has other keys and lacks the files that git ignores.
             if not (self._policy.offline and (now is None or sort in _IGNORED_OFFLINE)):
                 return _CHANGED.get(name, _CHANGED.get(sort, "{} has changed")).format(subject)

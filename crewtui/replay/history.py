@@ -17,6 +17,7 @@ class Tree:
 
     def __init__(self, journal: Journal, root: int | None, plan: Plan, own_id: int | None = None) -> None:
         self._journal, self._root = journal, root
+        self._is_bisection = plan.is_bisection  # its tries must be independent, so no other run may serve them all
         self._by_id = {run.id: run for run in (journal.tree(root) if root else []) if run.id != own_id}
         self.ancestors = list(self._lineage(plan.base))
         self.ancestor_ids = {run.id for run in self.ancestors}
@@ -45,7 +46,7 @@ class Tree:
         return self._journal.notes.merged(self._root, "watch") if self._root else {}
 
     def serves(self, run: RunSummary) -> bool:
-        return run.id in self.ancestor_ids or not run.is_sample
+        return run.id in self.ancestor_ids or not (run.is_sample or self._is_bisection)
 
     def _descends(self, run: RunSummary, ancestor: int) -> bool:
         return any(each.id == ancestor for each in self._lineage(run.parent))

@@ -123,13 +123,15 @@ class Verdicts:
             return ""
         if self._history.is_rejected(span, record):
             return "this is a fresh try"
-        if doubt := self._doubts.about(span, record):
+        # A sample or a bisection must start from what its base run had, even if that was a failure or stale data.
+        plan = self._run.plan
+        keeps_data = plan.is_bisection and not (self._has_gone_live or record.run.plan.is_bisection)
+        if doubt := self._doubts.about(span, record, keeps_data):
             return doubt
         if not span.traits.looks_up or _saves(span):
             return ""
-        # A sample must start from what its base run had.
         is_pure = span.kind == "tool" and self._effects.declarations.effect_of(span) == "pure"
-        if has_failed(record) and not (self._policy.offline or self._run.plan.sample or is_pure):
+        if has_failed(record) and not (self._policy.offline or plan.sample or plan.is_bisection or is_pure):
             return "it had failed"
         write = None if is_pure or span.kind == "memory" else self._writes.written_before(span, record)
         return f"{write.name}, which comes before it, has changed things since it was recorded" if write else ""
@@ -149,6 +151,9 @@ class Verdicts:
             or self._policy.settled.get(span.detail.key)
             or declarations.answer_for(subject)
         )
+        earlier = self._history.stand_in_for(span) if choice != "rerun" else None
+        if earlier and not self._doubts.about(span, earlier):
+            return stand_in(span, earlier, record, decision.reason)
         if choice is None:
             declarable = span if span.kind == "request" else span.enclosing("tool")
             assert declarable
@@ -190,6 +195,8 @@ class Verdicts:
             return Question("offline", span, reason, changed)
         if span.kind == "model" and (spent := self._budget.exhausted()):
             return Question("budget", span, spent)
+        if span.label == "human feedback" and self._run.plan.is_bisection:
+            return Verdict("skipped", answered(""))  # nobody is there, so a try takes the model's first answer
         if span.kind == "human" and span not in self.answers:
             return Question("human", span, span.request["prompt"])
         note = reason and f"run again: {reason}"
@@ -263,6 +270,8 @@ class Verdicts:
             self._writes.note_override(span)
 
     def _note_served(self, span: Span, record: Span, verdict: Verdict) -> None:
+        if span.run.plan.batch:  # an expectation about time must not pass just because the call was reused
+            span.info["took"] = record.info.get("took", record.seconds)
         self.files.stand_ins.has_gaps |= self._doubts.lacks_secret(record.recorded_outcome)
         if span.kind == "disk" and verdict.outcome and verdict.outcome["result"]:
             self.files.skip_append(span, verdict.outcome["result"])

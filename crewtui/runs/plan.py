@@ -88,6 +88,10 @@ class Plan:
         """Whether it is one of many tries, which stay out of `runs` and `last`."""
         return self.sample is not None or self.batch is not None
 
+    @property
+    def is_bisection(self) -> bool:
+        return self.batch is not None and self.batch.startswith("bisect ")
+
     @classmethod
     def from_json(cls, data: Json) -> Plan:
         cut = data["cut"]
@@ -131,6 +135,7 @@ class Policy:
     sandboxed: bool = False  # the project's files are left as they are; a sample is always so
     checking: bool = False  # `crewtui check` is loading the crew, and wants to be told where each model is
     keeps_warm: bool = False  # keep the runtime imported, so that each replay starts at once
+    unpriced_is_free: bool = False  # a call whose price is unknown counts only against `max_tokens`
     real_clock: bool = False  # a replay reads today's clock, not the recorded one
     answers: dict[str, ToolPolicy] = field(default_factory=dict)  # by tool or address, until the run ends
     settled: dict[str, ToolPolicy] = field(default_factory=dict)  # by a write's key, so that no reload asks again

@@ -9,10 +9,9 @@ import sys
 from pathlib import Path
 
 from ...capture.child import run_program, serve
-from ...capture.overrides import overrides
 from ...wire.errors import Refusal, causes_of
 from ...wire.protocol import Start, Warm
-from . import agents, crew_file, kept_values, llms, memory_spans, seams, source_lines, tool_settings, warm
+from . import agents, crew_file, kept_values, memory_spans, seams, source_lines, tool_settings, warm
 from .scope import coverage
 
 _FILES = {"crew_file": crew_file.run_yaml, "jsonc": crew_file.run_jsonc}
@@ -38,7 +37,6 @@ def _warm(order: Warm) -> None:
 
 def _run(start: Start) -> None:
     target = start["target"]
-    llms.refuse_scripted(overrides.model or "")
     if coverage.notice:
         print(coverage.notice, file=sys.stderr)
     builtins.input = agents.read_input
