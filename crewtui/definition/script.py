@@ -5,6 +5,7 @@ Both engines use it, so it needs only Python 3.10 and what CrewAI brings: PyYAML
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import re
@@ -109,7 +110,7 @@ class Script:
         """A model span's result. With `stream`, its words go there at the rule's pace."""
         texts = [_text_of(message) for message in messages]
         replied_at = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-        asked = _folded("\n".join(texts))
+        asked = " ".join(filter(None, map(_folded, texts)))
         rule = next((rule for rule in self.rules if rule.fits(role, asked, len(replied_at) + 1, can_call_tools)), None)
         if rule is None or rule.error:
             asker = f" from {role}" if role else ""
@@ -174,5 +175,6 @@ def _tokens(texts: list[str]) -> int:
     return len("\n".join(texts)) // CHARACTERS_PER_TOKEN
 
 
+@functools.lru_cache(maxsize=4096)  # each turn sends all the earlier messages again
 def _folded(text: str) -> str:
     return " ".join(text.casefold().split())
