@@ -206,9 +206,10 @@ def test_a_script_tag_is_text_in_a_real_browser(project, tmp_path):
     flags += [f"--user-data-dir={tmp_path / 'browser'}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
     url = (project.folder / "run.html").as_uri()
     page = subprocess.run([browser, *flags, "--dump-dom", url], capture_output=True, text=True, check=True).stdout
-    assert "<title>Report · run 1</title>" in page and "<script" not in page and "<img" not in page
+    assert "<title>Report · run 1</title>" in page and page.count("<script") == 1 and "<img" not in page
     assert (
-        '<pre id="result">&lt;/pre&gt;&lt;script&gt;' in page
+        "<nav>" in page  # the page's own script has run
+        and "&lt;/pre&gt;&lt;script&gt;" in page
         and ">tool-error</a>" in page
         and 'data-origin="goal"' in page
     )

@@ -1,53 +1,38 @@
-"""A run as one HTML page that needs nothing else, and runs no script."""
+"""A run as one HTML page that needs nothing else. It can load nothing, and run no script but its own."""
 
 from __future__ import annotations
 
+import base64
+import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
 
 from ..runs.result import final_result
-from ..runs.run import Run, Span
-from ..runs.span_text import as_text, error_text, request_text, result_text
-from . import words
-from .figures import mark, source_of
+from ..runs.run import Run
+from ..runs.span_text import error_text
 from .findings import findings
-from .listing import SpanListing
-from .origins import PromptPart, labelled_messages
+from .html_texts import PageTexts
+from .html_timeline import Timeline
 from .report import summary
-from .totals import usage_of
 
 
-def render_page(run: Run) -> str:
-    environment = jinja2.Environment(
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: words.inert(value) if type(value) is str else value,
-    )
-    template = environment.from_string(Path(__file__).with_name("html_page.html").read_text("utf-8"))
-    found = findings(run)
-    shown: dict[int | None, list[object]] = {}
-
-    def new_messages(call: Span) -> tuple[int, list[tuple[str, list[PromptPart]]]]:
-        """Each turn of a loop shows only what it adds."""
-        messages, earlier = call.request["messages"], shown.get(call.parent_id, [])
-        known = len(earlier) if len(earlier) < len(messages) and messages[: len(earlier)] == earlier else 0
-        shown[call.parent_id] = messages
-        return known, labelled_messages(call, start=known)
-
+def render_page(run: Run, hide: Callable[[str], str], hosts: list[str]) -> str:
+    """`hide` takes the secrets out of a text, and `hosts` are those whose replies the run holds."""
+    texts, found = PageTexts(hide), findings(run)
+    script = Path(__file__).with_suffix(".js").read_text("utf-8")
+    # All that comes from the run goes through `texts`, which escapes it.
+    template = jinja2.Environment(trim_blocks=True).from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     return template.render(
         run=run,
+        texts=texts,
         summary=summary(run),
+        error=run.error and error_text(run.error, frames=True),
         result=final_result(run)["raw"],
         findings=found,
-        flagged={span for finding in found for span in (finding.span, *finding.span.ancestors())},
-        words=words,
-        **{
-            function.__name__: function
-            for function in (as_text, error_text, mark, request_text, result_text, source_of)
-        },
-        listing=SpanListing(run).read(),
-        usage_of=usage_of,
-        new_messages=new_messages,
+        timeline=Timeline(run, found, texts),
+        hosts=", ".join(hosts),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -1,4 +1,4 @@
-"""`export`, `init` and `prune`: commands about a project's files."""
+"""`init` and `prune`: commands about a project's files."""
 
 from __future__ import annotations
 
@@ -8,26 +8,7 @@ from pathlib import Path
 from ..analysis import words
 from ..debugger.workspace import Workspace
 from ..runs.errors import DebuggerError
-from .output import FINISHED, print_json, remark, say
-
-
-def export_command(arguments: Namespace) -> int:
-    path = Path(arguments.output)
-    if path.suffix.lower() not in (".crewrun", ".html"):
-        raise DebuggerError(f"{path} must end in .crewrun (a recording) or .html (one page).")
-    workspace = Workspace()
-    run = workspace.find_run(arguments.run)
-    if path.suffix.lower() == ".html":
-        from ..analysis.html_page import render_page
-
-        hosts = workspace.export(run, path, render_page(run))
-    else:
-        hosts = workspace.export(run, path)
-    if arguments.json:
-        print_json({"run_id": str(run.id), "file": str(path), "hosts": hosts})
-    else:
-        remark(f"Wrote run {run.id} to {path}.", f" It holds replies from: {', '.join(hosts)}" if hosts else "")
-    return FINISHED
+from .output import FINISHED, print_json, say
 
 
 def init_command(arguments: Namespace) -> int:

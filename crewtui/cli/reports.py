@@ -1,4 +1,4 @@
-"""`runs` and `show`."""
+"""`show`."""
 
 from __future__ import annotations
 
@@ -7,23 +7,9 @@ from argparse import Namespace
 from ..analysis.findings import findings
 from ..analysis.report import BRIEF, brief_run_report, brief_span_report, findings_report, run_report, span_report
 from ..analysis.run_lines import ending_lines, find_span, finding_lines, heading_lines, span_lines, tree_lines
-from ..analysis.run_tree import describe, run_tree
 from ..debugger.workspace import Workspace
 from ..runs.run import Span
-from .output import FINISHED, print_json, remark, say, say_lines, stream_json
-
-
-def runs_command(arguments: Namespace) -> int:
-    runs = Workspace().runs()
-    if arguments.json:
-        print_json([{"run_id": str(r.id), "parent": r.parent and str(r.parent), "status": r.status} for r in runs])
-    elif not runs:
-        remark("No runs yet. `crewtui run` or `crewtui open` records one.")
-    else:
-        for branches, run in run_tree(runs):
-            style = {"finished": "green", "failed": "red"}.get(run.status, "yellow")
-            say((branches, "dim"), (str(run.id), "bold"), "  ", (run.status, style), "  ", describe(run))
-    return FINISHED
+from .output import FINISHED, print_json, say_lines, stream_json
 
 
 def show_command(arguments: Namespace) -> int:

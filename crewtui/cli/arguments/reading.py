@@ -15,6 +15,13 @@ def add(command: Command) -> None:
     option("new", metavar="B", help="the run to compare it with")
     option("--stat", action="store_true", help="say only what changed, and by how much")
 
-    option = command("export", "project.export_command", "write a run to a file")
+    option = command("export", "exporting.export_command", "write a run to a file, or send it to your tracing")
     option("run", nargs="?", default="last", metavar="RUN", help=RUN)
-    option("-o", "--output", required=True, metavar="FILE", help="x.crewrun (a recording) or x.html (one page)")
+    option("-o", "--output", metavar="FILE", help="x.crewrun (a recording) or x.html (one page)")
+    option(
+        "--otlp",
+        nargs="?",
+        const="",
+        metavar="URL",
+        help="send it as OTLP over HTTP (default: where the OTEL_EXPORTER_OTLP_* variables point)",
+    )
