@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .shared import RUN, TARGET, Command, breakpoint_option, clock_option, running_options, tools_option
+from .shared import RUN, TARGET, Command, at_least, breakpoint_option, clock_option, running_options, tools_option
 
 
 def add(command: Command) -> None:
@@ -33,6 +33,13 @@ def add(command: Command) -> None:
     tools_option(option)
     clock_option(option)
     running_options(option)
+
+    option = command("mcp", "assistants.mcp_command", "let a coding assistant drive the debugger", reports=False)
+    option("folder", nargs="?", default=".", metavar="DIR", help="the project (default: this directory)")
+    budget = "for all its model calls, before you are asked for more (default: %(default)s)"
+    option("--max-cost", type=at_least(0, float), default=1.0, metavar="USD", help=budget)
+    option("--max-tokens", type=at_least(0, int), default=500_000, metavar="N", help=budget)
+    option("--allow-writes", action="store_true", help="let it decide about writes, and answer the program's questions")
 
 
 def _quiet_option(option: Callable[..., Any]) -> None:
