@@ -1,0 +1,196 @@
+"""A bisection in words and as JSON."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ...debugger.bisection import MOST_TRIES, Bisection, Spending, Try
+from ...runs.run import Span
+from ...wire.protocol import Json
+from .. import words
+from ..figures import is_stand_in
+from ..styled import Line, plain
+from .culprit import Culprit, culprit_of
+from .hints import hints_for
+
+_SHOWN = 1_500  # characters of an answer
+
+
+def forecast(bisection: Bisection) -> Iterator[Line]:
+    """What is wrong, and what it may cost to find out why. This needs no try."""
+    if (failure := bisection.failure) is None:
+        return
+    detail = f": {words.preview(failure.detail)}" if failure.detail else ""
+    fails = "failed" if bisection.run.status == "failed" else f"fails `{failure.expectation}`"
+    yield [(f"Run {bisection.run.id} {fails}{detail}", "bold")]
+    policy, most = bisection.policy, bisection.run_cost.times(MOST_TRIES)
+    limits = [f"--max-cost {policy.max_cost:g}"] if policy.max_cost is not None else []
+    limits += [f"--max-tokens {policy.max_tokens:,}"] if policy.max_tokens is not None else []
+    limit = (
+        f"at {' or '.join(limits)}" if limits else f"after {MOST_TRIES} tries, which is about {_amount(most)} at most"
+    )
+    yield [
+        f"Bisecting its {words.count(len(bisection.steps.spans), 'step')} usually takes about "
+        f"{words.count(bisection.usual_cost.calls, 'model call')} and {_amount(bisection.usual_cost)}. "
+        f"It stops {limit}. ",
+        ("Each try makes its writes again.", "yellow") if policy.tools == "rerun" else "Nothing is written or sent.",
+    ]
+
+
+def try_line(bisection: Bisection, attempt: Try) -> Line:
+    mark = {True: ("✓ passed", "green"), False: ("✗ failed", "red"), None: ("○ cut short", "yellow")}[attempt.passed]
+    paid = f"{words.count(attempt.spent.calls, 'call')}, {_amount(attempt.spent)}" if attempt.spent.calls else "reused"
+    problem = f" · {words.preview(attempt.problem, 80)}" if attempt.problem else ""
+    return [mark, f" afresh from {where(bisection.steps.spans[attempt.start])}", (f"  {paid}{problem}", "dim")]
+
+
+def verdict_lines(bisection: Bisection, culprit: Culprit | None) -> Iterator[Line]:
+    """The verdict and how sure it is, then whatever the tries could not take into account."""
+    if culprit:
+        yield [(f"The culprit is {culprit.description}.", "bold")]
+        yield [_evidence(bisection)]
+    elif bisection.verdict == "passes":
+        yield [(_why_it_passes(bisection), "bold")]
+        return
+    elif bisection.verdict == "systematic":
+        yield from _systematic(bisection)
+    else:
+        yield from _unsure(bisection)
+    for note in _notes(bisection):
+        yield [(note, "yellow")]
+
+
+def outcome_lines(bisection: Bisection) -> Iterator[Line]:
+    yield from verdict_lines(bisection, culprit := culprit_of(bisection))
+    if culprit:
+        yield from _culprit_lines(culprit)
+    if bisection.tries:
+        yield [(spent_text(bisection), "dim")]
+
+
+def spent_text(bisection: Bisection) -> str:
+    tries, spent = len(bisection.tries), bisection.spent
+    return (
+        f"{tries} {'try' if tries == 1 else 'tries'} · {words.count(spent.calls, 'live model call')} · {_amount(spent)}"
+    )
+
+
+def bisect_report(bisection: Bisection) -> Json:
+    culprit, search, spent = culprit_of(bisection), bisection.search, bisection.spent
+    runs = filter(None, [bisection.check, *(each.run for each in bisection.tries)])
+    reused = Spending.of(span for run in runs for span in run.spans if span.source == "reused")
+    task = culprit and culprit.span.task
+    return {
+        "verdict": bisection.verdict,
+        "culprit": culprit and {"task": task and task.name, "kind": culprit.span.kind, "span": culprit.span.id},
+        "probes": len(bisection.tries),
+        "model_calls": {"live": spent.calls, "reused": reused.calls},
+        "cost_usd": spent.cost and round(spent.cost, 10),
+        "confidence": round(search.confidence, 4) if search and bisection.verdict != "unsure" else None,
+        "summary": plain(verdict_lines(bisection, culprit)),
+        "run_id": str((culprit.span.run if culprit else bisection.run).id),
+        "bad_answer": culprit and culprit.bad,
+        "good_answer": culprit and culprit.good,
+        "good_run_id": culprit and str(culprit.good_run.id),
+        "path": [hop.span.id for hop in culprit.path if hop.span.run is culprit.span.run] if culprit else [],
+    }
+
+
+def where(span: Span) -> str:
+    """A task's first step goes by the task's name."""
+    if span.task is None or span.kind == "task":
+        return span.label
+    calls = (each for each in span.task.span.descendants() if not each.traits.quiet) if span.task.span else iter(())
+    if next(calls, None) is span:
+        return span.task.label
+    number = span.detail.place.rpartition("#")[2]
+    return f"{span.task.label} › " + (
+        f"{span.agent}'s call {number}" if span.kind == "model" and span.agent else span.label
+    )
+
+
+def _culprit_lines(culprit: Culprit) -> Iterator[Line]:
+    bad_run, good_run = culprit.span.run.id, culprit.good_run.id
+    yield ["\n", ("Its bad answer", "red"), (f"  run {bad_run}, span {culprit.span.id}", "dim")]
+    yield [_indented(culprit.bad)]
+    yield [("A good one", "green"), (f"  run {good_run}", "dim")]
+    yield [_indented(culprit.good)]
+    if culprit.path:
+        yield ["\n", ("From there to the result", "bold")]
+    for span, before, match, after in culprit.path:
+        yield [(f"{span.id:>4} ", "dim"), f"{where(span)}  ", (before, "dim"), (match, "yellow"), (after, "dim")]
+    yield ["\n", (f"`crewtui diff {bad_run} {good_run}` compares the two runs.", "dim")]
+
+
+def _evidence(bisection: Bisection) -> str:
+    assert bisection.search
+    number = bisection.search.likeliest or 0
+    counts = Counter((each.start <= number, each.passed) for each in bisection.tries)
+    redrawn, kept = ((counts[side, True], counts[side, True] + counts[side, False]) for side in (True, False))
+    after = f"; with it kept, {kept[0]} of {kept[1]}" if kept[1] else ""
+    return f"{_sure(bisection)}: with it drawn afresh, {redrawn[0]} of {redrawn[1]} tries passed{after}."
+
+
+def _sure(bisection: Bisection) -> str:
+    assert bisection.search
+    return f"{min(int(bisection.search.confidence * 100), 99)}% sure"
+
+
+def _why_it_passes(bisection: Bisection) -> str:
+    if bisection.check is None:
+        return f"Run {bisection.run.id} passes, so there is nothing to look for."
+    first = next((span for span in bisection.check.spans if "why_live" in span.info), None)
+    change = f" The first change is at {where(first)}: {first.info['why_live']}." if first else ""
+    return f"Run {bisection.run.id} passes when it is replayed with today's source.{change}"
+
+
+def _systematic(bisection: Bisection) -> Iterator[Line]:
+    yield [("The fault is systematic, not bad luck: no fresh try passed.", "bold")]
+    if bisection.search is None:
+        yield ["The run has no model call or read that could go another way."]
+        return
+    whole = sum(each.start == 0 and each.passed is False for each in bisection.tries)
+    yield [
+        f"{_sure(bisection)}: {len(bisection.tries)} tries failed, {whole} of them from the very start. "
+        "Change a prompt, a tool, the model or an input."
+    ]
+    if pointed := hints_for(bisection.expect, bisection.steps.run, ()).first:
+        yield [f"`why` and the findings point to: {', '.join([*dict.fromkeys(map(where, pointed))][:3])}."]
+
+
+def _unsure(bisection: Bisection) -> Iterator[Line]:
+    yield [(f"Unsure: {words.preview(bisection.reason, 400).rstrip('.')}.", "bold")]
+    if (search := bisection.search) is None or not bisection.tries:
+        return
+    if (number := search.likeliest) is None:
+        yield ["No try has passed so far."]
+    else:
+        yield [f"So far the likeliest culprit is {where(bisection.steps.spans[number])}, at {search.confidence:.0%}."]
+    yield ["Another bisection reuses these tries."]
+
+
+def _notes(bisection: Bisection) -> Iterator[str]:
+    examined = bisection.steps.run
+    if examined is not bisection.run:
+        yield f"The program has changed since run {bisection.run.id}, so this is about its replay, run {examined.id}."
+    if bisection.good_tries:
+        return
+    spans = (span for each in bisection.tries if each.run for span in each.run.spans if span.traits.may_write)
+    unmade = (span for span in spans if is_stand_in(span) or (span.source == "reused" and span.info.get("writes")))
+    if names := [*dict.fromkeys(span.name for span in unmade)][:5]:
+        yield (
+            f"No try ran {', '.join(names)}, since that may write. If the fault goes through it, declare it `reads` "
+            "in crewtui.toml, or allow it with --tools rerun."
+        )
+    if edits := [str(edit) for edit in examined.plan.edits if edit.what in ("skip", "request")]:
+        yield f"The tries kept these edits: {'; '.join(edits)}."
+
+
+def _amount(spending: Spending) -> str:
+    return words.money(spending.cost) if spending.cost else words.tokens(spending.tokens)
+
+
+def _indented(answer: str) -> str:
+    text = answer if len(answer) <= _SHOWN else f"{answer[:_SHOWN]}…"
+    return "\n".join(f"  {line}" for line in text.splitlines() or ["(nothing)"])
