@@ -147,7 +147,11 @@ class Writes:
     def _may_repeat(self, span: Span) -> str:
         if self._run.plan.sample:
             return "each sample would run it"
+        if self._run.plan.is_batch:
+            return "each of these runs would make it"
         tree = list(self._tree())
+        if tree and min(tree, key=lambda made: made.run.id).run.plan.batch:
+            return "this is a case of a suite, and it has not made this write"
         if any(made.run.imported for made in tree):
             return "the run was recorded elsewhere, and this write is not in it"
         # Format 1 didn't record what a program sent outside its tools.
