@@ -1,17 +1,32 @@
-"""Finding, at a kickoff, the code that a replay will call."""
+"""Finding, at a kickoff, the code that a replay will call in place of the server."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from types import FrameType
 from typing import Any
 
 from ..wire.entries import Entry
-from ..wire.project_files import project_path
+from ..wire.secrets.names import sort_of
+from ..wire.secrets.values import named_texts
 from . import boundary
+from .credentials import learn_from_setting
+from .entry import calls, cells, classes, pages, web
+from .entry.calls import Call
+from .entry.data import name_in_project
+
+_MOVE_IT = (
+    "Move the kickoff into a function at the top level of a file of the project, which takes only data such as text, "
+    "numbers and pydantic models"
+)
 
 
 def install() -> None:
-    """Call this once in a process that is being recorded."""
+    """Call this once in a process that is being recorded, after `context.install`."""
+    for part in (calls, web, pages):
+        part.install()
 
 
 def find_entry(started: Any, inputs: Any, began: float = 0.0, edge: FrameType | None = None) -> Entry:
@@ -19,8 +34,70 @@ def find_entry(started: Any, inputs: Any, began: float = 0.0, edge: FrameType | 
 
     The request, job or cell began at `began` by `time.perf_counter`. `edge` and the frames around it lie outside it.
     """
-    for frame in boundary.callers():
-        if boundary.is_project_code(frame):
-            file = project_path(frame.f_code.co_filename)
-            return {"how": "none", "file": file, "name": frame.f_code.co_name, "advice": ""}
-    return {"how": "none", "file": "", "name": "", "advice": ""}
+    at_work: list[Call] = []
+    with boundary.unwatched(), suppress(Exception):
+        at_work = calls.at_work(began, edge)
+        for choice in _choices(at_work, partial(classes.entry, started, inputs), began):
+            with suppress(Exception):  # most often, something is not data after all
+                if entry := choice():
+                    return _ready(entry)
+    return _nothing_to_call(at_work)
+
+
+def _choices(
+    at_work: list[Call], by_class: Callable[[], Entry | None], began: float
+) -> Iterator[Callable[[], Entry | None]]:
+    """The most faithful first."""
+    for call in at_work:
+        if pages.reads_the_page(call.code, call.module):
+            call.obstacle = "it reads the page's widgets or session"
+    possible = [call for call in at_work if not call.obstacle]
+    exact = [call for call in possible if not call.changed]
+    if pages.is_running():  # a function beside the widgets may read their values as globals
+        yield from (partial(_function, call, began) for call in exact if not pages.uses_streamlit(call.module))
+        yield pages.entry
+    yield from (partial(_function, call, began) for call in exact)
+    if cells.is_running():
+        yield cells.entry
+    yield by_class
+    yield from (partial(_function, call, began, is_last_resort=True) for call in possible)
+
+
+def _function(call: Call, began: float, is_last_resort: bool = False) -> Entry | None:
+    file = name_in_project(call.code.co_filename)
+    entry: Entry = {"how": "function", "file": file, "module": call.module, "name": call.name}
+    entry["arguments"] = web.with_variables(call.arguments)
+    if request := web.starlette_request(call.request) if call.request is not None else web.flask_request(began, call):
+        if web.checks_credentials(call.code, request) and not is_last_resort:
+            return None
+        entry["request"] = request
+    if call.changed:
+        entry["changed"] = call.changed
+    return entry
+
+
+def _ready(entry: Entry) -> Entry:
+    if entry["how"] in ("function", "class") and (app := web.app_maker()):
+        entry["app"] = app
+    for name, text in named_texts([entry.get("arguments"), entry.get("context"), entry.get("request")]):
+        if sort_of(name):
+            learn_from_setting(name, text)
+    return entry
+
+
+def _nothing_to_call(at_work: list[Call]) -> Entry:
+    entry: Entry = {"how": "none", "file": "", "name": "", "advice": f"{_MOVE_IT}."}
+    with suppress(Exception):
+        if cells.is_running():
+            entry |= {
+                "name": "a cell",
+                "advice": "Its cell was in no notebook of the project. Save the notebook there.",
+            }
+        elif at_work:
+            call = at_work[-1]
+            entry |= {"file": name_in_project(call.code.co_filename), "name": call.name}
+            obstacle = call.obstacle or "its request was too large to keep"
+            entry["advice"] = f"{call.name} can't be called again, since {obstacle}. {_MOVE_IT}."
+        elif frame := next(calls.project_frames(), None):
+            entry["file"] = entry["name"] = name_in_project(frame.f_code.co_filename)
+    return entry

@@ -1,0 +1,142 @@
+"""What web frameworks add to a call: the app that it belongs to, and the request."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from types import CodeType
+from typing import Any
+
+from ...wire.protocol import Json
+from ...wire.secrets.names import sort_of
+from ..context import carried
+from ..patching import Original, when_imported, wrap, wrap_method
+from .calls import Call, note_call, project_frames
+from .data import NotData, Writer, name_in_project, project_modules
+
+APP_CLASSES = {"fastapi.applications": "FastAPI", "starlette.applications": "Starlette", "flask.app": "Flask"}
+_CREDENTIAL_PARTS = {"headers", "cookies", "authorization", "auth"}
+
+_makers: list[tuple[str, str, str]] = []
+_flask: ContextVar[tuple[float, Any]] = carried("flask request", (0.0, None))
+
+
+def install() -> None:
+    for module, name in APP_CLASSES.items():
+        when_imported(module, lambda loaded, name=name: wrap_method(getattr(loaded, name), "__init__", _make_app))  # type: ignore[misc]
+    when_imported("fastapi.routing", _watch_fastapi)
+    when_imported("flask.app", lambda _: wrap("flask.app:Flask.dispatch_request", _dispatch_in_flask))
+    when_imported("gradio.helpers", lambda _: wrap("gradio.helpers:special_args", _call_in_gradio))
+
+
+def app_maker() -> tuple[str, str, str] | None:
+    """The file, module and function that made the project's app. For Django, its settings."""
+    if "django" in sys.modules and (settings := os.environ.get("DJANGO_SETTINGS_MODULE")):
+        own = (module for module in project_modules() if module.__name__ == settings)
+        return next(((name_in_project(str(module.__file__)), settings, "<settings>") for module in own), None)
+    return next(iter(_makers), None)
+
+
+def flask_request(began: float, call: Call) -> Json | None:
+    """The request, if the call is to its view or to a module that uses Flask."""
+    when, noted = _flask.get()
+    if noted is None or when < began:
+        return None
+    held = list(vars(sys.modules.get(call.module, sys)).values())
+    if not call.is_registered and not any(type(each).__name__ == "LocalProxy" for each in held):
+        return None
+    request, kept = noted
+    cached = vars(request)
+    body = cached.get("_cached_data", b"")
+    parts = {"method": request.method, "path": request.path, "query": request.query_string, "body": body}
+    if "form" in cached and not body:
+        uploads = [(name, file.filename, _content_of(file)) for name, file in request.files.items(multi=True)]
+        parts |= {"form": list(map(list, request.form.items(multi=True))), "files": uploads}
+    return {**_written(parts, request.headers), **kept, "framework": "flask"}
+
+
+def starlette_request(request: Any) -> Json:
+    scope, form = request.scope, getattr(request, "_form", None)
+    if getattr(request, "_stream_consumed", False) and form is None and not hasattr(request, "_body"):
+        raise NotData("streamed request")
+    parts = {"method": scope["method"], "path": scope["path"], "query": scope["query_string"]}
+    parts |= {"body": getattr(request, "_body", b""), "path_params": scope.get("path_params", {})}
+    parts |= {"form": list(map(list, form.multi_items()))} if form else {}
+    kept = {part: Writer().those_that_are_data(scope.get(part, {}).items()) for part in ("state", "session")}
+    return _written(parts, request.headers.items()) | kept | {"framework": "starlette"}
+
+
+def checks_credentials(code: CodeType, request: Json) -> bool:
+    """Whether the function may turn the request away in a replay, which lacks its credentials."""
+    hidden = (name for name, value in request["headers"].items() if sort_of(name) and isinstance(value, str))
+    return any(hidden) and not _CREDENTIAL_PARTS.isdisjoint(code.co_names)
+
+
+def with_variables(values: Json) -> Json:
+    """A credential that the service holds in a variable is recorded by that name, since a desk has its own."""
+    named = {}
+    for name, value in values.items():
+        if isinstance(value, str) and value and sort_of(name):
+            scheme, _, secret = value.rpartition(" ")
+            holders = (key for key, held in os.environ.items() if held == secret and sort_of(key))
+            if scheme in ("", "Bearer", "Token") and (holder := next(holders, None)):
+                named[name] = {"$": "variable", "name": holder, "scheme": scheme}
+    return values | named
+
+
+def _written(parts: Json, headers: Iterable[tuple[str, str]]) -> Json:
+    written: Json = Writer().write(parts)
+    return written | {"headers": with_variables({name.lower(): value for name, value in headers})}
+
+
+def _content_of(upload: Any) -> bytes:
+    stream = getattr(upload.stream, "_file", upload.stream)
+    if not hasattr(stream, "getvalue") or stream.closed:
+        raise NotData("large upload")
+    return bytes(stream.getvalue())
+
+
+def _make_app(original: Original, app: Any, /, *args: Any, **kwargs: Any) -> None:
+    original(app, *args, **kwargs)
+    with suppress(Exception):
+        maker = next(project_frames())
+        if maker is sys._getframe(2) and not _makers:  # a library may make apps of its own, as Gradio does
+            file = name_in_project(maker.f_code.co_filename)
+            _makers.append((file, maker.f_globals["__name__"], maker.f_code.co_name))
+
+
+def _watch_fastapi(routing: Any) -> None:
+    solve = routing.solve_dependencies
+
+    async def solve_dependencies(*args: Any, **kwargs: Any) -> Any:
+        solved = await solve(*args, **kwargs)
+        with suppress(Exception):
+            note_call(kwargs["dependant"].call, (), solved[0] if isinstance(solved, tuple) else solved.values)
+        return solved
+
+    routing.solve_dependencies = solve_dependencies
+
+
+def _dispatch_in_flask(original: Original, app: Any, *args: Any, **kwargs: Any) -> Any:
+    with suppress(Exception):
+        flask = sys.modules["flask"]
+        request, context = flask.request._get_current_object(), vars(flask.globals._cv_request.get())
+        # Reading the session through Flask would add a header to the response.
+        held = {"g": vars(flask.g._get_current_object()), "session": context.get("_session", context.get("session"))}
+        kept = {part: Writer().those_that_are_data(dict.items(values)) for part, values in held.items()}
+        _flask.set((time.perf_counter(), (request, kept)))
+        note_call(app.view_functions[request.url_rule.endpoint], (), request.view_args)
+    return original(app, *args, **kwargs)
+
+
+def _call_in_gradio(original: Original, function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Gradio works out a function's arguments just before it calls it, and also once, without inputs, to set it up."""
+    found = original(function, *args, **kwargs)
+    if args and args[0] is not None:
+        with suppress(Exception):
+            note_call(function, found[0], {})
+    return found
