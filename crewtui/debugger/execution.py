@@ -43,7 +43,7 @@ class Execution:
         logged: Callable[[str], None],
     ) -> None:
         self.plan, self.base, self.pace = plan, base, pace
-        self.connection = ChildConnection(child, lock, self._receive, changed, self._lost, self._on_log)
+        self.connection = ChildConnection(child, lock, self._take, changed, self._lost, self._on_log)
         self.sources = SourceWatch(plan.target.folder)
         self.controller: Controller | None = None
         self.ended = False
@@ -54,7 +54,7 @@ class Execution:
         self._secrets = RunSecrets(journal, child, plan, base)
         self._early: list[RunMessage] = []  # values kept before the run began
         self._log_timer: threading.Timer | None = None
-        self._explains_errors = True
+        self._explains_errors, self._is_unattended = True, False
 
     @property
     def run(self) -> Run | None:
@@ -63,6 +63,7 @@ class Execution:
     def start(self, policy: Policy) -> None:
         self.sources.add([self.plan.target.path, str(env_file(self.plan.target) or ".env")])
         self._explains_errors = not policy.checking  # `check` lists the same problems by itself
+        self._is_unattended = policy.unattended
         if (order := self._order(policy))["format_1"]:
             self.connection.format_1_secrets = self._secrets.of_format_1()
         if refusal := self._secrets.refusal(policy.offline):
@@ -117,6 +118,17 @@ class Execution:
             "kept": tree.kept_values(),
             "watchlist": tree.watchlist(),
         }
+
+    def _take(self, message: RunMessage) -> bool:
+        """Says whether the session's state must be renewed. Nobody waits for a served call of an unattended run."""
+        self._receive(message)
+        controller = self.controller
+        if not (controller and self._is_unattended) or self.ended or controller.stop:
+            return True
+        span = (
+            controller.writer.span(message["id"]) if message["type"] == "enter" or message["type"] == "exit" else None
+        )
+        return not (span and span.traits.served and span.source == "reused")
 
     def _receive(self, message: RunMessage) -> None:
         if message["type"] == "done":

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable
 
 from ..runs.errors import DebuggerError
-from ..wire.protocol import Done, Enter, Exit, FromChild, Keep, Start, Text
+from ..wire.conversations import Lengthener
+from ..wire.protocol import Done, Enter, Exit, FromChild, Keep, SpanInfo, Start, Text
 from ..wire.secrets import with_bare_marks
 from ..wire.secrets.values import forms_of, secrets_of_credential
 from .child import Child
@@ -22,14 +23,14 @@ RunMessage = Enter | Exit | Text | Keep | Done
 class ChildConnection:
     """`receive`, `changed` and `lost` are called on a reader thread, with `lock` held. `logged` is called without it.
 
-    `lost` gets the cause, and whether the child simply died.
+    `receive` says whether `changed` is due. `lost` gets the cause, and whether the child simply died.
     """
 
     def __init__(
         self,
         child: Child,
         lock: threading.Condition,
-        receive: Callable[[RunMessage], None],
+        receive: Callable[[RunMessage], bool],
         changed: Callable[[], None],
         lost: Callable[[str, bool], None],
         logged: Callable[[str], None],
@@ -44,6 +45,8 @@ class ChildConnection:
         self._log_reader = threading.Thread(target=self._read_log, daemon=True)
         self._log_lock = threading.Lock()
         self._streams: dict[int, Trickle] = {}
+        self._conversations = Lengthener()
+        self._last_info: tuple[SpanInfo, SpanInfo] = {}, {}  # as it came, and hidden. A tool's calls all have the same
 
     def start(self, order: Start) -> None:
         self._log_reader.start()
@@ -80,8 +83,8 @@ class ChildConnection:
                 with self._lock:
                     if self.closed:
                         return
-                    self._dispatch(json.loads(line))
-                    self._changed()
+                    if self._dispatch(json.loads(line)):
+                        self._changed()
             self.child.kill()
             died, cause = True, f"the crew's process {self.child.cause_of_death()}"
         except DebuggerError as error:
@@ -92,7 +95,8 @@ class ChildConnection:
             self._lost(self.child.secrets.scrub_to_show(cause), died)
             self._changed()
 
-    def _dispatch(self, message: FromChild) -> None:
+    def _dispatch(self, message: FromChild) -> bool:
+        self._conversations.lengthen(message)
         if message["type"] == "secret":
             self._on_secret(message["value"])
         elif message["type"] == "terminal":
@@ -101,7 +105,7 @@ class ChildConnection:
         elif message["type"] == "resume":
             self._terminal_returned.set()
         elif message["type"] == "enter":
-            self._receive(self._hidden_enter(message))
+            return self._receive(self._hidden_enter(message))
         elif message["type"] == "chunk":
             stream = self._streams.setdefault(message["id"], Trickle(self.child.secrets, "word"))
             if text := stream.feed(message["text"]):
@@ -109,10 +113,12 @@ class ChildConnection:
         else:
             if message["type"] == "exit" or message["type"] == "note":  # the stream has ended, or starts again
                 self._streams.pop(message["id"], None)
-            self._receive(self.child.secrets.scrub(message))
+            return self._receive(message if message.get("same") else self.child.secrets.scrub(message))
+        return True
 
     def _on_secret(self, value: str) -> None:
         """`child` has learnt it already. It may have been printed before that."""
+        self._last_info = {}, {}
         if self.format_1_secrets:
             self.format_1_secrets.add(value)
         forms = [form for secret in secrets_of_credential(value) for form in forms_of(secret)]
@@ -123,11 +129,15 @@ class ChildConnection:
     def _hidden_enter(self, real: Enter) -> Enter:
         if real["kind"] == "crew":
             self.child.secrets.learn(real["request"].get("inputs"))
+            self._last_info = {}, {}
         old_identity = self.format_1_secrets and self.format_1_secrets.identity(real)
         real["info"].pop("format_1", None)
-        hidden = self.child.secrets.scrub(real)
-        # These go into keys and into crewtui.toml, which must mean the same in another journal.
-        hidden["name"] = with_bare_marks(hidden["name"])
+        scrub, hidden = self.child.secrets.scrub, real.copy()
+        # Names and targets go into keys and into crewtui.toml, which must mean the same in another journal.
+        hidden["name"], hidden["request"] = with_bare_marks(scrub(real["name"])), scrub(real["request"])
+        if real["info"] != self._last_info[0]:
+            self._last_info = real["info"], scrub(real["info"])
+        hidden["info"] = self._last_info[1].copy()
         if "target" in hidden["info"]:
             hidden["info"]["target"] = with_bare_marks(hidden["info"]["target"])
         if old_identity:

@@ -13,8 +13,9 @@ from ..runs.plan import Policy
 from ..runs.run import Span
 from ..runs.span_text import comparable_result, result_text
 from ..store.journal import Journal
+from ..store.values import compact
 from ..wire.protocol import Stamps
-from ..wire.secrets.marks import BARE_MARK, with_bare_marks
+from ..wire.secrets.marks import BARE_MARK, MARK_START, with_bare_marks
 from ..wire.stamps import PATH_SORTS
 from .effects import has_failed
 from .files import Files
@@ -89,7 +90,7 @@ class Doubts:
 
     def _has_lost_secret(self, record: Span) -> bool:
         outcome = record.recorded_outcome
-        if self._journal.secrets.lost_in(json.dumps(outcome)):
+        if MARK_START in (text := compact(outcome)) and self._journal.secrets.lost_in(text):
             return True
         return not self._policy.offline and self.lacks_secret(outcome) and self._was_imported(record.detail.origin)
 

@@ -234,7 +234,7 @@ class Verdicts:
             span.add_note(note)
         if record and is_served:
             self._note_served(span, record, verdict)
-        self._writer.start(span, verdict.source, verdict.outcome)
+        self._writer.start(span, verdict.source, verdict.outcome, record if is_served else None)
         if verdict.info.get("writes"):
             self._writes.note(span, record, served="write_id" in verdict.info, redo=verdict.redo)
         elif verdict.edit:

@@ -13,6 +13,7 @@ from ..wire.protocol import Json
 from ..wire.secrets import with_bare_marks
 
 FOLDER_MARK = "<project folder>"
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 def hashed(text: str) -> str:
@@ -26,10 +27,56 @@ def request_digest(kind: str, request: Json, folder: str) -> tuple[str, str]:
     The secrets are hashed apart, so that a recording can be checked where they aren't known.
     """
     if kind == "model":
-        request = request | {"messages": [without_call_ids(message) for message in request["messages"]]}
-    exact = with_folder_moved(OBJECT_ADDRESS.sub("", json.dumps(request, sort_keys=True)), folder, FOLDER_MARK)
-    bare = with_bare_marks(exact)
-    return hashed(bare), "" if bare == exact else hashed(exact)
+        return ConversationDigests(folder).of(request)
+    return _Hashes(folder).add(_sorted_json(request)).digests()
+
+
+class ConversationDigests:
+    """`request_digest` for model calls. A request that continues the last one costs only its new messages."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._head, self._hashes = "", _Hashes(folder)
+        self._messages: list[Json] = []
+
+    def of(self, request: Json) -> tuple[str, str]:
+        # The text that is hashed is that of the whole request with sorted keys, taken in three parts.
+        messages = request["messages"]
+        head = _sorted_json({key: value for key, value in request.items() if key < "messages"} | {"messages": []})[:-2]
+        tail = _sorted_json({key: value for key, value in request.items() if key > "messages"} | {"messages": []})
+        if head != self._head or messages[: len(self._messages)] != self._messages:
+            self._head, self._hashes, self._messages = head, _Hashes(self._folder).add(head), []
+        if new := [without_call_ids(message) for message in messages[len(self._messages) :]]:
+            self._hashes.add((", " if self._messages else "") + _sorted_json(new)[1:-1])
+        self._messages = list(messages)
+        return self._hashes.copy().add(tail.removeprefix('{"messages": [')).digests()
+
+
+class _Hashes:
+    """Of some JSON with its secrets' marks, and without."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._bare = hashlib.blake2b(digest_size=16)
+        self._exact: hashlib.blake2b | None = None  # once they differ
+
+    def add(self, json_text: str) -> _Hashes:
+        exact = with_folder_moved(OBJECT_ADDRESS.sub("", json_text), self._folder, FOLDER_MARK)
+        bare = with_bare_marks(exact)
+        if self._exact is None and bare != exact:
+            self._exact = self._bare.copy()
+        if self._exact:
+            self._exact.update(exact.encode())
+        self._bare.update(bare.encode())
+        return self
+
+    def copy(self) -> _Hashes:
+        twin = _Hashes(self._folder)
+        twin._bare, twin._exact = self._bare.copy(), self._exact and self._exact.copy()
+        return twin
+
+    def digests(self) -> tuple[str, str]:
+        return self._bare.hexdigest(), self._exact.hexdigest() if self._exact else ""
 
 
 def key_stem(path: Iterable[tuple[str, str]], digest: str) -> str:
@@ -39,10 +86,15 @@ def key_stem(path: Iterable[tuple[str, str]], digest: str) -> str:
 
 
 def with_folder_moved(json_text: str, old: str, new: str) -> str:
-    escaped = json.dumps(old)[1:-1]
+    escaped = _escaped(old)
     if len(old) < 2 or old == new or escaped not in json_text:
         return json_text
-    return _whole_path(escaped).sub(lambda _: json.dumps(new)[1:-1], json_text)
+    return _whole_path(escaped).sub(lambda _: _escaped(new), json_text)
+
+
+@functools.lru_cache(64)
+def _escaped(text: str) -> str:
+    return json.dumps(text)[1:-1]
 
 
 @functools.cache

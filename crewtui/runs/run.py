@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -35,7 +35,8 @@ class Detail:
 
 
 class Store(Protocol):
-    def value(self, reference: str) -> Any: ...
+    @property
+    def value(self) -> Callable[[str], Any]: ...
 
     def detail(self, run_id: int, span_id: int) -> Detail: ...
 
@@ -70,7 +71,7 @@ class Span:
 
     @property
     def info(self) -> Json:
-        return self.detail.info
+        return (self.own_detail or self.detail).info
 
     @property
     def request(self) -> Json:
@@ -79,7 +80,7 @@ class Span:
 
     @property
     def outcome(self) -> Json:
-        reference = self.detail.outcome
+        reference = (self.own_detail or self.detail).outcome
         outcome: Json = self.run.store.value(reference) if reference else {"result": None, "error": None}
         return outcome
 
@@ -90,7 +91,9 @@ class Span:
     @property
     def recorded_outcome(self) -> Json:
         """The outcome as it was recorded, before any edit."""
-        outcome: Json = self.run.store.value(self.detail.original) if self.detail.original else self.outcome
+        detail = self.own_detail or self.detail
+        reference = detail.original or detail.outcome
+        outcome: Json = self.run.store.value(reference) if reference else {"result": None, "error": None}
         return outcome
 
     @property

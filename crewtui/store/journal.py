@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import starmap
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -34,6 +35,9 @@ COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
 _LONG_RUN = 10_000  # spans
 _MOST_DEFERRED = 200  # spans
 _PAGE = 32  # details are read this many at a time
+_listed_values = attrgetter("run.id", *("parent_id" if name == "parent" else name for name in LISTED_COLUMNS))
+_detail_values = attrgetter(*DETAIL_COLUMNS[:-1])
+_info_json = json.JSONEncoder(check_circular=False).encode
 _SAVE_SPAN = f"INSERT OR REPLACE INTO spans VALUES (?{', ?' * len(COLUMNS)})"
 
 
@@ -44,6 +48,7 @@ class Journal:
         self.folder = folder
         self.database = Database(folder and folder / "journal.db")
         self.values = Values(self.database)
+        self.value = self.values.get
         self.notes = Notes(self.database)
         self.secrets = Secrets({})  # those of the run that began last in this process
         # Stores the spans of an announced run, given its id and its file. Whoever takes recordings in sets it.
@@ -53,6 +58,7 @@ class Journal:
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
         self._deferred: dict[Span, None] = {}
         self._last_page: tuple[int, int, list[Detail]] = (0, -1, [])  # read without the lock, since most are on it
+        self._info = functools.lru_cache(256)(json.loads)  # the calls of one tool all have the same
         self._detail_page = functools.lru_cache(256)(self._read_detail_page)
 
     @functools.cached_property
@@ -63,9 +69,6 @@ class Journal:
 
     def close(self) -> None:
         self.database.close()
-
-    def value(self, reference: str) -> Any:
-        return self.values.get(reference)
 
     def detail(self, run_id: int, span_id: int) -> Detail:
         page, index = divmod(span_id - 1, _PAGE)
@@ -215,6 +218,15 @@ class Journal:
             self._ended[run_id] = run
         return run
 
+    def load_whole(self, run_id: int) -> Run:
+        """With every span's detail in memory, for a reader that goes through them all."""
+        run = self.load(run_id)
+        if run.spans and run.spans[-1].own_detail is None:
+            with uncollected():
+                for span, detail in zip(run.spans, self._read_details(run_id, 0, len(run.spans)), strict=False):
+                    span.own_detail = detail
+        return run
+
     def created_at(self, created: float) -> list[int]:
         query = "SELECT id FROM runs WHERE created = ? AND happened ORDER BY id"
         return [run_id for (run_id,) in self.database.rows(query, [created])]
@@ -237,9 +249,10 @@ class Journal:
                 self.values.write_unsaved()
                 self.notes.write_unsaved()
                 for span in self._deferred:
-                    listed = [span.parent_id if name == "parent" else getattr(span, name) for name in LISTED_COLUMNS]
-                    *detail, info = (getattr(span.detail, name) for name in DETAIL_COLUMNS)
-                    self.database.change(_SAVE_SPAN, (span.run.id, *listed, *detail, json.dumps(info)))
+                    detail = span.detail
+                    self.database.change(
+                        _SAVE_SPAN, (*_listed_values(span), *_detail_values(detail), _info_json(detail.info))
+                    )
                 yield
             for unsaved in (self.values.unsaved, self.notes.unsaved, self._deferred):
                 unsaved.clear()
@@ -268,10 +281,12 @@ class Journal:
                     self.database.change(ended, [run_id])
 
     def _read_detail_page(self, run_id: int, page: int) -> list[Detail]:
-        query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id > ? ORDER BY id LIMIT {_PAGE}"
-        rows = self.database.rows(query, (run_id, page * _PAGE))
-        infos = {text: json.loads(text) for text in {row[-1] for row in rows}}
-        return [Detail(*row[:-1], infos[row[-1]]) for row in rows]  # type: ignore[call-arg]
+        return self._read_details(run_id, page * _PAGE, _PAGE)
+
+    def _read_details(self, run_id: int, after: int, limit: int) -> list[Detail]:
+        query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id > ? ORDER BY id LIMIT ?"
+        with self.database.reading(query, (run_id, after, limit)) as rows:
+            return [Detail(*row[:-1], self._info(row[-1])) for row in rows]  # type: ignore[call-arg]
 
     def _load_spans(self, run: Run) -> None:
         query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"

@@ -19,11 +19,10 @@ from .database import Database
 ValueRow = tuple[str, str | None, str]  # its hash, the previous row's hash, and its JSON
 Renamed = dict[str | None, str | None]  # new hashes by old ones
 
+compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _CACHED_VALUES = 256
-_CHAIN = """WITH RECURSIVE chain(previous, body, depth) AS (
-    SELECT previous, body, 0 FROM pieces WHERE hash = ?
-    UNION ALL SELECT pieces.previous, pieces.body, depth + 1 FROM pieces JOIN chain ON hash = chain.previous
-) SELECT body FROM chain ORDER BY depth DESC"""
+_CACHED_CHAINS = 16
+_ROW = "SELECT previous, body FROM pieces WHERE hash = ?"
 _REACHABLE = """WITH RECURSIVE reachable(hash) AS (
     SELECT request FROM spans WHERE {0} UNION SELECT outcome FROM spans WHERE {0} UNION
     SELECT original FROM spans WHERE {0} UNION SELECT previous FROM pieces JOIN reachable USING (hash)
@@ -36,26 +35,29 @@ class Values:
         self.scrub: Callable[[Any], Any] = lambda data: data  # hides the secrets in what no child has sent
         self._last_chain: tuple[list[Any], list[ValueRow]] = ([], [])  # the next turn's chain begins with this one
         self._recent: dict[str, Any] = {}
+        self._chains: dict[str, list[Any]] = {}  # the items of those read last, by the hash of their last row
         self.unsaved: dict[str, tuple[list[ValueRow], Any]] = {}  # by reference, its rows and the value
 
     def put(self, value: dict[str, Any]) -> str:
         """A reference to the value, whose secrets must be hidden already. It is stored with the next span."""
         listed = next((key for key in ("messages", "context") if isinstance(value.get(key), list)), None)
-        # Tool schemas repeat on every turn too, so they head the chain.
-        items = [value.get("tools"), *value[listed]] if listed else []
-        rest = {key: None if listed and key in (listed, "tools") else item for key, item in value.items()}
-        last_items, last_chain = self._last_chain
-        same = sum(1 for _ in itertools.takewhile(_is_same_item, zip(items, last_items, strict=False)))
-        chain = last_chain[:same]
-        for item in [*items[same:], [listed, rest]]:
-            previous, body = chain[-1][0] if chain else None, compact(item)
-            chain.append((row_hash(previous, body), previous, body))
-        if listed:
-            self._last_chain = items, chain
+        chain = self._chain([value.get("tools"), *value[listed]]) if listed else []  # tools repeat on every turn too
+        rest = value | dict.fromkeys({listed, "tools"} & value.keys()) if listed else value
+        reference = _extend(chain, [listed, rest])
         with self._database.lock:
-            self.unsaved[chain[-1][0]] = chain, value
-            self._remember(chain[-1][0], value)
-        return chain[-1][0]
+            self.unsaved[reference] = chain, value
+            self._remember(reference, value)
+        return reference
+
+    def _chain(self, items: list[Any]) -> list[ValueRow]:
+        last_items, last_chain = self._last_chain
+        # Equality would take 1 for true, so it goes by identity. The list of tools is new in each request.
+        same = sum(itertools.takewhile(bool, map(operator.is_, items[1:], last_items[1:]))) + 1
+        chain = last_chain[: same if last_items and _are_the_same(items[0], last_items[0]) else 0]
+        for item in items[len(chain) :]:
+            _extend(chain, item)
+        self._last_chain = items, chain
+        return list(chain)
 
     def write_unsaved(self) -> None:
         """Call inside the transaction that stores the references, so that pruning can't come between."""
@@ -65,12 +67,11 @@ class Values:
                     break  # it was stored already, and so was every row before it
 
     def get(self, reference: str) -> Any:
-        with self._database.lock:
-            if reference in self.unsaved:
-                return self.unsaved[reference][1]
-            value = self._recent[reference] if reference in self._recent else self._assemble(reference)
-            self._remember(reference, value)
-            return value
+        if (value := self._recent.get(reference)) is None:
+            with self._database.lock:
+                value = self.unsaved[reference][1] if reference in self.unsaved else self._assemble(reference)
+                self._remember(reference, value)
+        return value
 
     def of_run(self, run_id: int) -> list[ValueRow]:
         query = f"{_REACHABLE.format('run = :run')} SELECT hash, previous, body FROM pieces JOIN reachable USING (hash)"
@@ -93,31 +94,43 @@ class Values:
 
     def _assemble(self, reference: str) -> Any:
         try:
-            bodies = ",".join(body for (body,) in self._database.rows(_CHAIN, [reference]))
-            *items, (listed, value) = json.loads(f"[{bodies}]")
+            [(previous, body)] = self._database.rows(_ROW, [reference])
+            listed, value = json.loads(body)
             if listed:
+                items = self._items_up_to(previous)
                 value |= {listed: items[1:]} | ({"tools": items[0]} if "tools" in value else {})
         except (ValueError, TypeError, IndexError):
             raise JournalError(f"{self._database.name} is damaged: a stored value can't be read.") from None
         return value
 
+    def _items_up_to(self, last: str) -> list[Any]:
+        """Those that an earlier turn has already read are shared with it."""
+        bodies, row = [], last
+        while row and row not in self._chains:
+            [(row, body)] = self._database.rows(_ROW, [row])
+            bodies.append(body)
+        items: list[Any] = self._chains.pop(row, []) + json.loads(f"[{','.join(reversed(bodies))}]")
+        self._chains[last] = items
+        if len(self._chains) > _CACHED_CHAINS:
+            del self._chains[next(iter(self._chains))]
+        return items
+
     def _remember(self, reference: str, value: Any) -> None:
-        self._recent.pop(reference, None)
         self._recent[reference] = value
         if len(self._recent) > _CACHED_VALUES:
             del self._recent[next(iter(self._recent))]
 
 
-def _is_same_item(pair: tuple[Any, Any]) -> bool:
-    """Equality would take 1 for true, so it goes by identity. The list of tools is new in each request."""
-    one, other = pair
+def _are_the_same(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(operator.is_, one, other))
     return one is other
 
 
-def compact(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))
+def _extend(chain: list[ValueRow], item: Any) -> str:
+    previous, body = chain[-1][0] if chain else None, compact(item)
+    chain.append((row_hash(previous, body), previous, body))
+    return chain[-1][0]
 
 
 def row_hash(previous: str | None, body: str) -> str:

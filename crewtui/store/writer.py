@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import cast
 
-from ..runs.hashing import key_stem, request_digest
+from ..runs.hashing import ConversationDigests, key_stem, request_digest
 from ..runs.plan import Edit
 from ..runs.run import Detail, Run, Source, Span, Status
 from ..runs.validation import MAX_DEPTH, check, check_outcome, check_request
@@ -32,6 +32,8 @@ class RunWriter:
         self._counts: Counter[str] = Counter()
         self._wire_ids: dict[Span, int] = {}
         self._spans: dict[int, Span] = {}
+        self._conversations: dict[int | None, ConversationDigests] = {}  # by the open span that they are in
+        self._checked_info: SpanInfo = {}
 
     def span(self, wire_id: int) -> Span:
         return self._spans[wire_id]
@@ -43,10 +45,12 @@ class RunWriter:
         """Add a span to the run. It is stored when it starts, or by `save`."""
         run, kind, request = self.run, message["kind"], message["request"]
         check_request(kind, request)
-        check(message["info"], SpanInfo, "info")
+        if message["info"] != self._checked_info:
+            check(message["info"], SpanInfo, "info")
+            self._checked_info = message["info"]
         info = {key: value for key, value in message["info"].items() if key not in ("agent", "format_1")}
         parent = self._spans[message["parent"]] if message["parent"] else None
-        if parent and sum(1 for _ in parent.ancestors()) >= MAX_DEPTH:
+        if parent and parent.id >= MAX_DEPTH and sum(1 for _ in parent.ancestors()) >= MAX_DEPTH:
             raise ValueError(f"spans are nested past the limit of {MAX_DEPTH}")
         name = one_line(message["name"])
         agent = one_line(message["info"].get("agent") or "") or (parent.agent if parent else None)
@@ -72,14 +76,19 @@ class RunWriter:
         span.detail.request = self._journal.values.put(request)
         self.give_key(span)
 
-    def start(self, span: Span, source: Source = "live", outcome: Json | None = None) -> None:
-        """The span runs now, for the first time or as a retry. With `outcome`, that is handed to it instead."""
+    def start(
+        self, span: Span, source: Source = "live", outcome: Json | None = None, record: Span | None = None
+    ) -> None:
+        """The span runs now, for the first time or as a retry. With `outcome`, that is handed to it instead.
+
+        `record` is the earlier call that the outcome may have come from.
+        """
         if span.exited is not None:
             self.run.moments[span.exited] = 0
         span.started, span.exited, span.ended, span.failed = self._clock(), None, None, False
         span.source, span.detail.outcome = source, None
         if outcome:
-            self.set_outcome(span, outcome)
+            self.set_outcome(span, outcome, record)
         if source == "live" or not span.traits.served:  # a live call must be on disk before it is made
             self.save(span, keep_run=span.traits.served and _is_worth_a_run(span))
         elif span.info.get("stand_in"):
@@ -90,6 +99,7 @@ class RunWriter:
     def finish(self, span: Span, message: Exit) -> None:
         """A container finishes again after an edit, since that may run its file and callbacks again."""
         first = span.exited is None
+        self._conversations.pop(span.id, None)
         if not message.get("same"):
             self._store_outcome(span, cast(Json, message))
         if "facts" in message:
@@ -107,14 +117,21 @@ class RunWriter:
         else:
             self.save(span, keep_run=span.kind == "task" or (span.failed and _is_worth_a_run(span)))
 
-    def set_outcome(self, span: Span, outcome: Json) -> None:
+    def set_outcome(self, span: Span, outcome: Json, record: Span | None = None) -> None:
         """For one that a person typed or an earlier run recorded, which may hold a secret that is known only now."""
-        self._store_outcome(span, self._journal.values.scrub(outcome))
+        hidden = self._journal.values.scrub(outcome)
+        # Pruning keeps the base of a live run, so a value that is stored for it can be shared as it is.
+        is_stored = record and record.run.id == self.run.plan.base and record.run.store is self._journal
+        self._store_outcome(
+            span, hidden, record.detail.outcome if record and is_stored and record.outcome == hidden else None
+        )
 
-    def _store_outcome(self, span: Span, outcome: Json) -> None:
-        check_outcome(span.kind, outcome)
-        stored: Json = {key: outcome[key] for key in ("result", "error", "observed") if key in outcome}
-        span.detail.outcome = self._journal.values.put(stored)
+    def _store_outcome(self, span: Span, outcome: Json, reference: str | None = None) -> None:
+        if reference is None:
+            check_outcome(span.kind, outcome)
+            stored: Json = {key: outcome[key] for key in ("result", "error", "observed") if key in outcome}
+            reference = self._journal.values.put(stored)
+        span.detail.outcome = reference
         span.failed = outcome["error"] is not None
         if span.kind == "model":
             reply = outcome.get("observed", {}).get("reply") if span.failed else outcome["result"]
@@ -151,7 +168,11 @@ class RunWriter:
         return self._numbered(f"{span.parent.detail.place}/{step}" if span.parent else step)
 
     def give_key(self, span: Span) -> None:
-        span.detail.digest, secrets = request_digest(span.kind, span.request, self.run.folder)
+        if span.kind == "model":
+            digests = self._conversations.get(span.parent_id) or ConversationDigests(self.run.folder)
+            span.detail.digest, secrets = self._conversations.setdefault(span.parent_id, digests).of(span.request)
+        else:
+            span.detail.digest, secrets = request_digest(span.kind, span.request, self.run.folder)
         if secrets:
             span.info["stamps"] = span.info.get("stamps", {}) | {
                 _SECRETS_IN_REQUEST: stamp(secrets, self._journal.salt)

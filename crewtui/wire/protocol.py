@@ -136,7 +136,11 @@ class VerdictMessage(_VerdictOptions):
 # To the debugger
 
 
-class Enter(TypedDict):
+class _EnterOptions(TypedDict, total=False):
+    continues: bool  # a model's request leaves out what the last one had; see `conversations`
+
+
+class Enter(_EnterOptions):
     """Waits for go, use or raise."""
 
     type: Literal["enter"]
@@ -207,6 +211,9 @@ class Done(TypedDict):
 FromChild = Enter | Exit | Text | Keep | Secret | BorrowTerminal | ReturnTerminal | Done
 
 
+# ASCII escapes carry lone surrogates, which UTF-8 can't.
+_as_json = json.JSONEncoder(default=str, separators=(",", ":")).encode
+
+
 def encode(message: Mapping[str, Any]) -> bytes:
-    # ASCII escapes carry lone surrogates, which UTF-8 can't.
-    return json.dumps(message, default=str, separators=(",", ":")).encode() + b"\n"
+    return _as_json(message).encode() + b"\n"
