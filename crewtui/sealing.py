@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from .wire.secrets.hiding import Hidden
+from .wire.system import keep_to_owner, remove_unless_open
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESSIV
@@ -59,10 +60,15 @@ def _users_key() -> bytes:
 
     from platformdirs import user_data_path
 
-    if not (path := user_data_path("crewtui") / "journal.key").exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent) as draft, contextlib.suppress(FileExistsError):
-            draft.write(os.urandom(_KEY_BYTES))
-            draft.flush()
-            os.link(draft.name, path)  # of two processes that do this at once, one wins, and both use its key
+    if not (path := user_data_path("crewtui", appauthor=False) / "journal.key").exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        keep_to_owner(path.parent)
+        descriptor, draft = tempfile.mkstemp(dir=path.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(os.urandom(_KEY_BYTES))
+            with contextlib.suppress(FileExistsError):
+                os.link(draft, path)  # of two processes that do this at once, one wins, and both use its key
+        finally:
+            remove_unless_open(draft)
     return path.read_bytes()

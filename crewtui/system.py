@@ -10,16 +10,27 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+_READ_BYTES = 64 * 1024
 
 if sys.platform == "win32":
+    import _winapi
     import ctypes
+    import msvcrt
+    import re
     import shutil
     import time
 
     import win32api
     import win32con
+    import win32event
     import win32job
+
+    from .wire.system import is_locked
 
     PYTHON_COMMAND = "python"
     DEFAULT_EDITOR = "notepad"
@@ -27,6 +38,7 @@ if sys.platform == "win32":
     LONGEST_WAIT: float | None = 0.1
     _PYTHONS = ("Scripts/python.exe", "python.exe")  # a virtual environment's, and conda's
     _ENDINGS = (signal.SIGTERM, signal.SIGBREAK)
+    _ENDING_SECONDS = 2
     _CLOSING_SECONDS = 4  # Windows gives a process five, once its console is closed
 
     class ProcessTree(subprocess.Popen[bytes]):
@@ -39,13 +51,19 @@ if sys.platform == "win32":
             flags = win32con.CREATE_SUSPENDED | (subprocess.CREATE_NEW_PROCESS_GROUP if apart else 0)
             if not ctypes.windll.kernel32.GetConsoleCP():  # with no console to share, it would open a window
                 flags |= subprocess.CREATE_NO_WINDOW
-            super().__init__([find_program(command[0]), *command[1:]], creationflags=flags, **options)
+            super().__init__(runnable(command), creationflags=flags, **options)
             handle = int(vars(self)["_handle"])
             win32job.AssignProcessToJobObject(self._job, handle)
             ctypes.windll.ntdll.NtResumeProcess(ctypes.c_void_p(handle))
 
         def kill_tree(self) -> None:
+            """Waits until they are gone, since their files and folders can't be deleted before that."""
             win32job.TerminateJobObject(self._job, 1)
+            deadline, figures = time.monotonic() + _ENDING_SECONDS, win32job.JobObjectBasicAccountingInformation
+            while win32job.QueryInformationJobObject(self._job, figures)["ActiveProcesses"]:
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.002)
 
         def interrupt_tree(self) -> None:
             with contextlib.suppress(OSError):
@@ -55,6 +73,41 @@ if sys.platform == "win32":
             limits = win32job.QueryInformationJobObject(self._job, win32job.JobObjectExtendedLimitInformation)
             limits["BasicLimitInformation"]["LimitFlags"] = flags
             win32job.SetInformationJobObject(self._job, win32job.JobObjectExtendedLimitInformation, limits)
+
+    class Inlet:
+        """A pipe from a child. `select` takes no pipes here, so it is a named one, which can be waited for."""
+
+        def __init__(self) -> None:
+            name = rf"\\.\pipe\crewtui-{os.urandom(16).hex()}"
+            mode = _winapi.PIPE_ACCESS_INBOUND | _winapi.FILE_FLAG_OVERLAPPED | _winapi.FILE_FLAG_FIRST_PIPE_INSTANCE
+            self._pipe = _winapi.CreateNamedPipe(name, mode, _winapi.PIPE_WAIT, 1, 0, _READ_BYTES, 0, 0)
+            writing = _winapi.CreateFile(name, _winapi.GENERIC_WRITE, 0, 0, _winapi.OPEN_EXISTING, 0, 0)
+            self.far_end = msvcrt.open_osfhandle(writing, 0)
+            self._bell = win32event.CreateEvent(None, False, False, None)
+
+        def read(self) -> bytes:
+            try:
+                if not (waiting := _winapi.PeekNamedPipe(self._pipe)[0]):
+                    raise BlockingIOError
+                reading, _ = _winapi.ReadFile(self._pipe, waiting, overlapped=True)
+                reading.GetOverlappedResult(True)
+            except BrokenPipeError:
+                return b""
+            return reading.getbuffer() or b""
+
+        def wait(self) -> None:
+            with contextlib.suppress(BrokenPipeError):
+                reading, state = _winapi.ReadFile(self._pipe, 0, overlapped=True)
+                if state == _winapi.ERROR_IO_PENDING:
+                    _winapi.WaitForMultipleObjects([reading.event, int(self._bell)], False, _winapi.INFINITE)
+                    reading.cancel()
+                    reading.GetOverlappedResult(True)
+
+        def wake(self) -> None:
+            win32event.SetEvent(self._bell)
+
+        def close(self) -> None:
+            _winapi.CloseHandle(self._pipe)
 
     def run_in_foreground(command: Sequence[str], **options: Any) -> int:
         """The console sends its signals to the command too. If this process is killed, so is the command."""
@@ -70,9 +123,16 @@ if sys.platform == "win32":
     def cause_of_death(code: int) -> str:
         return f"exited with code {code:#X}".replace("0X", "0x") if code >> 30 else f"exited with code {code}"
 
-    def find_program(name: str) -> str:
-        """Unlike a shell, Windows looks beside our own python.exe first, and finds no .cmd or .bat file."""
-        return shutil.which(name) or name
+    def runnable(command: Sequence[str]) -> str:
+        """Left to itself, Windows looks for a program beside our own python.exe first, and finds no batch file."""
+        words = [shutil.which(command[0]) or command[0], *command[1:]]
+        if not words[0].lower().endswith((".cmd", ".bat")):
+            return subprocess.list2cmdline(words)
+        # cmd.exe runs it, and would take an & in a file's name for the start of another command.
+        return " ".join(word if re.fullmatch(r"[\w.:/\\+-]+", word) else _quoted(word) for word in words)
+
+    def _quoted(word: str) -> str:
+        return '"{}"'.format(word.replace('"', '""').replace("%", "%%cd:~,%"))
 
     def split_command(line: str) -> list[str]:
         """A backslash is part of a path, and so is a space if the whole line names a program."""
@@ -82,6 +142,24 @@ if sys.platform == "win32":
         mode = ctypes.c_ulong()  # `isatty` is true of NUL as well
         keys = ctypes.c_void_p(int(win32api.GetStdHandle(win32api.STD_INPUT_HANDLE) or 0))
         return "CON" if ctypes.windll.kernel32.GetConsoleMode(keys, ctypes.byref(mode)) else None
+
+    def is_network_drive(folder: Path) -> bool:
+        kind: int = ctypes.windll.kernel32.GetDriveTypeW(folder.resolve().anchor)
+        return kind == win32con.DRIVE_REMOTE
+
+    def remove_abandoned(folder: str) -> None:
+        """Finish `remove_after_exit` for the children that have ended."""
+        for lock in Path(folder).glob("*.lock"):
+            with contextlib.suppress(OSError):
+                if (left := lock.with_suffix("")).is_dir() and not is_locked(lock):
+                    for path in left.rglob("*"):
+                        if not path.is_symlink():
+                            path.chmod(0o700)  # a read-only file can't be deleted
+                    shutil.rmtree(left)
+                    lock.unlink()
+
+    def on_termination_in(loop: AbstractEventLoop, handler: Callable[[], object]) -> None:
+        on_termination(lambda: loop.call_soon_threadsafe(handler))
 
     def _also_when_console_closes() -> None:
         def closing(event: int) -> bool:
@@ -93,6 +171,8 @@ if sys.platform == "win32":
         win32api.SetConsoleCtrlHandler(closing, True)
 
 else:
+    import selectors
+
     PYTHON_COMMAND = "python3"
     DEFAULT_EDITOR = "vi"
     LONGEST_WAIT: float | None = None
@@ -113,6 +193,34 @@ else:
         def interrupt_tree(self) -> None:
             """Ask them to end, as ctrl+c would."""
             kill_group(self.pid, signal.SIGINT)
+
+    class Inlet:
+        """A pipe from a child, which is given `far_end`. One thread waits for it, and any may read it."""
+
+        def __init__(self) -> None:
+            (self._pipe, self.far_end), (self._ringing, self._bell) = os.pipe(), os.pipe()
+            self._selector = selectors.PollSelector()
+            for descriptor in (self._pipe, self._ringing):
+                self._selector.register(descriptor, selectors.EVENT_READ)
+            for descriptor in (self._pipe, self._bell):
+                os.set_blocking(descriptor, False)
+
+        def read(self) -> bytes:
+            """Gives nothing at its end. Raises BlockingIOError if it is empty for now."""
+            return os.read(self._pipe, _READ_BYTES)
+
+        def wait(self) -> None:
+            """Until it may have something to read, or `wake` has been called."""
+            if any(key.fd == self._ringing for key, _ in self._selector.select()):
+                os.read(self._ringing, _READ_BYTES)
+
+        def wake(self) -> None:
+            with contextlib.suppress(BlockingIOError):
+                os.write(self._bell, b".")
+
+        def close(self) -> None:
+            for descriptor in (self._pipe, self._ringing, self._bell):
+                os.close(descriptor)
 
     def kill_group(leader: int, number: int = signal.SIGKILL) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -156,8 +264,9 @@ else:
     def cause_of_death(code: int) -> str:
         return f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
 
-    def find_program(name: str) -> str:
-        return name
+    def runnable(command: Sequence[str]) -> Sequence[str]:
+        """The command as `subprocess` should be given it."""
+        return command
 
     def split_command(line: str) -> list[str]:
         return shlex.split(line)
@@ -165,6 +274,16 @@ else:
     def terminal_name() -> str | None:
         """The terminal that our keys come from, if they do."""
         return os.ttyname(0) if os.isatty(0) else None
+
+    def is_network_drive(folder: Path) -> bool:
+        """There are no drives. The list of mounts tells."""
+        return False
+
+    def remove_abandoned(folder: str) -> None:
+        """A child's helper process has done that."""
+
+    def on_termination_in(loop: AbstractEventLoop, handler: Callable[[], object]) -> None:
+        loop.add_signal_handler(signal.SIGTERM, handler)
 
     def _also_when_console_closes() -> None:
         """That is SIGHUP."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import fcntl
 import os
 import shutil
 
@@ -16,13 +15,15 @@ from crewtui.store.pruning import prune
 
 from .support.direct import Direct
 
+SYSTEMS_OWN = apsw.vfs_names()[0]
+
 
 class SmallDisk(apsw.VFS):
     """Holds SQLite's files and the reserve to one limit, as a small file system would."""
 
     def __init__(self, folder, size):
         self.folder, self.size = folder, size
-        super().__init__("small disk", "unix", makedefault=True)
+        super().__init__("small disk", SYSTEMS_OWN, makedefault=True)
 
     def used(self):
         return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
@@ -36,7 +37,7 @@ class SmallDisk(apsw.VFS):
                     raise apsw.FullError("database or disk is full")
                 super().xWrite(data, offset)
 
-        return File("unix", name, flags)
+        return File(SYSTEMS_OWN, name, flags)
 
 
 @pytest.fixture
@@ -99,9 +100,9 @@ def test_a_journal_on_a_network_folder_uses_no_shared_memory(tmp_path, shared):
 
 
 def test_a_folder_without_locks_is_refused_with_the_reason(shared, monkeypatch):
-    def no_locks(*_arguments):
+    def no_locks(*_arguments, **_options):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(fcntl, "flock", no_locks)
+    monkeypatch.setattr("crewtui.wire.system._lock", no_locks)
     with pytest.raises(JournalError, match=r"doesn't support file locks.*network.*CREWTUI_DIR"):
         Journal(shared / ".crewtui")

@@ -15,6 +15,7 @@ from crewtui.launch.format_1_secrets import Format1Secrets
 from crewtui.launch.incoming import Incoming
 from crewtui.launch.streamed_secrets import Trickle
 from crewtui.sealing import Seal
+from crewtui.system import Inlet
 from crewtui.wire.protocol import encode
 from crewtui.wire.secrets import Secrets, is_credential, with_bare_marks
 from crewtui.wire.secrets.config_files import is_settings_file, secrets_in_file
@@ -278,15 +279,13 @@ def test_a_key_is_hidden_in_a_line_too_long_to_hold_and_in_a_wrapped_one():
 
 
 def test_the_log_can_learn_a_secret_before_its_message_is_taken():
-    reading, writing = os.pipe()
-    learnt = []
-    with os.fdopen(reading, "rb") as pipe:
-        incoming = Incoming(pipe, learnt.append)
-        os.write(writing, encode({"type": "resume"}) + encode({"type": "secret", "value": "MadeUp1"}) + b'{"cut')
-        incoming.catch_up()
-        assert learnt == ["MadeUp1"]
-        os.close(writing)
-        assert [json.loads(line)["type"] for line in incoming.lines()] == ["resume", "secret"]
+    pipe, learnt = Inlet(), []
+    incoming = Incoming(pipe, learnt.append)
+    os.write(pipe.far_end, encode({"type": "resume"}) + encode({"type": "secret", "value": "MadeUp1"}) + b'{"cut')
+    incoming.catch_up()
+    assert learnt == ["MadeUp1"]
+    os.close(pipe.far_end)
+    assert [json.loads(line)["type"] for line in incoming.lines()] == ["resume", "secret"]
 
 
 def test_format_1_is_given_a_request_as_it_hid_it_and_its_marks_turn_back():

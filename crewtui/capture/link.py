@@ -6,14 +6,13 @@ import itertools
 import json
 import os
 import queue
-import signal
 import threading
 import time
 from concurrent.futures import Future
 from typing import BinaryIO
 
+from ..wire.conversations import Shortener
 from ..wire.protocol import (
-    MAX_MESSAGE_BYTES,
     BorrowTerminal,
     Enter,
     Exit,
@@ -21,8 +20,8 @@ from ..wire.protocol import (
     Start,
     VerdictMessage,
     Warm,
-    encode,
 )
+from ..wire.system import empty_input, end_own_tree, set_up_streams
 
 Asking = Enter | Exit | BorrowTerminal  # the messages that get a verdict
 
@@ -64,9 +63,11 @@ class Channel(Link):
         self.orders: queue.SimpleQueue[Warm | Start] = queue.SimpleQueue()
         self._incoming: BinaryIO = os.fdopen(os.dup(0), "rb")
         self._outgoing: BinaryIO = os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(empty_input(), 0)
         os.dup2(2, 1)
+        set_up_streams()
         self._sending = threading.Lock()
+        self._conversations = Shortener()
         self._counting = threading.Lock()
         self._waiting: dict[int, Future[VerdictMessage]] = {}
         self._waiting_since = self._waited = 0.0
@@ -94,16 +95,14 @@ class Channel(Link):
         self._write(message, flush=True)
 
     def _write(self, message: FromChild, flush: bool) -> None:
-        line = encode(message)
-        if len(line) > MAX_MESSAGE_BYTES:
-            raise ValueError(f"{len(line) >> 20} MB is past the limit of {MAX_MESSAGE_BYTES >> 20} MB for one span")
         with self._sending:
+            line = self._conversations.line_for(message)
             try:
                 self._outgoing.write(line)
                 if flush:
                     self._outgoing.flush()
-            except BrokenPipeError:
-                _end_process_group()
+            except OSError:  # the debugger is gone
+                end_own_tree()
 
     def clock(self) -> float:
         with self._counting:
@@ -118,7 +117,7 @@ class Channel(Link):
                 else:
                     self.orders.put(message)
         finally:
-            _end_process_group()
+            end_own_tree()
 
     def _stop_waiting(self, span_id: int) -> Future[VerdictMessage]:
         with self._counting:
@@ -126,8 +125,3 @@ class Channel(Link):
             if not self._waiting:
                 self._waited += time.monotonic() - self._waiting_since
             return answer
-
-
-def _end_process_group() -> None:
-    """The debugger is gone. Take along whatever the crew's tools have started."""
-    os.killpg(os.getpid(), signal.SIGKILL)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import contextlib
 import os
-import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -14,8 +13,10 @@ from typing import IO, Any, NamedTuple, Protocol
 
 from ..runs.errors import DebuggerError
 from ..runs.plan import Target
+from ..system import Inlet, ProcessTree, cause_of_death, remove_abandoned
 from ..wire.protocol import encode
 from ..wire.secrets import Secrets
+from ..wire.system import WINDOWS
 from .environments import environment, interpreter
 from .incoming import Incoming
 
@@ -32,7 +33,7 @@ class Launch(NamedTuple):
 
 
 class Process(Protocol):
-    """The parts of a `subprocess.Popen` that a forked child has too. Its `pid` is 0 until it exists."""
+    """The parts of a `ProcessTree` that a forked child has too. Its `pid` is 0 until it exists."""
 
     @property
     def pid(self) -> int: ...
@@ -41,28 +42,31 @@ class Process(Protocol):
     @property
     def stdin(self) -> IO[bytes] | None: ...
     @property
-    def stdout(self) -> IO[bytes] | None: ...
-    @property
     def stderr(self) -> IO[bytes] | None: ...
 
     def wait(self) -> object: ...
+    def kill_tree(self) -> None: ...
 
 
 class Child:
-    """A runtime that waits for its `start` message. It leads a process group, so it can be stopped whole."""
+    """A runtime that waits for its `start` message. It is stopped with all that it has started."""
 
-    def __init__(self, target: Target, start: Callable[[Launch], Process] | None = None) -> None:
+    def __init__(self, target: Target, start: Callable[[Launch, int], Process] | None = None) -> None:
         self.launch = _launch(target)
         self.environment = self.launch.environment
         self.secrets = Secrets(self.environment)
+        self._memory_folder: str | None = None
+        self._incoming = Incoming(pipe := Inlet(), self.secrets.add)
         try:
-            self._process = (start or _start)(self.launch)
+            self._process = (start or _start)(self.launch, pipe.far_end)
         except OSError as error:
+            self._incoming.close()
             raise DebuggerError(f"can't start {error.filename or self.launch.command[0]}: {error.strerror}.") from None
         except ValueError as error:  # a NUL, or text that this locale can't encode
+            self._incoming.close()
             raise DebuggerError(f"a value in .env can't be passed on: {getattr(error, 'reason', error)}.") from None
-        assert self._process.stdout
-        self._incoming = Incoming(self._process.stdout, self.secrets.add)
+        finally:
+            os.close(pipe.far_end)
         self._reaper = threading.Thread(target=self._reap, daemon=True)
         self._reaper.start()
 
@@ -77,7 +81,9 @@ class Child:
     def send(self, message: Mapping[str, Any]) -> None:
         """The program gets the real value of each secret."""
         assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError, ValueError):  # it has died, which its reader will report
+        if message["type"] == "start":
+            self._memory_folder = message.get("memory_folder")
+        with contextlib.suppress(OSError, ValueError):  # it has died, which its reader will report
             self._process.stdin.write(self.secrets.restore(encode(message).decode()).encode())
             self._process.stdin.flush()
 
@@ -91,37 +97,34 @@ class Child:
         with self._process.stderr as pipe:
             while read := os.read(pipe.fileno(), _LOG_READ_BYTES):
                 self._incoming.catch_up()
-                yield decoder.decode(read)
+                yield decoder.decode(read.replace(b"\r\n", b"\n") if WINDOWS else read)
         yield decoder.decode(b"", final=True)
 
     def kill(self) -> None:
         if self._reaper.is_alive():
-            self._kill_group()
+            self._process.kill_tree()
         if self.pid:  # else it has yet to be forked, and ends as soon as it finds its input closed
             self._reaper.join()
         assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):
             self._process.stdin.close()
 
     def discard(self) -> None:
         """End a child that was never started."""
         self.kill()
-        for pipe in filter(None, [self._process.stdout, self._process.stderr]):
-            pipe.close()
+        self._incoming.close()
+        assert self._process.stderr
+        self._process.stderr.close()
 
     def cause_of_death(self) -> str:
         self._reaper.join()
-        code = self._process.returncode or 0
-        return f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+        return cause_of_death(self._process.returncode or 0)
 
     def _reap(self) -> None:
         self._process.wait()
-        self._kill_group()
-
-    def _kill_group(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            if self.pid:
-                os.killpg(self.pid, signal.SIGKILL)
+        self._process.kill_tree()
+        if self._memory_folder:
+            remove_abandoned(self._memory_folder)
 
 
 def _launch(target: Target) -> Launch:
@@ -129,14 +132,8 @@ def _launch(target: Target) -> Launch:
     return Launch(command, target.folder, environment(target))
 
 
-def _start(launch: Launch) -> Process:
+def _start(launch: Launch, stdout: int) -> Process:
     pipe = subprocess.PIPE
-    return subprocess.Popen(
-        launch.command,
-        cwd=launch.folder,
-        env=launch.environment,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        start_new_session=True,
+    return ProcessTree(
+        launch.command, cwd=launch.folder, env=launch.environment, stdin=pipe, stdout=stdout, stderr=pipe
     )

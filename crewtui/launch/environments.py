@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ..runs.errors import DebuggerError
 from ..runs.plan import Target
 from ..system import PYTHON_COMMAND, python_in
+from ..wire.system import WINDOWS, relative_path
 from .program_files import entry_file, program_files
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ def environment(target: Target) -> dict[str, str]:
     left_to_program = set(_set_by_other_files(target, path))
     resolved = resolve_variables(pairs, override=file_wins).items()
     values = {name: value for name, value in resolved if value is not None and name not in left_to_program}
+    if WINDOWS:  # where a name's case makes no difference, and `os.environ` has them in capitals
+        values = {name.upper(): value for name, value in values.items()}
     return {**os.environ, **values} if file_wins else {**values, **os.environ}
 
 
@@ -70,11 +73,11 @@ def _statements(path: Path) -> list[Binding]:
             statements = list(parse_stream(stream))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise DebuggerError(f"{os.path.relpath(path)}:{line}: {error.reason}. Save the file as UTF-8 text.") from None
+        raise DebuggerError(f"{relative_path(path)}:{line}: {error.reason}. Save the file as UTF-8 text.") from None
     except OSError as error:
-        raise DebuggerError(f"{os.path.relpath(path)}: can't be read: {error.strerror}.") from None
+        raise DebuggerError(f"{relative_path(path)}: can't be read: {error.strerror}.") from None
     if bad := next((each for each in statements if "\0" in f"{each.key}{each.value}"), None):
-        place = f"{os.path.relpath(path)}:{_line_of(bad)}"
+        place = f"{relative_path(path)}:{_line_of(bad)}"
         raise DebuggerError(f"{place}: a variable can't hold a NUL character. Save the file as UTF-8 text.")
     return statements
 

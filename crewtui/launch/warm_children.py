@@ -9,6 +9,7 @@ import subprocess
 import threading
 from collections.abc import Collection
 
+from .. import system
 from ..runs.plan import Target
 from ..wire.protocol import FORK_SERVER, Warm, encode
 from ..wire.system import CAN_FORK
@@ -37,7 +38,7 @@ class WarmChildren:
             while self._servers:
                 self._servers.popitem()[1].close()
 
-    def _fork(self, launch: Launch) -> Process:
+    def _fork(self, launch: Launch, stdout: int) -> Process:
         with self._lock:
             server = self._servers.get(_key(launch))
             if server is None or not server.suits(launch):
@@ -45,7 +46,7 @@ class WarmChildren:
                     server.close()
                 server = self._servers[_key(launch)] = _ForkServer(launch)
                 server.warm(warm_order((), (), self._offline, live=False))
-            return server.fork()
+            return server.fork(os.dup(stdout))
 
 
 def warm_order(models: Collection[str], libraries: Collection[str], offline: bool, live: bool) -> Warm:
@@ -88,15 +89,15 @@ class _ForkServer:
         if order["live"]:
             self.release()
 
-    def fork(self) -> Process:
-        (stdin, ours_in), (ours_out, stdout), (ours_err, stderr), (ours_report, report) = (os.pipe() for _ in range(4))
+    def fork(self, stdout: int) -> Process:
+        (stdin, ours_in), (ours_err, stderr), (ours_report, report) = (os.pipe() for _ in range(3))
         with self._lock:
             if self._has_scout and self._held is not None:
                 self._held.append([stdin, stdout, stderr, report])
             else:
                 self._ask_for_child([stdin, stdout, stderr, report])
             self._has_scout = True
-        return _Forked(ours_in, ours_out, ours_err, ours_report, self)
+        return _Forked(ours_in, ours_err, ours_report, self)
 
     def release(self) -> None:
         with self._lock:
@@ -121,8 +122,8 @@ class _ForkServer:
 class _Forked:
     """A child of the fork server. Its pipes can be used before it exists."""
 
-    def __init__(self, stdin: int, stdout: int, stderr: int, report: int, server: _ForkServer) -> None:
-        self.stdin, self.stdout, self.stderr = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb"), os.fdopen(stderr, "rb")
+    def __init__(self, stdin: int, stderr: int, report: int, server: _ForkServer) -> None:
+        self.stdin, self.stderr = os.fdopen(stdin, "wb"), os.fdopen(stderr, "rb")
         self.pid = 0
         self.returncode: int | None = None
         self._report, self._server = report, server
@@ -132,3 +133,7 @@ class _Forked:
             self.pid = int(report.readline() or 0)
             self.returncode = int(report.readline() or -9)  # with no word from the server, it is killed
         self._server.release()
+
+    def kill_tree(self) -> None:
+        if self.pid:
+            system.kill_group(self.pid)

@@ -15,9 +15,9 @@ import apsw
 from ..runs.errors import JournalError, JournalFull
 from ..runs.run import FORMAT
 from ..wire.home import make_private
-from ..wire.system import WINDOWS, lock
+from ..wire.system import WINDOWS, lock, relative_path
 from .migrations import steps_from
-from .network_folders import network_file_system
+from .network_folders import is_on_a_network
 from .reserve import adjust_room
 
 _PAGES_IN_STEP = 32
@@ -33,15 +33,15 @@ class Database:
     """One connection, shared by a process's threads. With no path it lives in memory."""
 
     def __init__(self, path: Path | None) -> None:
-        self.name = f"the journal {os.path.relpath(path)}" if path else "the recording"
+        self.name = f"the journal {relative_path(path)}" if path else "the recording"
         self.lock = threading.RLock()
         self._path = path
         self._steps = 0  # its size when the reserve was last adjusted
-        is_remote = bool(path and network_file_system(path.parent))
+        is_remote = bool(path and is_on_a_network(path.parent))
         with self._explained(), _setting_up(path, is_remote):
             # As a URI, since apsw takes no other name that isn't UTF-8.
             flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
-            self._connection = apsw.Connection(path.absolute().as_uri() if path else ":memory:", flags)
+            self._connection = apsw.Connection(_uri(path) if path else ":memory:", flags)
             self._connection.set_busy_timeout(60_000)
             if is_remote:  # the only way to open a journal that was moved here, without the shared memory of its log
                 self.rows("PRAGMA locking_mode = EXCLUSIVE")
@@ -131,6 +131,12 @@ class Database:
     def _unsuitable_folder(self, lacking: str) -> JournalError:
         reason = f"its folder doesn't support {lacking}, as some network folders don't"
         return JournalError(f"{self.name} can't be used: {reason}. Set CREWTUI_DIR to a folder on a local disk.")
+
+
+def _uri(path: Path) -> str:
+    """SQLite takes no host, so the server of a Windows share becomes part of the path."""
+    uri = path.absolute().as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 @contextmanager

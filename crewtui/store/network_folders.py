@@ -6,6 +6,8 @@ import os
 import re
 from pathlib import Path
 
+from ..system import is_network_drive
+
 # On macOS there is no such file, and SQLite declines the write-ahead log on a network folder by itself.
 MOUNTS = Path("/proc/self/mounts")
 _SHARED = (
@@ -14,15 +16,14 @@ _SHARED = (
 )
 
 
-def network_file_system(folder: Path) -> str | None:
-    """The type of the folder's network file system, such as `nfs4`. None for a local one."""
+def is_on_a_network(folder: Path) -> bool:
     try:
         lines = os.fsdecode(MOUNTS.read_bytes()).split("\n")
     except OSError:
-        return None
+        return is_network_drive(folder)
     real, kind, depth = f"{folder.resolve()}/", "", -1
     for _, escaped, type_, *_ in (line.split(" ") for line in lines if line):
         point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), escaped).rstrip("/")
         if real.startswith(f"{point}/") and len(point) >= depth:
             kind, depth = type_, len(point)
-    return kind if re.fullmatch(_SHARED, kind) else None
+    return bool(re.fullmatch(_SHARED, kind))

@@ -10,6 +10,8 @@ import functools
 import os
 from pathlib import Path
 
+from ..wire.system import remove_unless_open
+
 _NAME = "reserve"
 _FOR_DELETING = 1024 * 1024  # bytes
 
@@ -32,7 +34,7 @@ def adjust_room(folder: Path, growth: int) -> None:
 
 
 def release_room(folder: Path) -> None:
-    (folder / _NAME).unlink(missing_ok=True)
+    remove_unless_open(folder / _NAME)
 
 
 def _resize(path: Path, size: int) -> None:

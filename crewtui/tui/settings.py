@@ -52,4 +52,4 @@ class Settings:
 
 
 def _path() -> Path:
-    return user_config_path("crewtui") / "config.toml"
+    return user_config_path("crewtui", appauthor=False) / "config.toml"

@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import functools
+import io
 import os
+import re
 import sys
+from collections.abc import Callable
 from typing import IO, Any, TextIO
 
 WINDOWS = sys.platform == "win32"
 CAN_FORK = sys.platform == "linux"  # on macOS, the system's own libraries may crash in a forked process
 
+_ON_A_DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_held: list[object] = []  # for as long as this process lives
+
 if sys.platform == "win32":
+    import _winapi
     import ctypes
+    import genericpath
     import msvcrt
     from ctypes import wintypes
 
     _FAIL_AT_ONCE, _EXCLUSIVE, _LOCK_VIOLATION = 1, 2, 33
     _OWNER_ONLY = "D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FA;;;OW)"  # and the system and its administrators
-    _ACCESS_LIST = 4
+    _ACCESS_LIST, _ESCAPE_CODES, _MOST_SPELLINGS = 4, 4, 100_000
+    _spellings: dict[str, str] = {}
+
+    DEVICES = ("\\\\.\\",)  # NUL, the console and pipes
+    SYSTEM_FOLDERS = (os.environ.get("SYSTEMROOT", ""),)
+    PREFIX_FOLDERS = ("Scripts", "Lib", "Library", "DLLs", "share")  # those of an installation of Python
 
     class _Overlapped(ctypes.Structure):
         _fields_ = (("internal", ctypes.c_void_p * 2), ("offset", ctypes.c_uint64), ("event", wintypes.HANDLE))
@@ -52,11 +67,67 @@ if sys.platform == "win32":
         """The keys and the screen of the terminal that the debugger lends."""
         return open("CONIN$", encoding="utf-8"), open("CONOUT$", "w", buffering=1, encoding="utf-8")  # noqa: PTH123
 
+    def empty_input() -> int:
+        """A descriptor with nothing to read. NUL would pass for a terminal, and programs would ask questions."""
+        reading, writing = os.pipe()
+        os.close(writing)
+        return reading
+
+    def set_up_streams() -> None:
+        """Make the standard streams UTF-8 whatever the code page, and have a console understand colours."""
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="replace")
+        for number in (_winapi.STD_OUTPUT_HANDLE, _winapi.STD_ERROR_HANDLE):
+            handle, mode = wintypes.HANDLE(_winapi.GetStdHandle(number)), wintypes.DWORD()
+            if _library("kernel32").GetConsoleMode(handle, ctypes.byref(mode)):
+                _library("kernel32").SetConsoleMode(handle, mode.value | _ESCAPE_CODES)
+
+    def one_spelling(path: str) -> str:
+        """An absolute path as it was first spelt, since letter case makes no difference to the file that it names."""
+        if path.startswith("\\\\?\\"):
+            path = "\\\\" + path[8:] if path[4:8].upper() == "UNC\\" else path[4:]
+        if (known := _spellings.get(folded := path.lower())) is None:
+            if len(_spellings) > _MOST_SPELLINGS:
+                for each in list(_spellings)[_MOST_SPELLINGS // 2 :]:
+                    _spellings.pop(each, None)
+            folder, name = os.path.split(path)
+            known = _spellings.setdefault(folded, os.path.join(one_spelling(folder), name) if name else path)  # noqa: PTH118
+        return known
+
+    def as_below(path: str) -> str:
+        """What to add to a folder's path, to get this absolute path's own place in it. The drive becomes a folder."""
+        return f"\\UNC{path[1:]}" if path.startswith("\\\\") else f"\\{path[0]}{path[2:]}"
+
+    def from_below(place: str) -> str:
+        return one_spelling(f"\\{place[4:]}" if place.startswith("\\UNC\\") else f"{place[1:2]}:\\{place[3:]}")
+
+    def expose_file_calls() -> None:
+        """Make the few calls that go straight to Windows use `os.stat` and `open`, as they do elsewhere."""
+        for name in ("exists", "lexists", "isdir", "isfile", "islink"):
+            if hasattr(genericpath, name):
+                setattr(os.path, name, getattr(genericpath, name))
+        vars(_winapi).pop("CopyFile2", None)  # shutil.copy2 does without
+
+    def last_change(status: os.stat_result) -> int:
+        """In nanoseconds. Here, `st_ctime` is when the file was created."""
+        return max(status.st_mtime_ns, status.st_ctime_ns)
+
+    def remove_after_exit(folder: str) -> None:
+        """The job object would end a helper process too. So `remove_abandoned` does it, once this lock is free."""
+        _held.append(file := open(f"{folder}.lock", "wb"))  # noqa: PTH123, SIM115
+        lock(file)
+
     # Popen's options for a process that ctrl+c must not reach.
     APART: dict[str, Any] = {"creationflags": 0x200}  # CREATE_NEW_PROCESS_GROUP
 
 else:
     import fcntl
+
+    DEVICES = ("/dev/", "/proc/", "/sys/")
+    SYSTEM_FOLDERS = ("/etc",)
+    PREFIX_FOLDERS = ("bin", "lib", "share", "ssl")
+    _CLEANER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
     def _lock(descriptor: int, exclusive: bool, wait: bool) -> None:
         fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | (0 if wait else fcntl.LOCK_NB))
@@ -75,6 +146,37 @@ else:
         """The keys and the screen of the terminal that the debugger lends."""
         keys, screen = (os.open(name, access | os.O_NOCTTY) for access in (os.O_RDONLY, os.O_WRONLY))
         return os.fdopen(keys), os.fdopen(screen, "w", buffering=1)
+
+    def empty_input() -> int:
+        return os.open(os.devnull, os.O_RDONLY)
+
+    def set_up_streams() -> None:
+        """They follow the locale."""
+
+    def one_spelling(path: str) -> str:
+        return path
+
+    def as_below(path: str) -> str:
+        return path
+
+    def from_below(place: str) -> str:
+        return place
+
+    def expose_file_calls() -> None:
+        """All of them go through `os` and `open` already."""
+
+    def last_change(status: os.stat_result) -> int:
+        return status.st_ctime_ns
+
+    def remove_after_exit(folder: str) -> None:
+        """Remove the folder even if this process is killed. Another process does it, once its input is closed.
+
+        That process shares the log's pipe, whose end the debugger waits for.
+        """
+        import subprocess
+
+        command = [sys.executable, "-I", "-S", "-c", _CLEANER, folder]
+        _held.append(subprocess.Popen(command, stdin=subprocess.PIPE, **APART))
 
     APART: dict[str, Any] = {"start_new_session": True}
 
@@ -96,4 +198,57 @@ def is_locked(path: os.PathLike[str] | str) -> bool:
         return True
     except FileNotFoundError:
         pass
+    except PermissionError:
+        if not WINDOWS:  # where it means that the file is being deleted
+            raise
     return False
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows calls a write to one an invalid argument."""
+    return isinstance(error, BrokenPipeError) or (WINDOWS and error.errno == errno.EINVAL and not error.filename)
+
+
+def remove_unless_open(path: os.PathLike[str] | str) -> None:
+    """For a file that may stay if another process has it open, since Windows then refuses to delete it."""
+    with contextlib.suppress(FileNotFoundError, *([PermissionError] if WINDOWS else [])):
+        os.unlink(path)  # noqa: PTH108
+
+
+def relative_path(path: os.PathLike[str] | str, start: os.PathLike[str] | str = ".") -> str:
+    """With forward slashes. A path on another drive stays absolute."""
+    with contextlib.suppress(ValueError):
+        path = os.path.relpath(path, start)
+    return with_slashes(path)
+
+
+def with_slashes(path: os.PathLike[str] | str) -> str:
+    """A path of this system as it is stored and shown. Windows takes it in this form too."""
+    return os.fspath(path).replace(os.sep, "/")
+
+
+def is_on_a_drive(path: str) -> bool:
+    """Whether this is an absolute path of Windows, on whichever system it is asked."""
+    return bool(_ON_A_DRIVE.match(path))
+
+
+@functools.cache
+def windows_folder_mover(folder: str, in_json: bool = False, separator: str = "/") -> Callable[[str, str], str]:
+    """Gives a function of a text and a new folder, which moves each path inside `folder` there.
+
+    The folder is found in any letter case and with any separator, escaped or not.
+    """
+    import json
+
+    first, *names = (re.escape(json.dumps(each)[1:-1] if in_json else each) for each in re.split(r"[\\/]+", folder))
+    slash = r"/|\\\\\\\\|\\\\" if in_json else r"/|\\\\|\\"
+    start = rf"(?:(?<!\w)|(?<=\\[nrt])){first}({slash})" if first else rf"({slash})\1"
+    name = r"(?:[\w .()+,@~-]|\\u[0-9a-f]{4})*" if in_json else r"[\w .()+,@~-]*"
+    whole = start + "(?:\\1|/)".join(filter(None, names))
+    pattern = re.compile(rf"{whole}(?![\w-]|\.\w)((?:(?:\1|/){name})*)", re.IGNORECASE)
+    return lambda text, new: pattern.sub(lambda found: new + found[2].replace(found[1], separator), text)
+
+
+def move_folder(text: str, folder: str, new: str, separator: str = "/") -> str:
+    """The text with each mention of a folder replaced. What follows it reads the same on every system."""
+    return windows_folder_mover(folder, separator=separator)(text, new) if WINDOWS else text.replace(folder, new)

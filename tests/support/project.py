@@ -42,7 +42,7 @@ class Project:
         text = (
             textwrap.dedent(content).lstrip("\n") if isinstance(content, str) else yaml.dump(content, sort_keys=False)
         )
-        path.write_text(text, "utf-8")
+        path.write_text(text, "utf-8", newline="")
         return path
 
     def read(self, name):
@@ -50,12 +50,12 @@ class Project:
 
     def replace(self, name, old, new):
         assert old in self.read(name)
-        (self.folder / name).write_text(self.read(name).replace(old, new), "utf-8")
+        (self.folder / name).write_text(self.read(name).replace(old, new), "utf-8", newline="")
 
     def take(self, name="calls.log"):
         """The lines that the crew's code has logged since the last call."""
         path = self.folder / name
-        lines = path.read_text().splitlines() if path.exists() else []
+        lines = path.read_text("utf-8", "replace").splitlines() if path.exists() else []
         path.unlink(missing_ok=True)
         return lines
 
@@ -109,5 +109,9 @@ def eventually(condition, seconds=30):
 
 
 def is_alive(pid):
+    if sys.platform == "win32":
+        import win32process
+
+        return pid in win32process.EnumProcesses()
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")

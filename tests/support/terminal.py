@@ -1,19 +1,26 @@
 """A command in a pseudo-terminal of its own, for tests and benchmarks."""
 
-import fcntl
 import os
 import re
 import select
 import struct
 import subprocess
-import termios
+import sys
 import time
+
+import pytest
+
+if sys.platform != "win32":
+    import fcntl
+    import termios
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 
 
 class Terminal:
     def __init__(self, command, size=(120, 36), cwd=None, env=None):
+        if sys.platform == "win32":
+            pytest.skip("Windows has no POSIX pseudo-terminals")
         self.output = bytearray()  # grows in place, or the copying would count as the command's time
         self._read_to = 0
         self._keyboard, self._tty = os.openpty()
