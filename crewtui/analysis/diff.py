@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Literal
 
 from ..replay import format_1
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import as_text, comparable_result, request_text, result_text
+from ..runs.text_changes import Mark, marked
 from ..wire.protocol import Json
 from ..wire.secrets.marks import same_but_for_hiding
 from . import words
@@ -19,7 +18,6 @@ from .figures import is_stand_in, usage_figures
 from .run_result import result_span
 
 Cause = Literal["input", "answer", "added", "removed"]
-Mark = Literal["same", "removed", "added"]
 
 SAME_RUNS = "The runs are the same."
 _CAUSES = {
@@ -28,7 +26,7 @@ _CAUSES = {
     "added": "only in the second run",
     "removed": "only in the first run",
 }
-_MAX_COMPARED = 1_500  # words or lines on either side; difflib is quadratic
+CHANGE_STYLES: dict[Mark, str] = {"same": "", "removed": "red", "added": "green"}
 _CONTEXT = 120
 
 
@@ -126,9 +124,8 @@ def diff_report(diffs: list[TaskDiff]) -> Json:
 
 def changes(old: str, new: str) -> Iterator[tuple[Mark, str]]:
     """Word-level changes, with long unchanged stretches cut down to their ends."""
-    marked = list(_marked(old, new, [r"[^\n]*\n|[^\n]+", r"\s+|[\w.,]*\w|\S"]))
     merged: list[tuple[Mark, str]] = []
-    for mark, text in marked:
+    for mark, text in marked(old, new):
         if merged and merged[-1][0] == mark:
             text = merged.pop()[1] + text
         merged.append((mark, text))
@@ -147,30 +144,6 @@ def bracketed(mark: Mark, text: str) -> str:
 
 def changes_as_text(old: str, new: str) -> str:
     return words.inert("".join(bracketed(*change) for change in changes(old, new)))
-
-
-def _marked(old: str, new: str, splitters: list[str]) -> Iterator[tuple[Mark, str]]:
-    """Lines are matched first, then the words within the lines that differ."""
-    if not splitters or not old or not new:
-        yield "removed", old
-        yield "added", new
-        return
-    a, b = re.findall(splitters[0], old), re.findall(splitters[0], new)
-    shorter = min(len(a), len(b))
-    head = next((index for index in range(shorter) if a[index] != b[index]), shorter)
-    tail = next((index for index in range(shorter - head) if a[-1 - index] != b[-1 - index]), shorter - head)
-    ours, theirs = a[head : len(a) - tail], b[head : len(b) - tail]
-    yield "same", "".join(a[:head])
-    steps = [("replace", 0, len(ours), 0, len(theirs))]
-    if max(len(ours), len(theirs)) <= _MAX_COMPARED:
-        steps = list(SequenceMatcher(str.isspace, ours, theirs, autojunk=False).get_opcodes())
-    for tag, a_start, a_end, b_start, b_end in steps:
-        gone, come = "".join(ours[a_start:a_end]), "".join(theirs[b_start:b_end])
-        if tag == "equal":
-            yield "same", gone
-        else:
-            yield from _marked(gone, come, splitters[1:])
-    yield "same", "".join(a[len(a) - tail :])
 
 
 def _first_difference(old: Span | None, new: Span | None) -> Difference | None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..runs.edits import which_call
 from ..runs.errors import DebuggerError
 from ..runs.run import Span, TaskEntry
 from ..runs.span_text import as_text, message_content
@@ -44,7 +45,9 @@ def request_form(span: Span) -> Form | None:
             return {"messages": [_message(known.get(head), head, text) for head, text in read]}
 
         sections = [(head, message_content(message)) for head, message in known.items()]
-        return _sectioned(f"Messages to {span.name}", "A heading without a number adds a message.", sections, messages)
+        return _sectioned(
+            _of_call(f"Messages to {span.name}", span), "A heading without a number adds a message.", sections, messages
+        )
     if span.kind == "delegation":
 
         def brief(read: list[HeadedText]) -> Json:
@@ -79,7 +82,7 @@ def result_form(span: Span, current: Any) -> Form | None:
     if span.traits.answerable and span.traits.result is str:
         return Form(title, "The agent gets this text.", current or "", "result", str)
     if span.kind == "model":
-        return _reply_form(title, current["message"] if current else {}, span.id)
+        return _reply_form(_of_call(title, span), current["message"] if current else {}, span.id)
     if span.kind == "condition":
         return Form(
             title,
@@ -93,6 +96,12 @@ def result_form(span: Span, current: Any) -> Form | None:
     if span.kind == "memory" and "query" in span.request:
         return Form(title, "A JSON list of {task, text}.", as_text(current or []), "result", _json)
     return None
+
+
+def _of_call(title: str, call: Span) -> str:
+    """Which call it is comes first, since a narrow screen cuts the end off."""
+    which, work = which_call(call), call.enclosing("task", "delegation")
+    return f"{which.capitalize()}{f' in {work.label}' if work else ''} · {title}" if which else title
 
 
 def _verdict_form(title: str, output: str, current: Json | None) -> Form:

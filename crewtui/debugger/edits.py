@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from ..runs.edits import applied_request_edit, pending_result
+from ..runs.edits import applied_request_edit, pending_result, which_call
 from ..runs.errors import DebuggerError
 from ..runs.plan import Edit
 from ..runs.run import Span
@@ -39,7 +39,8 @@ def result_edit(span: Span, result: Any) -> Edit:
 
 def _pinned(span: Span, what: Any, value: Any, original: Any) -> Edit:
     task, detail = span.task.ref if span.task else TaskRef(), span.detail
-    return Edit(what, task, value, original, detail.place, detail.key, span.label, span.run.id)
+    label = ", ".join(filter(None, [span.label, which_call(span).partition(" of ")[0]]))
+    return Edit(what, task, value, original, detail.place, detail.key, label, span.run.id)
 
 
 @contextmanager

@@ -26,6 +26,8 @@ class CarriedEdits:
         edit, stale = edits.find(self._run.plan.edits, "result", span)
         if doubted := self._stale.get(span) or (edit if stale else None):
             text = f"the edit ({doubted}) was made on a request that has changed since"
+            if not edits.on_todays_request(doubted, span)[1]:
+                text = f"the edit ({doubted}) no longer applies, since the text that it changed has changed too"
             return Question("edit", span, text, self._history.counterpart(span), doubted)
         return Verdict("given", answered(edit.value), edit=edit) if edit else None
 
@@ -49,14 +51,14 @@ class CarriedEdits:
         self._change_request(span, {key: edit.value[key] for key in span.traits.editable if key in edit.value})
 
     def settle_stale(self, question: Question, keep: bool) -> tuple[Edit, ...]:
-        """The run's edits, with a stale one pinned to today's request or dropped."""
+        """The run's edits, with a stale one dropped, or made again on today's request."""
         span, stale = question.span, question.edit
         assert stale
         self._stale.pop(span, None)
         remaining = tuple(edit for edit in self._run.plan.edits if edit is not stale)
-        if not keep:
+        kept, _ = edits.on_todays_request(stale, span)
+        if not keep or (kept.what == "request" and kept.value == kept.original):
             return remaining
-        kept = replace(stale, key=span.detail.key)
         if kept.what == "request":
             self.apply(span, kept)
         return (*remaining, kept)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ..wire.protocol import Json
+from .patches import Patched, patched
 from .plan import Edit
 from .run import Run, Span, TaskEntry
 
@@ -36,11 +38,47 @@ def pending_result(span: Span) -> Edit | None:
 
 def shaped_span(edit: Edit, run: Run) -> Span | None:
     """The span of this run that has taken the edit, if one has."""
-    tasks = [task.span for task in run.tasks if task.span and task.is_named_by(edit.task)]
     if not edit.place:
+        tasks = [task.span for task in run.tasks if task.span and task.is_named_by(edit.task)]
         return next((span for span in tasks if span.started is not None), None)
-    inside = [each for span in tasks for each in (span, *span.descendants())] if edit.task.name else run.spans
-    return next((span for span in inside if span.edited and span.detail.place == edit.place), None)
+    edited = (span for span in run.spans if span.edited)
+    return next(
+        (
+            span
+            for span in edited
+            if span.detail.place == edit.place or edit.key in (span.detail.key, span.info.get("asked"))
+        ),
+        None,
+    )
+
+
+def unused_edits(run: Run) -> list[Edit]:
+    """The edits that no longer apply: the run has finished without the task or the call that each was made on."""
+    return [edit for edit in run.plan.edits if not shaped_span(edit, run)] if run.status == "finished" else []
+
+
+def on_todays_request(edit: Edit, span: Span) -> tuple[Edit, bool]:
+    """A stale edit, made again on the span's request. Also whether all that it changed is still there."""
+    moved = replace(edit, key=span.detail.key)
+    if edit.what != "request" or not isinstance(edit.original, dict):
+        return moved, True
+    today = {name: span.request[name] for name in edit.value if name in span.request}
+    patches = {
+        name: Patched(edit.value[name], True)
+        if name == span.traits.choice
+        else patched(edit.original.get(name), edit.value[name], value)
+        for name, value in today.items()
+    }
+    value = {name: patch.value for name, patch in patches.items()}
+    return replace(moved, value=value, original=today), all(patch.fits for patch in patches.values())
+
+
+def which_call(span: Span) -> str:
+    """Such as "call 2 of 3". It is empty unless the span is one of several model calls."""
+    siblings = span.run.children[span.parent_id] if span.kind == "model" else []
+    last = next((each for each in reversed(siblings) if each.kind == "model"), span)
+    number, total = (each.detail.place.rpartition("#")[2] for each in (span, last))
+    return f"call {number} of {total}" if siblings and total != "1" else ""
 
 
 def request_before_edit(span: Span) -> Json:

@@ -37,8 +37,8 @@ def message_text(message: Json) -> str:
     return "\n".join(filter(None, [message_content(message), *message_calls(message)]))
 
 
-def request_text(span: Span) -> str:
-    request = span.request
+def request_text(span: Span, changes: Json | None = None) -> str:
+    request = span.request | changes if changes else span.request
     if not span.traits.text:
         return as_text(request) if request else ""
     return "\n\n".join(filter(None, (text for field in span.traits.text for text in _texts(field, request[field]))))
