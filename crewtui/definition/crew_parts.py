@@ -63,7 +63,7 @@ class CrewPart:
 
     def _take_keys(self, path: KeyPath, replace: bool = False) -> None:
         for written, value in self.file.value(path).items():
-            key = _WORD_BREAK.sub("_", str(written).strip()).lower()
+            key = usual_key(str(written))
             is_repeat = key in self.fields and not replace
             self.fields[key], self._paths[key] = value, (*path, written)
             if is_repeat:
@@ -92,6 +92,11 @@ class CrewPart:
         if usual != value:
             self.respelled(key, f"`{key}: {str(usual).lower()}`")
         return usual
+
+
+def usual_key(written: str) -> str:
+    """`Expected Output` and `expectedOutput` are `expected_output`."""
+    return _WORD_BREAK.sub("_", written.strip()).lower()
 
 
 def read_section(kind: str, file: YamlFile, path: KeyPath, problems: list[Problem]) -> Iterator[CrewPart]:
