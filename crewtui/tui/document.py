@@ -16,6 +16,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
+from ..analysis import words
 from ..analysis.words import inert
 from ..runs.span_text import as_text
 from .paint import Palette, Piece
@@ -28,16 +29,44 @@ _MAX_PRETTY_JSON = 100_000
 _JSON_LOOKS = {r'"(?:[^"\\\n]|\\.)*"(?=:)': "primary", r"(?m)(?<= )(?:-?\d[\d.e+-]*|true|false|null)(?=,?$)": "accent"}
 
 
+EDITED: Piece = ("  ✎ edited", "edit")
+
+
+@dataclass(frozen=True)
+class Section:
+    """What makes a heading part of the page's outline. It holds all up to the next one that is no deeper."""
+
+    tokens: int
+    depth: int
+    opening: str  # shown beside it while it is folded
+    starts_folded: bool
+
+
 @dataclass(frozen=True)
 class Block:
     pieces: Sequence[Piece]
-    form: Literal["text", "heading", "markdown", "json"] = "text"
+    form: Literal["text", "heading", "markdown", "json", "columns"] = "text"
     right: str = ""  # of a heading
     indent: int = 0
+    beside: Sequence[Piece] = ()  # the second of two columns
+    section: Section | None = None
 
 
 def heading(title: str, right: str = "", look: str = "bold primary", mark: Piece = ("", "")) -> Block:
     return Block([(title, look), mark], "heading", right)
+
+
+def section(
+    title: str,
+    tokens: int,
+    opening: str = "",
+    look: str = "bold primary",
+    mark: Piece = ("", ""),
+    depth: int = 0,
+    folded: bool = False,
+) -> Block:
+    size = f"~{words.tokens(tokens)}" if tokens else ""
+    return Block([(title, look), mark], "heading", size, 2 * depth, section=Section(tokens, depth, opening, folded))
 
 
 def paragraph(text: str, look: str = "", indent: int = 0) -> Block:
@@ -65,7 +94,9 @@ class Document:
         self.width = width = max(width, 8)
         self._palette, self._base, self._highlight = palette, base, highlight
         self._console = Console(width=width, color_system="truecolor", force_terminal=True)
-        self._chunks = [chunk for block in blocks for chunk in _chunks(block)]
+        cut = [list(_chunks(block)) for block in blocks]
+        self._chunks = [chunk for chunks in cut for chunk in chunks]
+        self._first_chunks = [0, *accumulate(map(len, cut))]  # of each block
         self._heights = [_guess_height(chunk, width) for chunk in self._chunks]
         self._tops = [0, *accumulate(self._heights)]
         self._wrapped: dict[int, list[Strip]] = {}
@@ -81,6 +112,9 @@ class Document:
                 return self._wrapped[index][y - self._tops[index]]
             self._wrap(index)
         return None
+
+    def row_of(self, block: int) -> int:
+        return self._tops[self._first_chunks[block]]
 
     def settle_end(self, rows: int) -> None:
         """Make the last rows exact, so that they can be scrolled to."""
@@ -108,8 +142,14 @@ class Document:
     def _strips(self, chunk: Block) -> list[Strip]:
         palette, width = self._palette, self.width - chunk.indent
         if chunk.form == "heading":
-            return [palette.line(chunk.pieces, [(chunk.right, "muted")] if chunk.right else [], width, self._base)]
-        if chunk.form == "markdown":
+            left, right = [(" " * chunk.indent, ""), *chunk.pieces], [(chunk.right, "muted")] if chunk.right else []
+            return [palette.line(left, right, self.width, self._base)]
+        if chunk.form == "columns":
+            from ..analysis.rewrites import side_by_side
+
+            rows = side_by_side(chunk.pieces, chunk.beside, width, "faint")
+            lines = [Text.assemble(*((text, palette(look)) for text, look in row)) for row in rows]
+        elif chunk.form == "markdown":
             from .markdown import markdown_lines
 
             lines = markdown_lines(chunk.pieces[0][0], width, palette)
@@ -132,7 +172,7 @@ class Document:
 
 def _chunks(block: Block) -> Iterator[Block]:
     size = sum(len(text) for text, _ in block.pieces)
-    if size <= CHUNK or block.form == "heading":
+    if size <= CHUNK or block.form in ("heading", "columns"):
         yield block
     elif block.form == "markdown" and size <= MAX_MARKDOWN:
         for section in _sections(block.pieces[0][0]):

@@ -34,6 +34,12 @@ def notice(view: View, key: KeyFor, changed: list[Path], guide: Guide | None) ->
         return f"The call failed. {ways}", "bad"
     if run and run.error:
         return f"{error_text(run.error)[:200]}\n{key('reload')} goes on from the last finished call.", "bad"
+    if unused := view.unused_edits:
+        more = f", nor do {len(unused) - 1} more" if unused[1:] else ""
+        return (
+            f"An edit ({unused[0]}) no longer applies{more}: the run never came to it. {key('edits')} drops it.",
+            "warn",
+        )
     if guide and (step := guide(view, key)):
         return step, "accent"
     if stop and stop.reason:

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..analysis import words
-from ..analysis.diff import TaskDiff, changes, diff_task
+from ..analysis.diff import TaskDiff, diff_task
 from ..analysis.figures import source_of
-from ..analysis.origins import FRAMEWORK, assignment, context_sources, labelled_messages, recalled
+from ..analysis.origins import assignment, context_sources, recalled
+from ..analysis.tool_names import OwnNames
 from ..analysis.totals import Totals
 from ..runs.edits import pending_result, request_before_edit, task_pin
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span, TaskEntry
-from ..runs.span_text import as_text, error_text, estimated_tokens, request_text, result_as_text, result_text
+from ..runs.span_text import error_text, estimated_tokens, request_text, result_as_text, result_text
 from . import boundary_pages
-from .document import GAP, Block, heading, paragraph, rendered
+from .comparison import comparison
+from .document import EDITED, GAP, Block, heading, paragraph, rendered, section
 from .paint import Piece
+from .prompt_page import prompt_page
 from .view import AgentEntry, View
-
-_EDITED: Piece = ("  ✎ edited", "edit")
 
 
 def page(view: View) -> list[Block]:
@@ -43,19 +45,14 @@ def diff_blocks(diff: TaskDiff) -> Iterator[Block]:
     yield heading(diff.name)
     yield paragraph(f"{diff.first.explanation}{diff.first.where}", "warn")
     yield paragraph(diff.figures(), "muted")
-    yield changed_text(*diff.first.texts())
+    yield from comparison(*diff.first.texts())
     if outputs := diff.outputs():
         yield heading("output", "" if outputs[0] != outputs[1] else "the same", "muted")
-        yield from [changed_text(*outputs)] if outputs[0] != outputs[1] else []
+        yield from comparison(*outputs) if outputs[0] != outputs[1] else []
 
 
-def changed_text(old: str, new: str) -> Block:
-    looks = {"same": "", "removed": "removed strike", "added": "added bold underline"}
-    return Block([(text, looks[mark]) for mark, text in changes(old, new)], indent=2)
-
-
-def _size(text: str) -> str:
-    return f"~{words.tokens(estimated_tokens(text))}"
+def _passage(title: str, text: str, look: str = "bold primary", mark: Piece = ("", "")) -> list[Block]:
+    return [GAP, section(title, estimated_tokens(text), text, look, mark), paragraph(text, indent=2)]
 
 
 def _remarks(view: View) -> Iterator[Block]:
@@ -85,9 +82,11 @@ def _context(view: View) -> Iterator[Block]:
 def _brief(span: Span) -> Iterator[Block]:
     request, asker = span.request, span.parent.agent if span.parent else ""
     kind = "question" if request["question"] else "brief"
-    yield heading(f"{kind} for {span.name}", _size(request["task"]), mark=_EDITED if span.edited else ("", ""))
-    yield from [paragraph(request["task"], indent=2), GAP, heading(f"from {asker}", _size(request["context"]))]
-    yield paragraph(request["context"] or "No context.", "" if request["context"] else "faint", 2)
+    yield from _passage(f"{kind} for {span.name}", request["task"], mark=EDITED if span.edited else ("", ""))[1:]
+    if request["context"]:
+        yield from _passage(f"from {asker}", request["context"])
+    else:
+        yield from [GAP, paragraph(f"It gets no context from {asker}.", "faint")]
 
 
 def _assignment(name: str, agent: str | None, description: str, expected: str) -> Iterator[Block]:
@@ -101,19 +100,11 @@ def _given_context(view: View, span: Span) -> Iterator[Block]:
     yield from _assignment(span.name, span.agent, request["description"], request["expected_output"])
     unedited = request_before_edit(span)["context"]
     for passage in request["context"]:
-        mark = _EDITED if span.edited and passage not in unedited else ("", "")
-        yield from [
-            GAP,
-            heading(f"from {passage['task']}", _size(passage["text"]), mark=mark),
-            paragraph(passage["text"], indent=2),
-        ]
+        mark = EDITED if span.edited and passage not in unedited else ("", "")
+        yield from _passage(f"from {passage['task']}", passage["text"], mark=mark)
     memories = recalled(span)
     for passage in memories:
-        yield from [
-            GAP,
-            heading(f"memory of {passage['task']}", _size(passage["text"]), "bold accent"),
-            paragraph(passage["text"], indent=2),
-        ]
+        yield from _passage(f"memory of {passage['task']}", passage["text"], "bold accent")
     if not request["context"] and not memories:
         yield from [GAP, paragraph("It gets no context from other tasks.", "faint")]
 
@@ -127,13 +118,10 @@ def _expected_context(view: View, task: TaskEntry) -> Iterator[Block]:
     for source in sources:
         progress = view.progress(source.span)
         if source.span and progress == "done":
-            text = source.span.result["raw"]
-            yield from [GAP, heading(f"from {source.label}", _size(text)), paragraph(text, indent=2)]
+            yield from _passage(f"from {source.label}", source.span.result["raw"])
         else:
-            yield from [
-                GAP,
-                heading(f"from {source.label}", "skipped" if progress == "skipped" else "not yet", "muted"),
-            ]
+            title = section(f"from {source.label}", 0, look="muted")
+            yield from [GAP, replace(title, right="skipped" if progress == "skipped" else "not yet")]
     yield from [] if sources else [GAP, paragraph("It gets no context from other tasks.", "faint")]
 
 
@@ -142,50 +130,14 @@ def _prompt(view: View) -> Iterator[Block]:
     if span is None:
         yield paragraph("No prompt has been built for this task. Step into it to see one before it is sent.", "faint")
     elif span.kind == "model":
-        yield from _messages(view, span)
+        yield from prompt_page(view, span)
     elif span.kind == "delegation":
         yield from _brief(span)
     elif span.traits.quiet:
         yield from boundary_pages.request_page(span, view.raw)
     else:
-        yield heading(span.label, span.info.get("effect") or "", mark=_EDITED if span.edited else ("", ""))
+        yield heading(span.label, span.info.get("effect") or "", mark=EDITED if span.edited else ("", ""))
         yield rendered(request_text(span), raw=span.kind != "tool")
-
-
-def _messages(view: View, call: Span) -> Iterator[Block]:
-    request, messages = call.request, labelled_messages(call)
-    schemas = as_text(request["tools"]) if request["tools"] else ""
-    counted = call.prompt_tokens if call.done_by(view.moment) else None
-    guess = sum(estimated_tokens(part.text) for _, parts in messages for part in parts) + estimated_tokens(
-        " ".join(schemas.split())
-    )
-    window = _window(call)
-    size = f"{counted:,}" if counted else f"~{guess:,}"
-    yield heading(call.name, call.agent or "", "bold", _EDITED if call.edited else ("", ""))
-    yield paragraph(f"{size} of {window:,} tokens" if window else f"{size} tokens", "muted")
-    for role, parts in messages:
-        yield from [GAP, heading(role, _size("".join(part.text for part in parts)))]
-        pieces: list[Piece] = []
-        for part in parts:
-            pieces += [] if view.raw or part.origin == FRAMEWORK else [(f"‹{part.origin}›", "accent"), (" ", "")]
-            pieces.append((part.text, "muted italic" if part.origin == FRAMEWORK and not view.raw else ""))
-        yield Block(pieces, indent=2)
-    yield from (
-        [] if view.raw else [GAP, Block([("Text like this", "muted italic"), (" is the framework's own.", "faint")])]
-    )
-    for title, text in [
-        (words.count(len(request["tools"]), "tool"), schemas),
-        ("parameters", as_text(request["params"])),
-    ]:
-        if text and text != "{}":
-            yield from [GAP, heading(title), Block([(text, "")], "json", indent=2)]
-
-
-def _window(call: Span) -> int | None:
-    """A model's window comes with its replies, so a call that hasn't been made takes it from an earlier one."""
-    recent = (span for span in reversed(call.run.spans[max(call.id - 200, 0) : call.id]) if span.name == call.name)
-    answered = next((span for span in recent if span.kind == "model" and span.prompt_tokens), None)
-    return answered.result.get("window") if answered and answered.result else None
 
 
 def _result(view: View) -> Iterator[Block]:
@@ -199,7 +151,8 @@ def _result(view: View) -> Iterator[Block]:
         elif span.traits.quiet:
             yield from boundary_pages.result_page(span, view.raw)
         else:
-            yield rendered(text, view.raw) if (text := result_text(span)) else paragraph("It is empty.", "faint")
+            text = result_text(span) if view.raw else OwnNames.near(span)(result_text(span))
+            yield rendered(text, view.raw) if text else paragraph("It is empty.", "faint")
         if span.detail.original:
             original = span.recorded_outcome
             before = (

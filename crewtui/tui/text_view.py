@@ -33,6 +33,10 @@ class TextView(Painted, ScrollView, can_focus=True):
     def at_end(self) -> bool:
         return self.scroll_offset.y >= self.max_scroll_y
 
+    @property
+    def document(self) -> Document | None:
+        return self._current()
+
     def show(self, blocks: Sequence[Block], highlight: re.Pattern[str] | None = None, anew: bool = True) -> None:
         """Without `anew`, it is the same text grown or changed, and the reader keeps their place."""
         self.blocks, self._highlight, self._drawn_with = blocks, highlight, None

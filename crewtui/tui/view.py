@@ -13,6 +13,8 @@ from ..analysis.run_result import result_span
 from ..analysis.totals import Tally
 from ..debugger.session import Session
 from ..debugger.state import Stop
+from ..runs.edits import unused_edits
+from ..runs.plan import Edit
 from ..runs.run import Run, Span, TaskEntry
 from ..wire.protocol import Json
 from .paint import Piece
@@ -55,6 +57,7 @@ class View:
         self.tally: Tally | None = None
         self.findings: Findings | None = None
         self.listing: SpanListing | None = None
+        self.unused_edits: list[Edit] = []
         self.shows_all = False  # routine requests and file changes too
         self.has_compared = False  # the user has opened a diff of two runs
         self.jumps = 0  # counts the times that the selection moved by itself, so that cursors can follow
@@ -154,6 +157,8 @@ class View:
         anchor = (run, self.state.run_status, at and (at.span, at.after))
         moved, self._anchor = anchor != self._anchor, anchor
         self._following = self._following or moved
+        if moved:
+            self.unused_edits = unused_edits(run)
         if at and moved:
             self._show(at.span, "Result" if at.after else "Context" if at.span.kind == "task" else "Prompt")
         elif self.state.run_status != "running" and moved:

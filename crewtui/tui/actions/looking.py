@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...analysis import words
+from ...runs.errors import DebuggerError
 from ...runs.span_text import request_text, result_text
 from ..document import GAP, Block, heading, paragraph
 from ..key_bindings import GROUPS, key_labels
 from ..paint import THEMES
+from ..panels.inspector import Inspector
 from ..widgets import Painted
 
 if TYPE_CHECKING:
@@ -31,6 +33,30 @@ def toggle_all(app: CrewApp) -> None:
     app.view.shows_all = not app.view.shows_all
 
 
+def outline(app: CrewApp) -> None:
+    """From a tab with no sections, it goes to the prompt's."""
+    inspector = app.main.inspector
+    if not inspector.outline.count and app.view.chosen_call:
+        tab(app, "Prompt")
+        inspector.sync()
+    _read(app).switch_outline()
+
+
+def jump(app: CrewApp, direction: str) -> None:
+    _read(app).jump(int(direction))
+
+
+def _read(app: CrewApp) -> Inspector:
+    """Give the inspector the focus, so that enter and the arrows act on its sections."""
+    main = app.main
+    if not main.inspector.outline.count:
+        raise DebuggerError("this page has no sections. Context and Prompt have.")
+    main.zoomed = main.zoomed and main.inspector
+    main.inspector.display = True
+    main.set_focus(main.inspector)
+    return main.inspector
+
+
 def suspend(app: CrewApp) -> None:
     app.action_suspend_process()
 
@@ -47,7 +73,7 @@ def copy(app: CrewApp) -> None:
         text = result_text(view.span)
     elif not text and view.tab == "Prompt" and (span := view.prompt_span):
         text = request_text(span)
-    text = text or "\n".join("".join(text for text, _ in block.pieces) for block in app.main.inspector.blocks)
+    text = text or "\n".join("".join(text for text, _ in block.pieces) for block in app.main.inspector.page)
     app.copy_to_clipboard(words.inert(text))
     app.remark = f"Copied {words.count(len(text), 'character')}.", "muted"
 

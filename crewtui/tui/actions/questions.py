@@ -11,13 +11,14 @@ from ...analysis import words
 from ...analysis.divergence import changed_request
 from ...analysis.report import summary
 from ...debugger.state import Question
+from ...runs.edits import on_todays_request
 from ...runs.run import Run, Span
 from ...runs.span_text import error_text, request_text
 from ...wire.protocol import Json
+from ..comparison import comparison
 from ..dialogs.picker import Choice, Picker, choice
 from ..dialogs.write_question import WriteQuestion
-from ..document import GAP, Block, paragraph, rendered
-from ..pages import changed_text
+from ..document import GAP, Block, heading, paragraph, rendered
 from . import editing
 
 if TYPE_CHECKING:
@@ -92,21 +93,43 @@ def _question(app: CrewApp, question: Question) -> Picker:
         return Picker(title, blocks, typed=partial(partial, answer), keys="enter sends · esc leaves it for now")
     if question.about == "tool":
         return WriteQuestion(question, _comparison(question), answer)
-    blocks = [paragraph(f"{question.text[0].upper()}{question.text[1:]}."), *_comparison(question)]
+    blocks = [paragraph(f"{question.text[0].upper()}{question.text[1:]}.")]
     if question.about == "edit":
-        choices = [choice("Drop the edit", partial(answer, "drop")), choice("Apply it anyway", partial(answer, "keep"))]
-        return Picker("Does this edit still hold?", blocks, choices, keys=_LATER)
+        return _stale_edit(question, blocks, answer)
     return Picker(
         "The limit is reached",
-        blocks,
+        [*blocks, *_comparison(question)],
         [choice("Stay paused"), choice("Go on without a limit", partial(answer, "lift"))],
         keys=_LATER,
     )
 
 
+def _stale_edit(question: Question, blocks: list[Block], answer: Callable[[str], object]) -> Picker:
+    span, stale = question.span, question.edit
+    assert stale
+    moved, fits = on_todays_request(stale, span)
+    choices = [choice("Drop the edit", partial(answer, "drop"))]
+    if stale.what == "request" and isinstance(stale.original, dict):
+        changes_nothing = moved.value == moved.original
+        old, new = (stale.original, stale.value) if changes_nothing else (moved.original, moved.value)
+        title = "what it changed then" if changes_nothing else "what it would change now"
+        blocks += [GAP, heading(title), *comparison(_edited_text(span, old), _edited_text(span, new))]
+        choices += [] if changes_nothing else [choice("Apply it anyway", partial(answer, "keep"), "only this change")]
+    else:
+        choices.append(choice("Apply it anyway", partial(answer, "keep")))
+    if texts := changed_request(question):
+        blocks += [GAP, heading("how the request has changed"), *comparison(*texts)]
+    return Picker("Does this edit still hold?" if fits else "This edit no longer applies", blocks, choices, keys=_LATER)
+
+
+def _edited_text(span: Span, fields: Json) -> str:
+    chosen = f"{span.traits.choice}: {fields[span.traits.choice]}\n" if span.traits.choice in fields else ""
+    return chosen + request_text(span, fields)
+
+
 def _comparison(question: Question) -> list[Block]:
     span = question.span
     if texts := changed_request(question):
-        return [GAP, changed_text(*texts)]
+        return [GAP, *comparison(*texts)]
     text = request_text(span)[:2000] if question.about == "tool" else ""
     return [GAP, paragraph(text, "muted", 2)] if text else []

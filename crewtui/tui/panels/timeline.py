@@ -11,6 +11,7 @@ from textual.content import Content
 
 from ...analysis import words
 from ...analysis.figures import is_stand_in
+from ...analysis.tool_names import main_argument
 from ...runs.run import Run, Span
 from ..key_bindings import ACTIONS, key_label
 from ..paint import Piece
@@ -89,8 +90,11 @@ class TimelinePanel(RowList[Span]):
         has_children = any(child.entered <= view.moment for child in self._children(span.id)[:1])
         fold = ("▾" if self._is_open(span) else "▸") if has_children else " "
         left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[progress], (" ", "")]
+        argument = main_argument(span)
         if span.kind == "request":  # its name says what it is
             left.append((span.name, "muted"))
+        elif argument:  # the room is better spent on that than on the word "tool"
+            left.append((span.name if width >= _FIGURES_FROM else _own_name(span), "accent"))
         elif span.traits.frame or not span.traits.container:
             left += [(f"{span.kind} ", "muted"), (_short_name(span, width), "")]
         elif span.kind == "delegation":
@@ -100,6 +104,7 @@ class TimelinePanel(RowList[Span]):
             left.append((span.name, "bold"))
         left += [(" ✎", "edit")] if span.edited else []
         left += [(" !", "warn bold")] if self._flags[span] else []
+        left += [(f" {argument}", "")] if argument else []
         if not view.shows_all and view.listing and (hidden := view.listing.hidden_under[span.id]):
             left.append((f" +{hidden}", "faint"))
         timed = progress in ("done", "failed") and span.source == "live"
@@ -109,8 +114,13 @@ class TimelinePanel(RowList[Span]):
             right = [("rejected", "warn")]
         elif progress == "done" and not span.edited and is_stand_in(span):
             right = [("stand-in", "warn")]
+        elif argument and timed and width < _WATERFALL_FROM:
+            right = []
         if width >= _FIGURES_FROM:
-            right = [(f"{self._figures(span):>20}", "muted"), (f"{right[0][0]:>9}", right[0][1])]
+            right = [
+                (f"{self._figures(span):>20}" if span.kind != "tool" else "", "muted"),
+                (f"{right[0][0]:>9}", right[0][1]),
+            ]
         if width >= _WATERFALL_FROM:
             right += [(" ", ""), *self._bar(span, max(6, (width - 36) // 3))]
         return left, right
@@ -183,6 +193,11 @@ def _short_name(span: Span, width: int) -> str:
     if span.kind != "model":
         return span.name
     return "" if width < _WATERFALL_FROM - 8 else span.name.rpartition("/")[2]
+
+
+def _own_name(tool: Span) -> str:
+    """An MCP tool's name, without its server's."""
+    return tool.name.rpartition(".")[2] if "offered_as" in tool.info.get("facts", {}) else tool.name
 
 
 def _index(rows: Sequence[Span], span: Span | None) -> int | None:
