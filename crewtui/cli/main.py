@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from ..runs.errors import DebuggerError
 from ..version import __version__
+from ..wire.system import is_closed_pipe, set_up_streams
 from .arguments import finding, profiling, project, reading, running, services, suites
 from .output import REFUSED, SIGNALLED, complain
 
@@ -20,6 +21,7 @@ _TAKE_A_PROGRAM = ("open", "run", "check", "record", "watch", "test")  # all aft
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     gc.set_threshold(50_000)  # imports and long runs make many objects that stay, and few cycles
+    set_up_streams()
     sys.exit(run_command(sys.argv[1:] if argv is None else list(argv)))
 
 
@@ -41,7 +43,9 @@ def run_command(argv: list[str]) -> int:
         return REFUSED
     except KeyboardInterrupt:
         return SIGNALLED
-    except BrokenPipeError:  # as with `| head`
+    except OSError as error:
+        if not is_closed_pipe(error):  # as with `| head`
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return code

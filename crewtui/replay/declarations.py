@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import get_args
@@ -12,6 +11,7 @@ from ..runs.errors import DebuggerError
 from ..runs.run import Span
 from ..runs.toml_file import read_toml, toml_text
 from ..wire.protocol import ToolEffect
+from ..wire.system import relative_path
 from .questions import WRITE_CHOICES
 
 _TABLES = {"tools": get_args(ToolEffect), "requests": ("reads", "writes"), "answers": WRITE_CHOICES}
@@ -69,7 +69,7 @@ class Declarations:
     def _mistake(self, key: str, message: str) -> DebuggerError:
         lines = enumerate(self._path.read_text("utf-8-sig").splitlines(), 1)
         line = next((number for number, text in lines if key in text.partition("#")[0]), 1)
-        return DebuggerError(f"{os.path.relpath(self._path)}:{line}: {message}")
+        return DebuggerError(f"{relative_path(self._path)}:{line}: {message}")
 
 
 def subject_of(span: Span) -> str:

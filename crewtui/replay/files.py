@@ -19,6 +19,7 @@ from ..store.journal import Journal
 from ..store.writer import RunWriter
 from ..wire.payloads import DiskResult
 from ..wire.stamps import content_stamp, path_stamp
+from ..wire.system import relative_path
 from . import format_1
 from .appends import EarlierAppends, Stretch, is_appended_at, read_at, size_of
 from .own_changes import OwnChanges, change_note, size_note
@@ -60,7 +61,8 @@ class Files:
         path = self._replaced_by(span)
         if span.kind == "file" and path_stamp("file", path) not in (None, "file", "folder"):
             content = self._journal.values.scrub(path.read_bytes().decode(errors="replace"))
-            if content == span.request["content"].encode(errors="replace").decode():
+            wanted = span.request["content"].encode(errors="replace").decode()
+            if content in (wanted, wanted.replace("\n", "\r\n")):  # as CrewAI writes it on Windows
                 return "same"
             old_digest = format_1.request_digest("file", span.request | {"content": content})
             if old_digest in self._journal.output_file_digests(span.name):
@@ -212,7 +214,7 @@ class Files:
         except OSError as error:
             raise DebuggerError(f"{path.name} is about to be replaced, and can't be copied aside: {error}.") from None
         self._copies_made += 1
-        said = f"{self._name(path)} held text that no run here wrote. That is now in {os.path.relpath(copy)}"
+        said = f"{self._name(path)} held text that no run here wrote. That is now in {relative_path(copy)}"
         if self._copies_made > _MOST_COPIES_ANNOUNCED:
             span.add_note(said)
             return ""

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from ..wire.names import OBJECT_ADDRESS
 from ..wire.protocol import Json
 from ..wire.secrets import with_bare_marks
+from ..wire.system import is_on_a_drive, windows_folder_mover
 
 FOLDER_MARK = "<project folder>"
 _sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
@@ -86,15 +87,18 @@ def key_stem(path: Iterable[tuple[str, str]], digest: str) -> str:
 
 
 def with_folder_moved(json_text: str, old: str, new: str) -> str:
-    escaped = _escaped(old)
-    if len(old) < 2 or old == new or escaped not in json_text:
+    """A path that moves to or from Windows gets forward slashes, which need no escaping and work everywhere."""
+    if len(old) < 2 or old == new:
         return json_text
-    return _whole_path(escaped).sub(lambda _: _escaped(new), json_text)
+    escaped, moved = _spellings(old, new)
+    if is_on_a_drive(old):
+        return windows_folder_mover(old, in_json=True)(json_text, moved)
+    return _whole_path(escaped).sub(lambda _: moved, json_text) if escaped in json_text else json_text
 
 
 @functools.lru_cache(64)
-def _escaped(text: str) -> str:
-    return json.dumps(text)[1:-1]
+def _spellings(old: str, new: str) -> tuple[str, str]:
+    return json.dumps(old)[1:-1], json.dumps(new.replace("\\", "/") if is_on_a_drive(new) else new)[1:-1]
 
 
 @functools.cache

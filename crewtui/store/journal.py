@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import functools
 import gc
 import json
@@ -19,6 +18,7 @@ from typing import IO, Any
 from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import NEXT_RUN, Plan
 from ..runs.run import Detail, Run, Span, Status
+from ..wire import system
 from ..wire.collector import uncollected
 from ..wire.secrets import Secrets
 from .catalog import Listing, as_searched, enter_in_catalog, listing_of
@@ -100,7 +100,7 @@ class Journal:
             if self.folder:
                 reserve_room(self.folder)
                 self._locks[run_id] = self._lock_file(run_id).open("wb")
-                fcntl.flock(self._locks[run_id], fcntl.LOCK_EX)
+                system.lock(self._locks[run_id])
         return run
 
     def save(self, span: Span, keep_run: bool = False) -> None:
@@ -171,6 +171,10 @@ class Journal:
         self._insert(run := replace(run, id=run_id, root=run_id, imported=True), keep=True, recording=recording)
         enter_in_catalog(self.database, run, listing)
         return run_id
+
+    def forget(self, run_id: int) -> None:
+        """Its recorder's file has grown, so the next `load` must not give the run as it was."""
+        self._ended.pop(run_id, None)
 
     def notes_to_export(self, run: Run) -> list[Note]:
         """Its own kept values, and what the whole tree knows about reads and files, which its served calls rely on."""
@@ -323,7 +327,7 @@ class Journal:
 
     def _unlock(self, run_id: int) -> None:
         if self.folder:
-            self._lock_file(run_id).unlink(missing_ok=True)
+            system.remove_unless_open(self._lock_file(run_id))
 
     def _lock_file(self, run_id: int) -> Path:
         assert self.folder
@@ -333,21 +337,14 @@ class Journal:
         """A run is running only while some process holds its lock."""
         if stored != "running" or not self.folder:
             return stored
-        try:
-            with self._lock_file(run_id).open("rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return "running"
-        except FileNotFoundError:
-            pass
-        return "interrupted"
+        return "running" if system.is_locked(self._lock_file(run_id)) else "interrupted"
 
     # A target beside the journal is stored by its relative path, so a moved or copied project replays its own files.
 
     def _plan_text(self, plan: Plan) -> str:
         folder = Path(plan.target.folder)
         if self.folder and folder.is_relative_to(self.folder.parent):
-            plan = replace(plan, target=replace(plan.target, folder=str(folder.relative_to(self.folder.parent))))
+            plan = replace(plan, target=replace(plan.target, folder=folder.relative_to(self.folder.parent).as_posix()))
         return json.dumps(plan.scrubbed(self.values.scrub).to_json())
 
     def _plan(self, text: str) -> Plan:

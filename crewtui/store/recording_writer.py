@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 from collections.abc import Callable
@@ -31,21 +32,35 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
     def portable_body(body: str) -> str:
         return compact(without_private_parts(json.loads(portable(json.loads(body))), is_private))
 
+    @functools.lru_cache(256)  # the calls of one tool all have the same
+    def portable_info(stored: str) -> str:
+        info = {key: value for key, value in json.loads(stored).items() if key not in _STAYS_HERE}
+        return portable(info | ({"stamps": _without(info["stamps"], is_private)} if "stamps" in info else {}))
+
+    def span_line(row: list[Any]) -> str:
+        span = dict(zip(COLUMNS, row, strict=True))
+        span |= {column: renamed[span[column]] for column in ("request", "outcome", "original")}
+        span |= {column: portable_text(span[column]) for column in ("name", "agent")}
+        if names_changed:  # a place is made of names
+            span["place"] = portable_text(span["place"])
+        info = portable_info(span.pop("info"))
+        del span["origin"]
+        return f'{json.dumps(span)[:-1]}, "info": {info}}}'
+
+    @functools.lru_cache(4096)
+    def portable_text(text: str | None) -> Any:
+        return json.loads(portable(text))
+
     def is_private(stamp_name: str) -> bool:
         return _is_credential(stamp_name) or _is_one_secret(stamp_name, Path(run.plan.target.folder), secrets)
 
+    names_changed = any(portable_text(name) != name for name in {span.name for span in run.spans})
     renamed, rows = rewritten(journal.values.of_run(run.id), portable_body)
-    values = {name: {"hash": name, "after": previous, "value": json.loads(body)} for name, previous, body in rows}
-    spans = [dict(zip(COLUMNS, row, strict=True)) for row in journal.span_rows(run.id)]
-    for span in spans:
-        span |= {column: renamed[span[column]] for column in ("request", "outcome", "original")}
-        span["info"] = {key: value for key, value in json.loads(span["info"]).items() if key not in _STAYS_HERE}
-        if "stamps" in span["info"]:
-            span["info"]["stamps"] = _without(span["info"]["stamps"], is_private)
-        del span["origin"]
     folder = Path(run.plan.target.folder)
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else Path()
-    plan = replace(run.plan, target=replace(run.plan.target, folder=str(folder), python=None), base=None, cut=None)
+    plan = replace(
+        run.plan, target=replace(run.plan.target, folder=folder.as_posix(), python=None), base=None, cut=None
+    )
     status = "interrupted" if run.status == "running" else run.status
     head = {"id": run.id, "title": run.title, "created": run.created, "status": status, "error": run.error}
     head |= {
@@ -55,14 +70,19 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
         "trace_id": run.trace_id,
     }
     notes = [note for note in journal.notes_to_export(run) if note[0] != "file" or not is_private(f"file:{note[1]}")]
-    lists = {"spans": spans, "pieces": values.values(), "notes": notes}
+    lists = {
+        "spans": map(span_line, journal.span_rows(run.id)),
+        "pieces": {
+            name: f'{{"hash": "{name}", "after": {json.dumps(after)}, "value": {body}}}' for name, after, body in rows
+        }.values(),
+        "notes": map(portable, notes),
+    }
     # One line for each item, so that a recording kept in git diffs well.
-    parts = [
-        f'"crewrun": {1 if run.format == 1 else FORMAT}',
-        f'"hosts": {json.dumps(hosts_of(run))}',
+    parts = [f'"crewrun": {1 if run.format == 1 else FORMAT}', f'"hosts": {json.dumps(hosts_of(run))}']
+    parts += [
         f'"run": {portable(head)}',
+        *(f'"{name}": [\n' + ",\n".join(lines) + "\n]" for name, lines in lists.items()),
     ]
-    parts += [f'"{name}": [\n' + ",\n".join(map(portable, items)) + "\n]" for name, items in lists.items()]
     text = "{" + ",\n".join(parts) + "}\n"
     for old, new in _new_hashes(run, renamed, secrets).items():
         text = text.replace(old, new)

@@ -6,7 +6,6 @@ import asyncio
 import gc
 import importlib
 import math
-import signal
 import time
 import traceback
 from collections.abc import Callable
@@ -25,6 +24,7 @@ from ..debugger.session import Session
 from ..debugger.state import State
 from ..runs.errors import DebuggerError
 from ..runs.run import Run
+from ..system import on_termination_in
 from .key_bindings import ACTIONS, key_label
 from .main_screen import MainScreen
 from .notices import Guide, notice
@@ -100,7 +100,7 @@ class CrewApp(OwnCrashReport):
         self.theme_changed_signal.subscribe(self, self._theme_changed)
         self.set_interval(1, self.watch_sources)
         if not self.is_headless:
-            loop.add_signal_handler(signal.SIGTERM, self.action_interrupt)
+            on_termination_in(loop, self.action_interrupt)
             self.set_timer(0.3, partial(loop.run_in_executor, None, _import_ahead))
         self.sync()
 
