@@ -23,6 +23,7 @@ from ..wire.protocol import Json
 from ..wire.secrets import Secrets
 from . import edits, replays
 from .breakpoints import Breakpoints
+from .field_edits import Field, FieldEdits
 from .forks import Changes
 from .replays import Replay, carried_edits
 from .runner import Runner
@@ -45,6 +46,7 @@ class Session:
     ) -> None:
         self.breakpoints = Breakpoints.of_target(target, journal.folder) if policy.watched else Breakpoints(None)
         self.journal, self.policy = journal, policy  # for the rest of the debugger
+        self.field_edits = FieldEdits(self.without_secrets)
         self._children = WarmChildren(policy.offline) if policy.keeps_warm else None
         self._runner = Runner(journal, target, policy, self.breakpoints, clock, self._children)
 
@@ -346,6 +348,18 @@ class Session:
         with self._runner.controlling() as controller:
             controller.set_edits(tuple(each for each in run.plan.edits if each != edit))
         return self
+
+    def field(self, owner: str | int, key: str) -> Field:
+        """An agent's `role`, `goal` or `backstory`, or a task's `description` or `expected_output`, as written."""
+        return self.field_edits.find(self._the_run(), owner, key)
+
+    def edit_field(self, field: Field, text: str) -> Self:
+        """Write the text to the field's file, unless that has changed since `field` was read. Then reload."""
+        return self.reload() if self.field_edits.write(field, text) else self
+
+    def undo_field_edit(self) -> Self:
+        self.field_edits.undo()
+        return self.reload()
 
     def forks_to_edit(self, span: Span | None, what: str) -> bool:
         """Whether such an edit lies in the past, and so makes a new run."""

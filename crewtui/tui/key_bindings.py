@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .settings import Settings
-from .view import TABS, View
+from .view import TABS, AgentEntry, View
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,14 @@ def _has_run(view: View) -> object:
 
 def _has_task(view: View) -> object:
     return view.task and not view.state.loading
+
+
+def _has_fields(view: View) -> object:
+    return (view.task or isinstance(view.selection, AgentEntry)) and not view.state.loading
+
+
+def _has_saved(view: View) -> object:
+    return view.session.field_edits.made
 
 
 def _has_begun(view: View) -> object:
@@ -67,6 +75,8 @@ GROUPS = {
         Action(
             "edit", "e", "editing.edit", "Edit what is in view", lambda view: view.span or _has_task(view), "edit", 3
         ),
+        Action("field", "F", "fields.pick", "Edit a field of the task or agent, in its file", _has_fields, "field", 3),
+        Action("undo", "u", "fields.undo", "Undo the last edit of a field", _has_saved, "undo", 2),
         Action(
             "redirect",
             "d",
@@ -117,6 +127,11 @@ GROUPS = {
             Action(tab.lower(), str(number), f"looking.tab:{tab}", f"Show the {tab} tab")
             for number, tab in enumerate(TABS, 1)
         ),
+        Action(
+            "outline", "O", "looking.outline", "Switch between the outline and the whole text", _has_run, "outline", 6
+        ),
+        Action("previous_section", "left_square_bracket", "looking.jump:-1", "Go to the previous section", _has_run),
+        Action("next_section", "right_square_bracket", "looking.jump:1", "Go to the next section", _has_run),
         Action("raw", "v", "looking.toggle_raw", "Switch between rendered and raw text"),
         Action("all", "A", "looking.toggle_all", "Show or hide routine requests and file changes", _has_hidden),
         Action("copy", "y", "looking.copy", "Copy what is in view, or selected"),
@@ -139,6 +154,8 @@ _SYMBOLS = {
     "question_mark": "?",
     "exclamation_mark": "!",
     "escape": "esc",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,6 +49,10 @@ def edit_request(app: CrewApp, span: Span) -> None:
     if (form := edit_forms.request_form(span)) is None:
         edit_result(app, span)
     else:
+        if span.kind == "model":
+            form = replace(
+                form, hint=f"{form.hint} To keep a change in the source, use {app.key_for('field')} instead."
+            )
         _open(app, form, span, lambda changes: app.session.edit_request(span, **changes), must_change=True)
 
 
@@ -97,7 +102,7 @@ def list_edits(app: CrewApp) -> None:
         choice(
             str(each),
             partial(ending_calls, app, "Drop it", partial(app.session.drop_edit, each)),
-            f"made in run {each.run}",
+            "no longer applies" if each in app.view.unused_edits else f"made in run {each.run}",
         )
         for each in app.view.run.plan.edits
     ]
