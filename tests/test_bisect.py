@@ -136,7 +136,7 @@ def test_it_shows_the_bad_answer_beside_a_good_one_and_the_path(direct):
     assert (found.span.run, found.bad, found.good) == (run, "It is 4,048 EUR.", "It is 4,379 EUR.")
     assert [(hop.span.name, hop.match) for hop in found.path] == [("total", "4,048"), ("memo", "4,048")]
     assert "$0.153" in plain(forecast(bisection))
-    assert "% sure: with it drawn afresh" in plain(outcome_lines(bisection))
+    assert "% sure: of the tries that drew it afresh" in plain(outcome_lines(bisection))
     assert [each.id for each in direct.journal.runs(samples=False)] == [run.id]
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+import random
 import re
 import time
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     NonNegativeFloat,
     PositiveInt,
     ValidationError,
@@ -65,6 +67,7 @@ class Rule(_Strict):
     error: str | None = None
     seconds: NonNegativeFloat = 0
     turn: PositiveInt | None = None
+    chance: Annotated[float, Field(ge=0, le=1)] = 1
 
     @model_validator(mode="after")
     def _replies(self) -> Rule:
@@ -105,13 +108,23 @@ class Script:
         self.digest = hashlib.blake2b(json.dumps(written).encode(), digest_size=8).hexdigest()
 
     def reply(
-        self, messages: list[Json], role: str, can_call_tools: bool, stream: Callable[[str], None] | None
+        self,
+        messages: list[Json],
+        role: str,
+        can_call_tools: bool,
+        stream: Callable[[str], None] | None,
+        seed: str = "",
     ) -> Json:
-        """A model span's result. With `stream`, its words go there at the rule's pace."""
+        """A model span's result. With `stream`, its words go there at the rule's pace.
+
+        `seed` decides the rules that have a `chance`. With none they all fit, so a first run is always the same.
+        """
         texts = [_text_of(message) for message in messages]
         replied_at = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
         asked = " ".join(filter(None, map(_folded, texts)))
-        rule = next((rule for rule in self.rules if rule.fits(role, asked, len(replied_at) + 1, can_call_tools)), None)
+        draws = random.Random((seed + asked).encode(errors="replace"))
+        fitting = (rule for rule in self.rules if rule.fits(role, asked, len(replied_at) + 1, can_call_tools))
+        rule = next((rule for rule in fitting if not seed or draws.random() < rule.chance), None)
         if rule is None or rule.error:
             asker = f" from {role}" if role else ""
             raise ScriptError(rule.error if rule else f"no rule in {self._name} fits this request{asker}")

@@ -128,8 +128,8 @@ def _evidence(bisection: Bisection) -> str:
     number = bisection.search.likeliest or 0
     counts = Counter((each.start <= number, each.passed) for each in bisection.tries)
     redrawn, kept = ((counts[side, True], counts[side, True] + counts[side, False]) for side in (True, False))
-    after = f"; with it kept, {kept[0]} of {kept[1]}" if kept[1] else ""
-    return f"{_sure(bisection)}: with it drawn afresh, {redrawn[0]} of {redrawn[1]} tries passed{after}."
+    after = f"; of those that kept it, {kept[0]} of {kept[1]}" if kept[1] else ""
+    return f"{_sure(bisection)}: of the tries that drew it afresh, {redrawn[0]} of {redrawn[1]} passed{after}."
 
 
 def _sure(bisection: Bisection) -> str:

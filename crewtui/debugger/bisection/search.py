@@ -65,10 +65,14 @@ class Search:
 
     @property
     def is_over(self) -> bool:
-        return self.confidence >= SURE
+        """A step is named only once a try has passed with another answer from it, or from a step before it."""
+        culprit = self.likeliest
+        return self.confidence >= SURE and (culprit is None or any(change <= culprit for change in self._passes))
 
     def next_start(self, hints: Collection[int] = ()) -> int:
         """The step from which a try tells the most for its cost. Hints choose the tries, but never the answer."""
+        if self.confidence >= SURE:
+            return self.likeliest or 0
         boost = 1 + len(self.chances) / max(len(hints), 1)  # the hints count for as much as all other steps together
         weights = [chance * (boost if step in hints else 1) for step, chance in enumerate(self.chances)]
         if self.likeliest in hints and self.confidence > 0.5:
