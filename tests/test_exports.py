@@ -93,7 +93,7 @@ def test_a_run_arrives_whole_and_the_same_each_time(project, collector, monkeypa
     assert lengths == pytest.approx([span["seconds"] for span in shown["spans"]], abs=1e-6)
 
     named = {span.name: span for span in spans}
-    assert {"invoke_workflow Prices", "invoke_agent Worker (find)", "chat replies.yaml"} < named.keys()
+    assert {"invoke_workflow Prices", "invoke_agent find (Worker)", "chat replies.yaml"} < named.keys()
     assert named["execute_tool ghost"].status.code == 2 and named["execute_tool ghost"].events
     chats = [attributes(span) for span in spans if span.name.startswith("chat")]
     assert sum(chat["gen_ai.usage.input_tokens"] for chat in chats) == shown["token_usage"]["prompt_tokens"]

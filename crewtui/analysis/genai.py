@@ -44,7 +44,7 @@ _USAGE = {
 def span_name(span: Span) -> str:
     operation, _ = _OPERATIONS.get(span.kind, (None, None))
     if span.kind == "task":
-        return f"{operation} {span.agent} ({span.name})" if span.agent else f"{operation} {span.name}"
+        return f"{operation} {span.name} ({span.agent})" if span.agent else f"{operation} {span.name}"
     return f"{operation} {_model(span)[1] if span.kind == 'model' else span.name}" if operation else span.label
 
 

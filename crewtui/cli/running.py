@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
-import signal
 import sys
 from argparse import Namespace
 
@@ -16,6 +14,7 @@ from ..debugger.workspace import Workspace
 from ..runs.result import final_result
 from ..runs.run import Run
 from ..runs.span_text import error_text
+from ..system import on_termination, terminal_name
 from .options import changes_from, policy_from
 from .output import FAILED, FINISHED, REFUSED, SIGNALLED, STOPPED, complain, print_json, remark, say
 from .progress import ProgressReport
@@ -62,9 +61,7 @@ def replay_command(arguments: Namespace) -> int:
 
 
 def _reporting(session: Session, arguments: Namespace) -> ProgressReport:
-    for name in ("SIGTERM", "SIGHUP"):
-        if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+    on_termination()
     return ProgressReport(session, arguments.quiet)
 
 
@@ -92,7 +89,7 @@ def _run_to_end(session: Session, report: ProgressReport, as_json: bool, recorde
 def _wait_and_answer(session: Session, report: ProgressReport) -> None:
     """Wait until the run ends, or comes to a question that a line of input can't answer."""
     while True:
-        report.wait(os.ttyname(0) if os.isatty(0) else None)
+        report.wait(terminal_name())
         question = session.question
         if question is None or question.about != "human":
             return
