@@ -15,7 +15,8 @@ class Budget:
 
     def count(self, call: Span) -> None:
         self._tokens += call.tokens
-        self._cost = None if call.cost is None or self._cost is None else self._cost + call.cost
+        price = 0.0 if call.cost is None and self._policy.unpriced_is_free else call.cost
+        self._cost = None if price is None or self._cost is None else self._cost + price
         tokens, cost = self._dearest or (0, 0.0)
         self._dearest = max(tokens, call.tokens), max(cost, call.cost or 0.0)
 
