@@ -61,7 +61,7 @@ class History:
     def __init__(self, journal: Journal, run: Run) -> None:
         self.tree = Tree(journal, run.root, run.plan, run.id)
         self.old_identities = OldIdentities()
-        self.load = functools.cache(journal.load)
+        self.load = functools.cache(journal.load_whole)
         self._by_key = functools.cache(self._index)
         self._cuts_below = functools.cache(self.tree.cuts_below)
         plans = [(run.id, run.plan), *((each.id, each.plan) for each in self.tree.ancestors)]
