@@ -1,9 +1,10 @@
-"""A recording as a regression test."""
+"""Recordings and files of cases as tests."""
 
 from __future__ import annotations
 
 import os
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from .analysis.divergence import divergence
 from .analysis.report import run_report
 from .debugger.session import Changes, Pace
 from .debugger.workspace import Workspace
-from .runs.plan import Policy
+from .runs.plan import Policy, ToolPolicy
 from .runs.span_text import error_text
 from .wire.protocol import Json
 
@@ -33,3 +34,35 @@ def assert_replays(recording: str | os.PathLike[str], target: str | os.PathLike[
         if difference := divergence(state, recorded):
             raise AssertionError(str(difference))
         return run_report(state.run)
+
+
+def run_cases(
+    cases: str | os.PathLike[str] = "cases.yaml",
+    *,
+    target: str | os.PathLike[str] | None = None,
+    models: Sequence[str] = (),
+    repeats: int | None = None,
+    expect: Sequence[str] = (),
+    judge: str | None = None,
+    offline: bool = False,
+    record: bool = False,
+    tools: ToolPolicy | None = None,
+    max_cost: float | None = None,
+    max_tokens: int | None = None,
+) -> Json:
+    """Run a file of cases as `crewtui test` does, and return what its --json prints.
+
+    Raises DebuggerError if the file or the crew can't be used.
+    """
+    from .analysis.findings import findings
+    from .analysis.suite_report import suite_report
+    from .debugger.suites.suite import Suite, SuiteOptions
+
+    names, expected = ([each] if isinstance(each, str) else each for each in (models, expect))
+    given = None if target is None else str(target)
+    options = SuiteOptions(given, models=names, repeats=repeats, expect=expected, judge=judge, record=record)
+    policy = Policy(offline=offline, tools=tools, max_cost=max_cost, max_tokens=max_tokens)
+    with closing(Workspace()) as workspace:
+        suite = Suite(workspace.journal, Path(cases), options, policy, findings)
+        suite.run()
+        return suite_report(suite)

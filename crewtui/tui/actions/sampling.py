@@ -18,8 +18,7 @@ from ...runs.errors import DebuggerError
 from ...runs.plan import ToolPolicy
 from ...runs.run import Run, TaskEntry
 from ..dialogs.base import Dialog
-from ..dialogs.picker import Picker, choice
-from ..dialogs.write_question import warning
+from ..dialogs.batch_question import batch_question
 from ..document import GAP, Block, paragraph, rendered
 from ..text_view import TextView
 from .moving import ending_calls
@@ -141,14 +140,8 @@ class SamplesDialog(Dialog):
         def again(tools: ToolPolicy) -> None:
             app.push_screen(SamplesDialog(self.sampling.again(tools)))
 
-        text = paragraph(warning(question))
-        choices = [
-            choice("Use its recorded result", partial(again, "reuse")),
-            choice("Run it in every sample", partial(again, "rerun")),
-            choice("Leave it out, and say that it succeeded", partial(again, "stub")),
-        ]
         self.action_close()
-        app.push_screen(Picker(f"Run {question.span.name} in the samples?", [text], choices))
+        app.push_screen(batch_question(question, "sample", again))
 
 
 def _blocks(attempt: Attempt) -> list[Block]:
