@@ -6,6 +6,7 @@ from .version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .bisecting import bisect
     from .debugger.session import Session
     from .definition.models import LLM, Agent, ConditionalTask, Process, Task
     from .definition.outputs import CrewOutput, TaskOutput
@@ -27,6 +28,7 @@ _HOMES = {
     "Session": ".debugger.session",
     "Task": ".definition.models",
     "TaskOutput": ".definition.outputs",
+    "bisect": ".bisecting",
     "tool": ".definition.tools",
 }
 __all__ = [
@@ -41,6 +43,7 @@ __all__ = [
     "Session",
     "Task",
     "TaskOutput",
+    "bisect",
     "tool",
 ]
 

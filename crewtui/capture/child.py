@@ -72,6 +72,11 @@ def serve(
     os._exit(0)
 
 
+def is_fork_server() -> bool:
+    """For a runtime that is warming up. A fork server must start no thread."""
+    return not isinstance(spans.link, Channel)
+
+
 def run_program(target: Json, argv: list[str]) -> None:
     """Run a script, or call a `module:function`, as Python would from the project's root."""
     sys.argv = [target["path"], *argv]

@@ -18,6 +18,7 @@ class Overrides:
     memory_folder: str | None = None
     memory_as_of: float | None = None
     replay: bool = False
+    script_seed: str = ""
     offline: bool = False
     sandboxed: bool = False
     checking: bool = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable
 from typing import cast
@@ -108,6 +109,7 @@ class Execution:
             "memory_folder": str(self._journal.folder),
             "memory_as_of": base.memory_as_of if base else None,
             "replay": bool(tree.runs),
+            "script_seed": _script_seed(plan, len(tree.runs)),
             "offline": policy.offline,
             "sandboxed": policy.sandboxed or plan.sample is not None,
             "checking": policy.checking,
@@ -190,6 +192,13 @@ class Execution:
             self._log_timer = None
             if self.controller and not self.ended:
                 self.controller.writer.set_log(self._log())
+
+
+def _script_seed(plan: Plan, earlier_runs: int) -> str:
+    """A bisection of a scripted crew goes the same way for everyone who follows the tutorial."""
+    if not earlier_runs:
+        return ""
+    return str(earlier_runs) if plan.is_bisection else os.urandom(8).hex()
 
 
 def _own_error(message: str) -> Json:

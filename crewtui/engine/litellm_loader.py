@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..capture import spans
+from ..capture.child import is_fork_server
 from ..wire.collector import uncollected
 
 # Without these, importing litellm fetches price lists and reads any .env above its own folder.
@@ -65,10 +66,10 @@ def warm_in_background() -> None:
 
 def warm_up() -> None:
     """Ahead of a run. A fork server must start no thread, and litellm's first call starts some."""
-    if spans.attached():
-        warm_in_background()
-    else:
+    if is_fork_server():
         _load_for_chat()
+    else:
+        warm_in_background()
 
 
 def _load_for_chat() -> Any:

@@ -68,7 +68,9 @@ class Models:
         def work(request: Json) -> Json | ModelResult:
             if script := self._script(request["model"]):
                 stream = span.stream if spans.watched() else None
-                return script.reply(request["messages"], agent.role, bool(request["tools"]), stream)
+                return script.reply(
+                    request["messages"], agent.role, bool(request["tools"]), stream, overrides.script_seed
+                )
             sent = {key: value for key, value in request["params"].items() if key != "rules"}
             if provider_of(request["model"]) != provider_of(llm.model):
                 sent.pop("api_base", None)

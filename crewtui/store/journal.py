@@ -53,6 +53,7 @@ class Journal:
         self.secrets = Secrets({})  # those of the run that began last in this process
         # Stores the spans of an announced run, given its id and its file. Whoever takes recordings in sets it.
         self.read_announced: Callable[[int, str], None] | None = None
+        self.begun: list[int] = []  # the runs that this process has made, for what it has spent
         self._locks: dict[int, IO[bytes]] = {}
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
@@ -97,6 +98,7 @@ class Journal:
             run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
             run.folder, run.label = plan.target.folder, base.label if base else ""
             self._insert(run)
+            self.begun.append(run_id)
             if self.folder:
                 reserve_room(self.folder)
                 self._locks[run_id] = self._lock_file(run_id).open("wb")
@@ -324,6 +326,7 @@ class Journal:
         self.database.change("DELETE FROM catalog WHERE run = ?", [run_id])
         self.database.change("DELETE FROM runs WHERE id = ?", [run_id])
         self._unlock(run_id)
+        self.begun = [each for each in self.begun if each != run_id]
 
     def _unlock(self, run_id: int) -> None:
         if self.folder:

@@ -108,6 +108,7 @@ class Start(TypedDict):
     memory_folder: str
     memory_as_of: float | None
     replay: bool
+    script_seed: str  # for the rules of a scripted model that have a `chance`; empty in a first run
     offline: bool
     sandboxed: bool  # the project's files must be left as they are
     checking: bool  # `crewtui check` wants the crew's `facts` to list its endpoints

@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from ...capture import spans
+from ...capture.overrides import overrides
 from ...capture.patching import find
 from ...definition.problems import CrewError
 from ...definition.script_names import script_path
@@ -79,6 +80,7 @@ def answer(request: Json, options: Json) -> Json:
         one_line(getattr(agent, "role", "")),
         bool(request["tools"]) or (_ACTION in instructions and not here().forced),
         span.stream if span and spans.watched() else None,
+        overrides.script_seed,
     )
     message, is_parsed = result["message"], bool(options.get("response_model"))
     for call in message.get("tool_calls", []):

@@ -13,7 +13,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ...capture import prices, spans
+from ...capture import prices
+from ...capture.child import is_fork_server
 from ...capture.patching import Original, find, wrap
 from ...wire.collector import uncollected
 from ...wire.errors import Refusal
@@ -54,7 +55,7 @@ def slow_imports() -> list[str]:
 
 def prepare(order: Warm) -> None:
     """Errors are ignored here, since they will come up again in the run, where they can be reported."""
-    libraries = set(order["libraries"]) - (set() if spans.attached() else _START_THREADS)
+    libraries = set(order["libraries"]) - (_START_THREADS if is_fork_server() else set())
     for name in [*_FIRST_CALL, *(name for name in _SLOW if name in libraries)]:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
@@ -62,7 +63,7 @@ def prepare(order: Warm) -> None:
         prices.window(model)
         with contextlib.suppress(Exception):
             find("crewai:LLM")(model=model, api_key="warm")  # loads its provider, and sends nothing
-    if not spans.attached():
+    if is_fork_server():
         _keep_event_loop_for_children()
     gc.freeze()
 
