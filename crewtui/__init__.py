@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .definition.problems import CrewError
     from .definition.tools import tool
     from .engine.crew import Crew
+    from .recorder.start import record
     from .runs.errors import DebuggerError
 
 # Each name is imported when first used, so that `import crewtui` costs nothing.
@@ -29,6 +30,7 @@ _HOMES = {
     "Task": ".definition.models",
     "TaskOutput": ".definition.outputs",
     "bisect": ".bisecting",
+    "record": ".recorder.start",
     "tool": ".definition.tools",
 }
 __all__ = [
@@ -44,6 +46,7 @@ __all__ = [
     "Task",
     "TaskOutput",
     "bisect",
+    "record",
     "tool",
 ]
 

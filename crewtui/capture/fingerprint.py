@@ -16,7 +16,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 from ..wire.project_files import is_project_file, project_path
 from .syntax import (
@@ -48,10 +48,16 @@ def where(subject: Any) -> list[Any] | None:
     try:
         subject = inspect.unwrap(subject)
         if inspect.isclass(subject):
-            return [project_path(inspect.getfile(subject)), inspect.getsourcelines(subject)[1]]
+            return [project_path(inspect.getfile(subject)), _first_line(cast(Any, subject))]
         return [project_path(subject.__code__.co_filename), subject.__code__.co_firstlineno]
     except (AttributeError, OSError, TypeError):
         return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _first_line(cls: Any) -> int:
+    """Python parses the whole file to find it."""
+    return inspect.getsourcelines(cls)[1]
 
 
 class SourceReader:

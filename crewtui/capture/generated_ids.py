@@ -7,13 +7,16 @@ import re
 from types import ModuleType
 from typing import Any
 
+from .overrides import overrides
 from .patching import Original, when_imported, wrap_method
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?)[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"<generated id (\d+)>")
 _VERSION_BITS = 0xF << 76 | 0x3 << 62  # `uuid4` overwrites these
+_MOST_IN_A_SERVICE = 5000  # which runs for ever, so it forgets the older ones
 
 _uuids: set[int] = set()
+_older_uuids: set[int] = set()
 _others: list[str] = []
 
 
@@ -49,12 +52,19 @@ class GeneratedIds:
 
 def found_in(text: str) -> list[str]:
     uuids = (found[0] for found in _UUID.finditer(text))
-    made_here = {each for each in uuids if int(each.replace("-", ""), 16) & ~_VERSION_BITS in _uuids}
+    made_here = {each for each in uuids if _was_made(int(each.replace("-", ""), 16) & ~_VERSION_BITS)}
     return sorted({*made_here, *(each for each in _others if each in text)}, key=text.index)
 
 
 def note_uuid(data: bytes) -> None:
+    global _uuids, _older_uuids
+    if len(_uuids) > _MOST_IN_A_SERVICE and overrides.recording:
+        _uuids, _older_uuids = set(), _uuids
     _uuids.add(int.from_bytes(data, "big") & ~_VERSION_BITS)
+
+
+def _was_made(number: int) -> bool:
+    return number in _uuids or number in _older_uuids
 
 
 def install() -> None:
@@ -70,4 +80,6 @@ def _watch_message_ids(module: ModuleType) -> None:
 def _noting(original: Original, *args: Any, **kwargs: Any) -> Any:
     generated = original(*args, **kwargs)
     _others.append(generated.strip("<>"))
+    if overrides.recording:
+        del _others[:-_MOST_IN_A_SERVICE]
     return generated

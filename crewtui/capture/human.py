@@ -16,6 +16,7 @@ from ..wire.project_files import project_folder
 from ..wire.protocol import Json, Stamps
 from . import spans
 from .boundary import callers, is_project_code
+from .overrides import overrides
 
 _real_input, _real_print = builtins.input, builtins.print
 # The libraries through which programs show text and ask questions, and the functions that they call for it.
@@ -34,12 +35,14 @@ def ask_human(prompt: object = "", shown: str = "", name: str = "input") -> str:
     """`shown` is what the person needs to see in order to answer, where the program has not printed it."""
 
     def read(request: Json) -> str:
+        if shown and overrides.recording:  # the framework has shown it, and asks with no prompt
+            return _real_input()
         if shown:
             print(shown, file=sys.stderr)
         return _real_input(request["prompt"])
 
     printed, _printed[0] = _printed[0], 0
-    stamps: Stamps = {} if shown else {"printed:": f"{printed % 2**64:x}"}
+    stamps: Stamps = {} if shown or overrides.recording else {"printed:": f"{printed % 2**64:x}"}
     return str(spans.OpenSpan("human", name, {"prompt": str(prompt), "shown": shown}, stamps=stamps).run(read))
 
 

@@ -20,6 +20,7 @@ _KEPT = "had variable "
 _TEMPLATE = r"\{\}|https?://[!-~]*\{\}[!-~]*"
 
 placeholders: dict[str, str] = {}  # by variable, for as long as the program has set no real value
+templates: dict[str, str] = {}  # what has been kept of each variable, by key. Every run of a service needs them all
 _names: dict[str, str] = {}  # the variable's, by each form of each placeholder that has been given out
 
 
@@ -55,7 +56,9 @@ def remember(name: str, value: str) -> None:
         template = value
         for secret in secrets_of_setting(name, value):
             template = template.replace(secret, "{}")
-        kept(_KEPT + name, lambda: template if re.fullmatch(_TEMPLATE, template) else "{}")
+        templates[_KEPT + name] = template if re.fullmatch(_TEMPLATE, template) else "{}"
+        if not overrides.recording:
+            kept(_KEPT + name, lambda: templates[_KEPT + name])
 
 
 def has_placeholder(text: str | bytes) -> bool:

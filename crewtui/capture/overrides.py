@@ -12,7 +12,8 @@ from ..wire.protocol import Json, Start
 class Overrides:
     """`wire.protocol.Start` explains the fields."""
 
-    started: bool = False  # the user's program is running under the debugger
+    started: bool = False  # the user's program is running, and its boundary is watched
+    recording: bool = False  # it is a real service, which must not be made to wait or to act differently
     model: str | None = None
     inputs: Json = field(default_factory=dict)
     memory_folder: str | None = None

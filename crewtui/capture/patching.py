@@ -11,6 +11,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from . import faults
+
 Original = Callable[..., Any]
 Wrapper = Callable[..., Any]  # gets the original, and then the call's own arguments
 
@@ -52,7 +54,7 @@ def wrap(path: str, wrapper: Wrapper, subclasses: bool = False) -> None:
 def when_imported(module_name: str, patch: Callable[[ModuleType], None]) -> None:
     """Call `patch` on a module as soon as it has been imported, or now if it already has."""
     if module := sys.modules.get(module_name):
-        return patch(module)
+        return _apply(patch, module)
     if not _awaited:
         sys.meta_path.insert(0, _ImportWatcher())
     return _awaited.setdefault(module_name, []).append(patch)
@@ -81,7 +83,14 @@ class _PatchingLoader:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
         for patch in _awaited[name]:
-            patch(module)
+            _apply(patch, module)
+
+
+def _apply(patch: Callable[[ModuleType], None], module: ModuleType) -> None:
+    try:
+        patch(module)
+    except Exception as error:
+        faults.report(error)
 
 
 def wrap_method(owner: Any, name: str, wrapper: Wrapper) -> None:
@@ -91,6 +100,12 @@ def wrap_method(owner: Any, name: str, wrapper: Wrapper) -> None:
         if held.__func__ not in _wrapped:
             setattr(owner, name, type(held)(_around(held.__func__, wrapper)))
     elif inspect.isfunction(held) and held not in _wrapped:
+        setattr(owner, name, _around(held, wrapper))
+
+
+def wrap_again(owner: Any, name: str, wrapper: Wrapper) -> None:
+    """Put one more wrapper around a function or a plain method, if it is there."""
+    if inspect.isfunction(held := inspect.getattr_static(owner, name, None)):
         setattr(owner, name, _around(held, wrapper))
 
 
@@ -119,6 +134,7 @@ def _around(original: Original, wrapper: Wrapper) -> Original:
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
         return await wrapper(original, *args, **kwargs)
 
-    replacement = functools.wraps(original)(awaiting if inspect.iscoroutinefunction(wrapper) else plain)
+    bare = awaiting if inspect.iscoroutinefunction(wrapper) else plain
+    replacement = functools.wraps(original)(faults.guarded(original, wrapper) if faults.handlers else bare)
     _wrapped.add(replacement)
     return replacement

@@ -14,17 +14,18 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from ..wire.errors import describe_error, rebuild_error
 from ..wire.payloads import Request
 from ..wire.protocol import Enter, Exit, Json, Observed, SpanInfo, VerdictMessage
+from . import scopes
 from .context import carried, setting
-from .link import Channel, Link
+from .link import Link
+from .overrides import overrides
 
 if TYPE_CHECKING:
     from typing import Unpack
 
 T = TypeVar("T")
 
-link = Link()  # a Channel once the debugger has started this process
+link = Link()  # the process's. It is a Channel once the debugger has started this process
 current: contextvars.ContextVar[OpenSpan | None] = carried("span", None)
-hidden: dict[str, None] = {}  # the credentials that the debugger has been told of
 _abandoned: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars.ContextVar("abandoned", default=())
 
 
@@ -34,7 +35,8 @@ class OpenSpan:
     def __init__(self, kind: str, name: str, request: Request, **info: Unpack[SpanInfo]) -> None:
         if any(event.is_set() for event in _abandoned.get()):
             raise TimeoutError("the agent's time ran out")
-        self.id, self.kind, self.name, self.parent = next(link.ids), kind, name, current.get()
+        self.scope = scopes.here()
+        self.id, self.kind, self.name, self.parent = next(self.link.ids), kind, name, current.get()
         self.request = cast(Json, request)
         self.opened, self.closed = time.perf_counter(), math.inf
         self.edited = False
@@ -54,6 +56,10 @@ class OpenSpan:
                 "info": info,
             }
         )
+
+    @property
+    def link(self) -> Link:
+        return self.scope.link or link
 
     @property
     def action(self) -> str:
@@ -83,10 +89,10 @@ class OpenSpan:
         return self._accepted()
 
     def stream(self, text: str) -> None:
-        link.tell({"type": "chunk", "id": self.id, "text": text})
+        self.link.tell({"type": "chunk", "id": self.id, "text": text})
 
     def note(self, text: str) -> None:
-        link.tell({"type": "note", "id": self.id, "text": text})
+        self.link.tell({"type": "note", "id": self.id, "text": text})
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:
@@ -117,7 +123,7 @@ class OpenSpan:
         self._ask(message)
 
     def _ask(self, message: Enter | Exit) -> None:
-        self._obey(link.ask(message))
+        self._obey(self.link.ask(message))
 
     def _obey(self, verdict: VerdictMessage) -> None:
         self._verdict = verdict
@@ -142,7 +148,7 @@ class AsyncOpenSpan(OpenSpan):
         import asyncio
 
         while True:
-            self._obey(await asyncio.wrap_future(self._awaited))
+            self._obey(self._awaited.result() if overrides.recording else await asyncio.wrap_future(self._awaited))
             if self.action == "accept":
                 return self._accepted()
             with self._attempt():
@@ -155,24 +161,29 @@ class AsyncOpenSpan(OpenSpan):
                     self._outcome = await adopt(self._verdict["result"]), None
 
     def _ask(self, message: Enter | Exit) -> None:
-        self._awaited = link.post(message)
+        self._awaited = self.link.post(message)
+
+
+def link_here() -> Link:
+    return scopes.here().link or link
 
 
 def attached() -> bool:
-    """Whether the debugger started this process."""
-    return isinstance(link, Channel)
+    """Whether spans go anywhere: to the debugger, or to a recorder."""
+    return overrides.started
 
 
 def watched() -> bool:
     """Whether a screen would show streamed text."""
-    return link.watched
+    return link_here().watched
 
 
-def hide(secret: object) -> None:
-    """Keep a credential out of the journal, the log and the screen."""
-    if isinstance(secret, str) and secret and secret not in hidden:
-        link.tell({"type": "secret", "value": secret})
-        hidden[secret] = None
+def hide(secret: object, for_good: bool = False) -> None:
+    """Keep a credential out of the journal, the log and the screen. `for_good` is for all of the process's runs."""
+    if isinstance(secret, str) and secret and secret not in scopes.process.hidden:
+        if secret not in (scope := scopes.here()).hidden:
+            (scope.link or link).tell({"type": "secret", "value": secret})
+        (scopes.process if for_good else scope).hidden[secret] = None
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
@@ -195,9 +206,10 @@ def within_time_limit(seconds: float, work: Callable[[], T], role: str) -> T:
     token = _abandoned.set((*_abandoned.get(), abandoned))
     future = in_thread(work)
     _abandoned.reset(token)
-    deadline = link.clock() + seconds
+    clock = link_here().clock
+    deadline = clock() + seconds
     while not future.done():
-        remaining = deadline - link.clock()
+        remaining = deadline - clock()
         if remaining <= 0:
             abandoned.set()
             raise overtime(role, seconds)

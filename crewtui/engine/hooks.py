@@ -6,13 +6,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ..capture import boundary, spans
+from ..capture import boundary, scopes, spans
 from ..capture.fingerprint import fingerprint, name_of, where
 from ..capture.fingerprint_format_1 import old_fingerprint
 from ..capture.overrides import overrides
 from ..wire.protocol import Json
 
-_code_infos: dict[int, tuple[object, Json]] = {}
+_code_infos = scopes.per_run(dict[int, tuple[object, Json]])
 
 
 def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -33,13 +33,13 @@ def code_info(function: object) -> Json:
     """The `info` of a span that runs this code. It is taken once, while the files still match the running code."""
     if not spans.attached():
         return {}
-    if id(function) not in _code_infos:
+    if id(function) not in _code_infos():
         with boundary.unwatched():
             info: Json = {"stamps": {"code:": fingerprint(function)}, "where": where(function)}
             if overrides.format_1:
                 info["format_1"] = {"fingerprint": old_fingerprint(function)}
-        _code_infos[id(function)] = function, info
-    return _code_infos[id(function)][1]
+        _code_infos()[id(function)] = function, info
+    return _code_infos()[id(function)][1]
 
 
 def fire(callback: Callable[..., Any], argument: object, summary: Json) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import apsw
 
-from ..capture import spans
+from ..capture import scopes, spans
 from ..capture.overrides import overrides
 from ..definition.models import Crew
 from ..sealing import Seal
@@ -125,7 +125,7 @@ class Memory:
             self._unsettled.append(self._digest_of(self._storable(span.request["text"])))
 
     def _storable(self, text: str) -> str:
-        for credential in list(spans.hidden):
+        for credential in [*scopes.process.hidden, *scopes.here().hidden]:
             self._secrets.add(credential)
         return self._secrets.scrub(text).encode(errors="replace").decode()
 

@@ -6,6 +6,8 @@ import functools
 
 from ..runs.run import Span
 from ..wire.names import words_in
+from ..wire.protocol import Observed
+from ..wire.stamps import PATH_SORTS
 from .declarations import Declarations, subject_of
 from .history import History, really_ran
 
@@ -26,7 +28,7 @@ class Effects:
         if tool and (tool.kind == "model" or self.declarations.effect_of(tool) in ("pure", "reads")):
             return False
         if span.kind == "disk":  # outside a tool, files have rules of their own
-            return tool is not None and not span.run.plan.sample
+            return tool is not None and not span.run.plan.is_batch
         return (self.declarations.effect_of(span) or span.info.get("effect")) != "reads"
 
     def of_tool(self, tool: Span) -> str | None:
@@ -44,6 +46,13 @@ class Effects:
         targets = seen.get((tool.name, tool.detail.digest), seen.get((tool.name, ""), ()))
         return "writes" if any(self.declarations.effect_of_target(each) != "reads" for each in targets) else None
 
+    def conclude(self, span: Span, observed: Observed) -> None:
+        """A span is about to finish."""
+        if span.kind == "tool" and span.source == "live" and span.exited is None:
+            self.sum_up(span, observed.get("opaque", False))
+        if span.kind == "model" and any(map(_is_unservable, span.children)):
+            span.info["cannot_redo"] = True
+
     def sum_up(self, tool: Span, opaque: bool) -> None:
         """Store on a finished tool's span a summary of the spans inside it. A replay that serves the tool has none."""
         inside = [span for span in tool.descendants() if span.started is not None]
@@ -54,7 +63,7 @@ class Effects:
             "opaque": opaque,
             "stand_in": any(span.info.get("stand_in") and not span.info.get("write_id") for span in inside),
             "read_failed": any(has_failed(span) for span in inside if span.kind in ("request", "memory")),
-            "cannot_redo": any(span.info.get("unservable") or span.observed.get("unservable") for span in writes),
+            "cannot_redo": any(map(_is_unservable, writes)),
             "writes": bool(writes) or (opaque and not self.declarations.effect_of(tool)),
         }
         tool.info.update({key: value for key, value in summary.items() if value})
@@ -73,6 +82,15 @@ class Effects:
                 if targets or (really_ran(tool) and tool.detail.outcome and not tool.info.get("stand_in")):
                     found.setdefault((tool.name, tool.detail.digest), set()).update(targets)
         return found
+
+
+def read_in_child(span: Span, observed: Observed) -> set[tuple[str, str]]:
+    """What a call has read that only the child can stamp, each with the call's name."""
+    return {(span.name, name) for name in observed.get("read", ()) if name.partition(":")[0] not in PATH_SORTS}
+
+
+def _is_unservable(span: Span) -> bool:
+    return bool(span.info.get("unservable") or span.observed.get("unservable"))
 
 
 def hosts_of(span: Span) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..runs.errors import JournalFull
 from .journal import Journal, RunSummary
+from .recorded_runs import announce_files, file_names, path_of
 from .reserve import release_room
 
 _SMALL_BATCH = 50  # rows; their changed pages fit in the room that the reserve file gives back
@@ -20,6 +21,9 @@ _WRITES = """SELECT kind, name, digest FROM spans AS call WHERE run = :run AND k
     AND (info ->> 'stand_in' IS NOT 1 OR info ->> 'write_id' NOT NULL)
     AND NOT EXISTS (SELECT 1 FROM spans WHERE run = :run AND id = call.parent AND kind = 'tool'
         AND exited NOT NULL AND info ->> 'stand_in' IS NOT 1)"""
+# The next `crewtui test` reuses these.
+_LATEST_OF_EACH_CASE = """SELECT max(id) FROM runs WHERE is_sample AND happened AND plan ->> 'batch' LIKE 'test %'
+    GROUP BY plan ->> 'batch'"""
 # Notes about variables and files apply to a whole tree, so a deleted run's notes move to another run.
 _HAND_ON_NOTES = """UPDATE notes SET run = ?3 WHERE rowid IN (
     SELECT rowid FROM notes WHERE run = ?1 AND section IN ('watch', 'file') LIMIT ?2)"""
@@ -27,7 +31,7 @@ _HAND_ON_NOTES = """UPDATE notes SET run = ?3 WHERE rowid IN (
 
 def prune(folder: Path, keep: int) -> tuple[list[int], int]:
     """Keep the newest `keep` runs, and as many samples of them. Returns the ids deleted, and how many runs are left."""
-    if not (folder / "journal.db").exists():
+    if not ((folder / "journal.db").exists() or file_names(folder)):
         return [], 0
     release_room(folder)
     try:
@@ -42,6 +46,8 @@ def _prune_folder(folder: Path, keep: int) -> tuple[list[int], int]:
     with contextlib.closing(Journal(folder)) as journal:
         # Overwriting deleted pages would take as much room as they held. They leave the file anyway.
         journal.database.rows("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
+        with contextlib.suppress(JournalFull):
+            announce_files(journal)
         before = journal.runs()
         try:
             _prune(journal, keep, batch=-1)
@@ -63,6 +69,9 @@ def _prune(journal: Journal, keep: int, batch: int) -> None:
     make_room()
     while _hide_unneeded(journal, keep, batch):
         make_room()
+    for (recording,) in database.rows("SELECT recording FROM runs WHERE NOT happened AND recording NOT NULL"):
+        with contextlib.suppress(OSError):
+            path_of(journal, recording).unlink()
     for run_id, root, status in database.rows("SELECT id, root, status FROM runs WHERE NOT happened"):
         if journal.status(run_id, status) != "running":
             [(heir,)] = database.rows("SELECT max(id) FROM runs WHERE root = ? AND happened", [root])
@@ -109,6 +118,7 @@ def _needed(journal: Journal, runs: list[RunSummary], keep: int) -> set[int | No
     needed = real | _ids([run for run in runs if run.is_sample and run.parent in real][:keep])
     for run_id, parent, status in journal.database.rows("SELECT id, parent, status FROM runs WHERE status = 'running'"):
         needed |= {run_id, parent} if journal.status(run_id, status) == "running" else set()
+    needed |= {run_id for (run_id,) in journal.database.rows(_LATEST_OF_EACH_CASE)}
     trees = {run.root for run in runs if run.id in needed}
     # Keep an imported root, since replays of an imported tree ask about more writes.
     needed |= trees & {run_id for (run_id,) in journal.database.rows("SELECT id FROM runs WHERE imported")}

@@ -10,14 +10,15 @@ from ..runs.plan import Target
 from ..runs.run import Run
 from ..wire.home import state_folder
 from .journal import Journal
+from .recorded_runs import file_names
 
 RunReference = str | int | os.PathLike[str]
 
 
 def project_journal(create: bool = True) -> Journal:
-    """The project's journal. If there is none and `create` is false, an empty one in memory, so nothing is written."""
+    """The project's journal. If there is nothing for it and `create` is false, an empty one in memory."""
     folder = state_folder()
-    return Journal(folder if create or (folder / "journal.db").exists() else None)
+    return Journal(folder if create or (folder / "journal.db").exists() or file_names(folder) else None)
 
 
 def find_run(reference: RunReference, journal: Journal) -> Run:
@@ -40,5 +41,6 @@ def unfinished_run(journal: Journal, target: Target) -> Run | None:
     """The target's newest run, if a crash or a kill cut it short."""
     for summary in journal.runs(limit=50, samples=False):
         if (summary.plan.target.folder, summary.plan.target.path) == (target.folder, target.path):
-            return journal.load(summary.id) if summary.status == "interrupted" else None
+            run = journal.load(summary.id) if summary.status == "interrupted" else None
+            return None if run is None or run.imported else run
     return None

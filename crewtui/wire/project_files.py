@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 
 _pinned: list[Path] = []
 
 
-def pin_project_folder() -> None:
-    """From now on the project is the present working directory, wherever the program goes."""
-    _pinned[:] = [Path.cwd()]
+def pin_project_folder(folder: Path | None = None) -> None:
+    """From now on the project is this folder or the present working directory, wherever the program goes."""
+    _pinned[:] = [folder or Path.cwd()]
 
 
 def project_folder() -> Path:
@@ -24,6 +25,7 @@ def is_project_file(filename: str) -> bool:
         and path.is_relative_to(project_folder())
         and not {"site-packages", "dist-packages"}.intersection(path.parts)
         and not path.is_relative_to(Path(__file__).parents[1])
+        and (not path.is_relative_to(sys.prefix) or project_folder().is_relative_to(sys.prefix))  # as .venv/bin/uvicorn
     )
 
 

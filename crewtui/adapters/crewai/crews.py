@@ -120,6 +120,9 @@ def leave_replay_store_alone(_original: Original, *_args: Any, **_kwargs: Any) -
 
 def _facts(crew: Any) -> Json:
     facts: Json = {"endpoints": endpoints(crew)} if overrides.checking else {}
+    limited = {"": crew} | {one_line(agent.role): agent for agent in [*crew.agents, crew.manager_agent] if agent}
+    if rates := {role: each.max_rpm for role, each in limited.items() if getattr(each, "max_rpm", None)}:
+        facts["max_rpm"] = rates  # a batch keeps these across all its runs
     return facts | ({"unrecorded": coverage.unrecorded} if coverage.unrecorded else {})
 
 

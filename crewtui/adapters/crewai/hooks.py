@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from ...capture import boundary, spans
 from ...capture.fingerprint import fingerprint, name_of, where
@@ -20,7 +21,8 @@ from ...wire.protocol import Json, SpanInfo
 from .scope import as_data, here
 
 _STEP_FIELDS = ("thought", "tool", "tool_input", "result", "output")
-_watched: list[tuple[Any, Any]] = []  # each callback, with the function that stands in for it
+# The function that stands in for a callback, by the identity of either.
+_stand_ins: WeakValueDictionary[tuple[int, int], Any] = WeakValueDictionary()
 
 
 def holds(task: Any, previous_name: str, previous: Any) -> bool:
@@ -65,9 +67,9 @@ def watch_callback(owner: Any, key: str) -> None:
     callback = getattr(owner, key, None)
     if not callable(callback):
         return
-    stand_in = next((pair[1] for pair in _watched if callback in pair), None)
-    if stand_in is None:
-        _watched.append((callback, stand_in := _as_span(callback)))
+    if (stand_in := _stand_ins.get(_identity(callback))) is None:
+        stand_in = _as_span(callback)
+        _stand_ins[_identity(callback)] = _stand_ins[_identity(stand_in)] = stand_in
     if stand_in is not callback:
         setattr(owner, key, stand_in)
 
@@ -76,6 +78,14 @@ def task_summary(output: Any) -> Json:
     structured = as_data(output.json_dict)
     structured = structured if isinstance(structured, dict) else None
     return {"raw": str(output.raw), "json_dict": structured, "agent": one_line(output.agent)}
+
+
+def _identity(callback: Any) -> tuple[int, int]:
+    """A bound method is a new object each time that it is looked up."""
+    owner = getattr(callback, "__self__", None)
+    if inspect.isbuiltin(callback):
+        return id(owner), hash(callback.__name__)
+    return id(owner), id(getattr(callback, "__func__", callback))
 
 
 def _as_span(callback: Callable[..., Any]) -> Callable[..., Any]:

@@ -28,7 +28,7 @@ class CrewSpan(spans.OpenSpan):
         if turn is None or turn[1].is_set():
             return super()._ask(message)
         turn[0].wait(_PATIENCE)
-        verdict = spans.link.post(message)
+        verdict = self.link.post(message)
         turn[1].set()  # don't make the next crew wait for the verdict, since a pause can delay that
         return self._obey(verdict.result())
 

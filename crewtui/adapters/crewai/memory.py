@@ -5,6 +5,7 @@ from __future__ import annotations
 import typing
 from typing import Any
 
+from ...capture.overrides import overrides
 from ...capture.patching import Original
 from ...wire.payloads import MemoryRequest
 from ...wire.protocol import Json
@@ -19,11 +20,15 @@ def recall(original: Original, memory: Any, query: str, *args: Any, **kwargs: An
     if directly_in("memory"):
         return original(memory, query, *args, **kwargs)
 
+    live: list[Any] = []
+
     def find() -> list[Json]:
-        return [_passage(match) for match in original(memory, query, *args, **kwargs)]
+        live[:] = original(memory, query, *args, **kwargs)
+        return [_passage(match) for match in live]
 
     request: MemoryRequest = {"query": query, "options": as_data([args, kwargs])}
-    return [_match(passage) for passage in memory_spans.look_up("recall", request, find, {})]
+    found = memory_spans.look_up("recall", request, find, {})
+    return live if overrides.recording else [_match(passage) for passage in found]
 
 
 def remember(original: Original, memory: Any, content: str, *args: Any, **kwargs: Any) -> Any:
@@ -38,7 +43,8 @@ def remember(original: Original, memory: Any, content: str, *args: Any, **kwargs
 def remember_many(original: Original, memory: Any, contents: list[str], *args: Any, **kwargs: Any) -> Any:
     def store() -> Any:
         records = original(memory, contents, *args, **kwargs)
-        memory.drain_writes()  # it saves in the background, and those calls belong inside the span
+        if not overrides.recording:
+            memory.drain_writes()  # it saves in the background, and those calls belong inside the span
         return records
 
     return memory_spans.save("save", "\n".join(contents), store, [])

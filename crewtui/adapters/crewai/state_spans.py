@@ -6,7 +6,7 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
-from ...capture import spans
+from ...capture import scopes, spans
 from ...capture.boundary import unwatched
 from ...capture.overrides import overrides
 from ...wire.protocol import Json
@@ -63,23 +63,23 @@ class Slots:
     def __init__(self, name: str) -> None:
         self._name = name
         # For each slot: its latest value, the digest of that save, and whether the store got it.
-        self._saved: dict[str, tuple[Any, str, bool]] = {}
+        self._saved = scopes.per_run(dict[str, tuple[Any, str, bool]])
 
     def save(self, slot: str, value: Any, data: Json, perform: Callable[[], Any], **conversions: Any) -> Any:
         if _is_inside_a_store():
             return perform()
-        self._saved[slot] = value, (after := digest(data)), False
+        self._saved()[slot] = value, (after := digest(data)), False
 
         def save() -> Any:
-            self._saved[slot] = value, after, True
+            self._saved()[slot] = value, after, True
             return perform()
 
         return recorded("save", self._name, data, save, **conversions)
 
     def load(self, slot: str, data: Json, perform: Callable[[], Any], **conversions: Any) -> Any:
-        if slot not in self._saved or _is_inside_a_store():
+        if slot not in self._saved() or _is_inside_a_store():
             return recorded("load", self._name, data, perform, **conversions)
-        value, after, is_stored = self._saved[slot]
+        value, after, is_stored = self._saved()[slot]
         read = conversions.get("read", as_data)
         request = data | {"after": after}
         return recorded("load", self._name, request, perform if is_stored else lambda: read(value), **conversions)

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from ...capture import scopes
 from ...capture.boundary import unwatched
 from ...capture.context import carried, setting
 from ...capture.patching import Original
@@ -22,7 +23,7 @@ from .state_spans import Slots, arecorded, digest, recorded
 _NOT_STORED = "not-stored"  # where a checkpoint or an artifact is said to be when a sample has skipped its save
 
 _flows, _paused_flows, _artifacts = Slots("flow state"), Slots("paused flow"), Slots("artifact")
-_artifact_versions: Counter[str] = Counter()
+_artifact_versions = scopes.per_run(Counter[str])
 _trigger: Any = carried("checkpoint trigger", None)
 
 
@@ -169,8 +170,8 @@ def save_artifact(
     from crewai.artifacts import SavedArtifact
 
     slot, content = f"{execution_id} {artifact.identifier}", _encoded(data)
-    _artifact_versions[slot] += 1
-    version = _artifact_versions[slot]
+    _artifact_versions()[slot] += 1
+    version = _artifact_versions()[slot]
     unsaved = {"id": artifact_id, "version": version, "content_type": content_type, "size": len(data)}
     return _artifacts.save(
         f"{slot} {version}",
@@ -184,7 +185,7 @@ def save_artifact(
 def load_artifact(original: Original, store: Any, execution_id: str, identifier: str, version: Any = None) -> Any:
     slot = f"{execution_id} {identifier}"
     return _artifacts.load(
-        f"{slot} {version or _artifact_versions[slot]}",
+        f"{slot} {version or _artifact_versions()[slot]}",
         {"identifier": identifier, "version": version},
         lambda: original(store, execution_id, identifier, version),
         write=_encoded,

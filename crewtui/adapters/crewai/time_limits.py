@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...capture import spans
-from ...capture.patching import Original
+from ...capture.patching import Original, Wrapper
 from ...wire.names import one_line
 
 _deadlines: dict[int, float] = {}  # of agents that were kicked off by themselves, by the id of the executor
@@ -28,7 +28,7 @@ def set_deadline(original: Original, executor: Any, seconds: float | None) -> No
     if seconds is None:
         _deadlines.pop(id(executor), None)
     else:
-        _deadlines[id(executor)] = spans.link.clock() + seconds
+        _deadlines[id(executor)] = spans.link_here().clock() + seconds
 
 
 def run_kickoff(original: Original, agent: Any, executor: Any, *args: Any, **kwargs: Any) -> Any:
@@ -47,15 +47,18 @@ def choose_model(original: Original, ask: Callable[[], str]) -> str:
     return spans.within_time_limit(original.__globals__["_TIMEOUT_SECONDS"], ask, "the choice of a model")
 
 
+WRAPPERS: tuple[Wrapper, ...] = (run_task, arun_task, set_deadline, run_kickoff, arun_kickoff, choose_model)
+
+
 def _time_left(executor: Any) -> float | None:
     deadline = _deadlines.get(id(executor))
-    return None if deadline is None else max(round(deadline - spans.link.clock(), 1), 0)
+    return None if deadline is None else max(round(deadline - spans.link_here().clock(), 1), 0)
 
 
 async def _awaited_within(seconds: float, awaited: Awaitable[Any], agent: Any) -> Any:
-    work, deadline = asyncio.ensure_future(awaited), spans.link.clock() + seconds
+    work, deadline = asyncio.ensure_future(awaited), spans.link_here().clock() + seconds
     while not work.done():
-        if (remaining := deadline - spans.link.clock()) <= 0:
+        if (remaining := deadline - spans.link_here().clock()) <= 0:
             work.cancel()
             raise spans.overtime(one_line(agent.role), seconds)
         await asyncio.wait([work], timeout=max(remaining, 0.05))

@@ -30,6 +30,6 @@ def _tar_entry(original: Original, archive: Any, name: Any = None, *args: Any, *
 
 def _as_recorded(file: Any, name: str, date: Any) -> Any:
     found = readers.find(sys._getframe(3), "clock")  # past the two wrappers
-    if not found or paths.absolute(file) not in activity.changed_at:
+    if not found or paths.absolute(file) not in activity.changed_at():
         return date
     return found[0].read(f"date of {name}", lambda: date, overrides.real_clock)

@@ -12,11 +12,12 @@ import os
 import random
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from types import FrameType, ModuleType
 from typing import Any
 
 from ...wire.stamps import stamp
-from .. import generated_ids
+from .. import generated_ids, scopes
 from ..kept import kept
 from ..native_functions import replace
 from ..overrides import overrides
@@ -26,7 +27,16 @@ from . import readers
 _LONGEST_KEPT_TOKEN = 16  # bytes. A longer one is a secret rather than an id, and must not be stored
 _MOST_STATES = 200
 _real_bytes = os.urandom
-_generators: dict[object, Any] = {}
+_generators = scopes.per_run(dict[object, Any])
+
+
+@dataclass
+class _Progress:
+    """A run's use of a generator that the program has seeded."""
+
+    draws: int = 0
+    states: int = 0  # how many have been kept
+    was_advanced: bool = field(default_factory=lambda: overrides.recording)  # as by a service's earlier requests
 
 
 class _SharedGenerator:
@@ -35,8 +45,7 @@ class _SharedGenerator:
     def __init__(self, module: ModuleType, instance: Any, make: Callable[[int], Any]) -> None:
         self._name, self._instance, self._make = module.__name__, instance, make
         self._seeded_with: str | None = None
-        self._draws = self._states = 0
-        self._was_advanced = False
+        self._progress = scopes.per_run(_Progress)
         for name, value in list(vars(module).items()):
             if name == "seed":
                 replace(module, name, self._seed)
@@ -51,26 +60,29 @@ class _SharedGenerator:
         found = readers.find(sys._getframe().f_back, "chance")
         if found and self._seeded_with is None:
             return getattr(_generator(found[0], self._name, self._make), name)(*args, **kwargs)
+        if self._seeded_with is None:
+            return original(*args, **kwargs)
         if not found or found[0].tool:
-            self._was_advanced = True
+            self._progress().was_advanced = True
         elif isinstance(self._instance, random.Random):
             self._catch_up()
         return original(*args, **kwargs)
 
     def _catch_up(self) -> None:
         """Tools and libraries also draw from a seeded generator, and may not in a replay. Keep where they left it."""
-        self._draws += 1
-        key = f"state of {self._name} seeded with {self._seeded_with} at draw {self._draws}"
-        if (self._was_advanced or key in overrides.kept) and self._states < _MOST_STATES:
+        progress = self._progress()
+        progress.draws += 1
+        key = f"state of {self._name} seeded with {self._seeded_with} at draw {progress.draws}"
+        if (progress.was_advanced or key in overrides.kept) and progress.states < _MOST_STATES:
             version, words, spare = kept(key, self._instance.getstate)
             self._instance.setstate((version, tuple(words), spare))
-            self._states += 1
-        self._was_advanced = False
+            progress.states += 1
+        progress.was_advanced = False
 
     def _seed(self, original: Original, /, *args: Any, **kwargs: Any) -> Any:
         seed = next(iter((*args, *kwargs.values())), None)
         self._seeded_with = None if seed is None else stamp(f"{self._seeded_with} {seed!r}")
-        self._draws, self._was_advanced = 0, False
+        self._progress().draws, self._progress().was_advanced = 0, False
         return original(*args, **kwargs)
 
     def _set_state(self, original: Original, /, *args: Any, **kwargs: Any) -> Any:
@@ -135,9 +147,11 @@ def _uuid1(original: Original, *args: Any, **kwargs: Any) -> Any:
 
 def _token(original: Original, nbytes: int | None = None) -> Any:
     caller: FrameType | None = sys._getframe().f_back
-    if nbytes and 0 < nbytes <= _LONGEST_KEPT_TOKEN and (found := readers.find(caller, "chance")):
-        return _next_bytes(found[0], "token")[:nbytes]
-    return original(nbytes)
+    if not (nbytes and 0 < nbytes <= _LONGEST_KEPT_TOKEN and (found := readers.find(caller, "chance"))):
+        return original(nbytes)
+    # One that a service makes as it starts may be its signing key, and would be in each of its recordings.
+    is_a_key = overrides.recording and scopes.here() is scopes.process
+    return original(nbytes) if is_a_key else _next_bytes(found[0], "token")[:nbytes]
 
 
 def _next_bytes(reader: readers.Reader, what: str) -> bytes:
@@ -146,9 +160,9 @@ def _next_bytes(reader: readers.Reader, what: str) -> bytes:
 
 
 def _generator(reader: readers.Reader, what: str, make: Callable[[int], Any]) -> Any:
-    if (key := (reader.identity, what)) not in _generators:
-        _generators.setdefault(key, make(_seed_for(reader, what)))
-    return _generators[key]
+    if (key := (reader.identity, what)) not in (generators := _generators()):
+        generators.setdefault(key, make(_seed_for(reader, what)))
+    return generators[key]
 
 
 def _seed_for(reader: readers.Reader, what: str) -> int:

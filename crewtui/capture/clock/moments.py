@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from ...wire.notices import RECORDED_CLOCK
+from .. import scopes
 from ..native_functions import replace
 from ..overrides import overrides
 from ..patching import Original
@@ -24,9 +25,9 @@ _real_nanoseconds, _real_local_time, _real_utc_time = time.time_ns, time.localti
 
 # A deadline set by the recorded clock would have passed long ago by the real one. So where the recording ends, reads
 # that measure time go on from the last one. This is how far they are from the real clock, for each way to read it.
-_shifts: dict[str, int] = {}
+_shifts = scopes.per_run(dict[str, int])
 # The same, by the variable that holds a moment. Even a live tool must measure that against the clock that set it.
-_shift_of: dict[str, int] = {}
+_shift_of = scopes.per_run(dict[str, int])
 _announced: list[Moment] = []
 
 
@@ -70,23 +71,24 @@ def _moment(frame: FrameType | None, what: str) -> Moment | None:
     if (found := readers.find(frame, "clock")) is None:
         return None
     reader, frame = found
+    shifts, shift_of = _shifts(), _shift_of()
     use = deadlines.uses_in(frame.f_code.co_filename).get(frame.f_lineno, deadlines.Use())
     measures = use.measures and not reader.tool
     real, code = _real_nanoseconds(), frame.f_code
     own = set(code.co_varnames[code.co_argcount :]) if reader.tool else set()
-    shift = next((_shift_of[name] for name in sorted(use.against - own) if name in _shift_of), None)
-    going_on = real + (shift if shift is not None else _shifts.get(what, 0) if measures else 0)
+    shift = next((shift_of[name] for name in sorted(use.against - own) if name in shift_of), None)
+    going_on = real + (shift if shift is not None else shifts.get(what, 0) if measures else 0)
     if what == "time" and not reader.tool and signing.is_signed_with(frame):
         return None
     new = [going_on, _real_local_time(going_on / 1e9).tm_gmtoff]
     # Once time has been measured by the real clock, a recorded moment would be a step back.
-    fresh = overrides.real_clock or (measures and _shifts.get(what) == 0)
+    fresh = overrides.real_clock or (measures and shifts.get(what) == 0)
     value = reader.read(f"{what} measured" if measures else what, lambda: new, fresh)
     moment = Moment(*value)
     if measures:
-        _shifts[what] = moment.nanoseconds - real
+        shifts[what] = moment.nanoseconds - real
     if not reader.tool or (shift is None and not use.sets & own):
-        _shift_of.update(dict.fromkeys(use.sets, moment.nanoseconds - real))
+        shift_of.update(dict.fromkeys(use.sets, moment.nanoseconds - real))
     if what == "time" and not reader.tool:
         signing.note_read(frame, moment.nanoseconds)
     if value is not new:
@@ -114,9 +116,10 @@ def _stopwatch(original: Original) -> Any:
     real = original()
     if (found := readers.find(sys._getframe().f_back, "clock")) is None:
         return real
-    fresh = overrides.real_clock or _shifts.get("stopwatch") == 0
-    value = found[0].read("stopwatch", lambda: real + _shifts.get("stopwatch", 0) / 1e9, fresh)
-    _shifts["stopwatch"] = round((value - real) * 1e9)
+    shifts = _shifts()
+    fresh = overrides.real_clock or shifts.get("stopwatch") == 0
+    value = found[0].read("stopwatch", lambda: real + shifts.get("stopwatch", 0) / 1e9, fresh)
+    shifts["stopwatch"] = round((value - real) * 1e9)
     return value
 
 

@@ -13,13 +13,14 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from types import FrameType
 from typing import Any, Literal, NamedTuple
 
 from ...wire.kinds import KINDS
 from ...wire.project_files import is_project_file, project_folder, project_path
 from ...wire.stamps import stamp
-from .. import boundary, spans
+from .. import boundary, scopes, spans
 from ..context import carried, setting
 from ..kept import kept
 from ..overrides import overrides
@@ -56,9 +57,10 @@ class Site(NamedTuple):
 
 
 sites: dict[str, Site] = {}  # by module
-_branch = carried("branch", "")  # which of the project's own threads or pool jobs this is
-_branches: defaultdict[object, itertools.count[int]] = defaultdict(itertools.count)
-_reads: Counter[tuple[spans.OpenSpan | None, str]] = Counter()
+# Which of the project's own threads or pool jobs this is, and in which run it was started.
+_branch: ContextVar[tuple[str, scopes.RunScope | None]] = carried("branch", ("", None))
+_branches = scopes.per_run(lambda: defaultdict[object, "itertools.count[int]"](itertools.count))
+_reads = scopes.per_run(Counter[tuple[spans.OpenSpan | None, str]])
 _taken: set[str] = set()
 
 
@@ -75,8 +77,8 @@ class Reader:
     def read(self, what: str, make: Callable[[], Any], fresh: bool = False) -> Any:
         """The next value that was recorded, or else a new one. A live tool always gets a new one."""
         key = f"{what} by {self._key}" if self.tool else self._choose(f"{what} by {self._key}")
-        turn = _reads[self.tool, key]
-        _reads[self.tool, key] += 1
+        turn = (reads := _reads())[self.tool, key]
+        reads[self.tool, key] += 1
         if not self.tool:
             return kept(key, make, fresh) if turn < _MOST_READS else make()
         recorded = self.tool.recorded.get("kept", {}).get(key, ()) if self.tool.redoing else ()
@@ -93,7 +95,7 @@ class Reader:
     def _choose(self, general: str) -> str:
         """Kickoffs are told apart by their inputs. If there was only one, its values serve new inputs too."""
         key = f"{general} #{self._variant}"
-        if general not in _taken:
+        if overrides.kept and general not in _taken:
             _taken.add(general)
             variants = _recorded_variants().get(general)
             if variants and all(values[:1] == variants[0][:1] for values in variants):
@@ -120,7 +122,7 @@ def find(frame: FrameType | None, sort: Sort) -> tuple[Reader, FrameType] | None
             variant = stamp(str(frame.f_locals.get(site.told_apart_by))) if site.told_apart_by else ""
         else:
             return None
-        return (_reader(name, spans.current.get(), _branch.get(), variant), frame) if overrides.started else None
+        return (_reader(name, variant), frame) if overrides.started else None
     return None
 
 
@@ -142,13 +144,14 @@ def _branching(start: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(start)
     def numbered(*args: Any, **kwargs: Any) -> Any:
+        scope = scopes.here()  # which also settles the run that the new thread inherits
         callers = (each for each in boundary.callers() if not _is_pool_plumbing(each))
         is_ours = sys._getframe(1).f_globals is vars(spans)  # the engine's own threads, of which there are many
         frame = None if is_ours else next(callers, None)
         if not (frame and boundary.is_project_code(frame)):
             return start(*args, **kwargs)
-        starter = _reader(frame.f_code.co_name, spans.current.get(), _branch.get(), "")
-        with setting(_branch, f"{_branch.get()} thread {next(_branches[starter.identity])}"):
+        starter = _reader(frame.f_code.co_name, "")
+        with setting(_branch, (f"{_branch_in(scope)} thread {next(_branches(scope)[starter.identity])}", scope)):
             return start(*args, **kwargs)
 
     return numbered
@@ -159,7 +162,17 @@ def _is_pool_plumbing(frame: FrameType) -> bool:
     return is_standard and frame.f_code.co_name != "_adjust_thread_count"  # a pool starts workers as it likes
 
 
-_reader = functools.lru_cache(maxsize=1024)(Reader)
+_readers = scopes.per_run(lambda: functools.lru_cache(maxsize=1024)(Reader))
+
+
+def _reader(name: str, variant: str) -> Reader:
+    scope = scopes.here()
+    return _readers(scope)(name, spans.current.get(), _branch_in(scope), variant)
+
+
+def _branch_in(scope: scopes.RunScope) -> str:
+    name, started_in = _branch.get()
+    return name if started_in is scope else ""
 
 
 @functools.cache

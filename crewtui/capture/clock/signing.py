@@ -11,13 +11,14 @@ from contextvars import ContextVar
 from types import FrameType
 
 from ...wire.stamps import stamp
+from .. import scopes
 from ..kept import kept
 from ..overrides import overrides
 
 # A library's own timestamp can fall in the same second as a read that has nothing to do with it.
 _ABOUT_SIGNING = re.compile(r"(?i)stamp|sign|nonce|header|jwt|\b(ts|iat|exp)\b")
 _last_read: ContextVar[tuple[str, int] | None] = ContextVar("crewtui last read", default=None)
-_noted: set[str] = set()
+_noted = scopes.per_run(set[str])
 
 
 def is_signed_with(frame: FrameType) -> bool:
@@ -32,8 +33,8 @@ def note_read(frame: FrameType, nanoseconds: int) -> None:
 def note_request(unmatched: str, matched: str) -> None:
     key, second = _last_read.get() or ("", 0)
     _last_read.set(None)
-    if key and key not in _noted and str(second) in unmatched and str(second) not in matched:
-        _noted.add(key)
+    if key and key not in _noted() and str(second) in unmatched and str(second) not in matched:
+        _noted().add(key)
         kept(key, lambda: True)
 
 

@@ -1,4 +1,4 @@
-"""What this process, and each tool at work in it, has done to files so far."""
+"""What this run, and each tool at work in it, has done to files so far."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 from weakref import WeakKeyDictionary
 
-from .. import boundary, spans
+from .. import boundary, scopes, spans
 
 
 @dataclass
@@ -17,9 +17,9 @@ class ToolChanges:
     appended: list[tuple[str, int, bytes]] = field(default_factory=list)  # each with its offset
 
 
-made: set[str] = set()  # the files whose whole content this process wrote
-changed_at: dict[str, float] = {}  # when this process last changed each; 0 if a subprocess did
-open_files: WeakKeyDictionary[IO[Any], str] = WeakKeyDictionary()  # those opened for writing, with their paths
+made = scopes.per_run(set[str])  # the files whose whole content the run wrote
+changed_at = scopes.per_run(dict[str, float])  # when the run last changed each; 0 if a subprocess did
+open_files = scopes.per_run(WeakKeyDictionary[IO[Any], str])  # those opened for writing, with their paths
 _by_tool: WeakKeyDictionary[spans.OpenSpan, ToolChanges] = WeakKeyDictionary()
 
 
@@ -39,7 +39,7 @@ def of_running_tools() -> list[ToolChanges]:
 
 
 def note_replaced(path: str, is_new: bool) -> None:
-    changed_at[path] = time.monotonic()
+    changed_at()[path] = time.monotonic()
     for changes in of_running_tools():
         changes.replaced.add(path)
         if is_new:

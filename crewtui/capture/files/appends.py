@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import io
 import os
+import stat
 import threading
 from collections.abc import Callable
 from typing import IO, Any
@@ -117,9 +118,11 @@ def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], 
     span = changes.open_span({"how": "append", "path": paths.name_of(path), "content": text}, path, **facts)
 
     def append() -> DiskResult:
-        offset, rest = os.fstat(descriptor).st_size, memoryview(content)
+        rest = memoryview(content)
         while rest:
             rest = rest[really(rest) :]
+        is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
+        offset = os.lseek(descriptor, 0, os.SEEK_CUR) - len(content) if is_file else 0  # others may be appending too
         with paths.directly():
             if overrides.sandboxed:
                 changes.note_copies(span, path)
@@ -132,7 +135,7 @@ def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], 
     def leave_out(recorded: DiskResult | None) -> DiskResult | None:
         """The real file holds the bytes, unless they are a stand-in's. A file rewritten in the overlay lacks them."""
         with paths.directly():
-            if not recorded or (path in activity.made and overlay.locate(path) != path):
+            if not recorded or (path in activity.made() and overlay.locate(path) != path):
                 with open(overlay.take_over(path), "ab") as copy:
                     copy.write(content[: (recorded or {}).get("size")])
                 changes.note_copies(span, path)

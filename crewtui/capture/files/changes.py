@@ -41,7 +41,7 @@ def write(path: str, really: Callable[[], T], in_overlay: Callable[[], T], trunc
     outcome = report("write", path, "", for_real, in_overlay)
     activity.note_replaced(path, is_new)
     if truncates or is_new:
-        activity.made.add(path)
+        activity.made().add(path)
     return outcome
 
 
@@ -87,8 +87,8 @@ def move(source: str, destination: str, really: Callable[[], None]) -> None:
     else:
         report("move", source, paths.name_of(destination), for_real, in_overlay, also=destination)
         activity.note_replaced(source, is_new=False)
-    if is_scratch or source in activity.made:
-        activity.made.add(destination)
+    if is_scratch or source in activity.made():
+        activity.made().add(destination)
     return activity.note_replaced(destination, is_new)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...wire.protocol import Stamps
 from ...wire.stamps import path_stamp
-from .. import boundary
+from .. import boundary, scopes
 from . import overlay, paths
 
 # What these read ends up in prompts and variables, which are matched by themselves.
@@ -19,9 +19,13 @@ class Loaded(NamedTuple):
     files: Stamps = {}
 
 
-_paths: dict[str, str] = {}  # by name
-_new: set[str] = set()
-_so_far = Loaded()
+class _Loads:
+    def __init__(self) -> None:
+        self.new: dict[str, str] = {}  # paths, by name
+        self.so_far = Loaded()
+
+
+_loads = scopes.per_run(_Loads)
 
 
 def note(path: str) -> None:
@@ -30,18 +34,17 @@ def note(path: str) -> None:
     for frame in boundary.callers():
         if boundary.is_project_code(frame):
             if not paths.is_housekeeping(path):
-                _paths[name := paths.name_of(path)] = path
-                _new.add(name)
+                _loads().new[paths.name_of(path)] = path
             return
         if paths.module_of(frame).partition(".")[0] in _NOT_INTO_OBJECTS:
             return
 
 
 def so_far() -> Loaded:
-    global _so_far
-    if latest := tuple(sorted(_new.copy())):
-        _new.difference_update(latest)
+    loads = _loads()
+    if new := loads.new:
+        loads.new, latest = {}, tuple(sorted(new))
         with boundary.unwatched(), paths.directly():
-            stamps = {f"file:{name}": path_stamp("file", Path(overlay.locate(_paths[name]))) for name in latest}
-        _so_far = Loaded(latest, _so_far.files | stamps)
-    return _so_far
+            stamps = {f"file:{name}": path_stamp("file", Path(overlay.locate(new[name]))) for name in latest}
+        loads.so_far = Loaded(latest, loads.so_far.files | stamps)
+    return loads.so_far

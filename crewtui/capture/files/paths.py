@@ -11,7 +11,8 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
-from .. import boundary, spans
+from ...wire.project_files import project_folder
+from .. import boundary, scopes, spans
 from ..context import setting
 from ..overrides import overrides
 
@@ -34,7 +35,7 @@ _OWN_PACKAGE = f"{__name__.partition('.')[0]}."
 
 project = ""  # the working directory at the start, with a separator at its end
 descriptors: dict[int, str] = {}  # the path of each that `os.open` made, since calls can be relative to one
-temporary: set[str] = set()  # the files and folders that `tempfile` made
+temporary = scopes.per_run(set[str])  # the files and folders that `tempfile` made
 is_direct = ContextVar("crewtui direct", default=False)
 _never_watched: tuple[str, ...] = ()
 _left_to_libraries: tuple[str, ...] = ()
@@ -42,7 +43,7 @@ _left_to_libraries: tuple[str, ...] = ()
 
 def settle() -> None:
     global project, _never_watched, _left_to_libraries
-    project, home = os.path.join(os.getcwd(), ""), os.path.expanduser("~")
+    project, home = os.path.join(project_folder(), ""), os.path.expanduser("~")
     ours = [os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(os.path.dirname(__file__)))]
     folders = (os.path.join(folder, "") for folder in [*ours, overrides.memory_folder] if folder)
     _never_watched = (*_DEVICES, *(folder for folder in folders if not project.startswith(folder)))
@@ -98,7 +99,7 @@ def lineage(path: str) -> Iterator[str]:
 
 
 def is_temporary(path: str) -> bool:
-    return bool(temporary) and not temporary.isdisjoint(lineage(path))
+    return any(made and not made.isdisjoint(lineage(path)) for made in (temporary(), temporary(scopes.process)))
 
 
 def is_housekeeping(path: str) -> bool:
@@ -118,7 +119,7 @@ def note_if_temporary(path: str) -> None:
     """Call this before a file or a folder is created."""
     caller = next(boundary.callers(), None)
     if caller and module_of(caller) == "tempfile" and not os.path.isdir(path):
-        temporary.add(path)
+        temporary().add(path)
 
 
 def module_of(frame: FrameType) -> str:

@@ -36,7 +36,7 @@ class ProcessFiles:
 
     def __init__(self, line: str, words: list[str], folder: Path) -> None:
         text = f"{line} {folder}"
-        mentioned = sorted((path for path in paths.temporary.copy() if path in text), key=text.index)
+        mentioned = sorted((path for path in paths.temporary().copy() if path in text), key=text.index)
         self._temporary = {f"<temporary {number}>": path for number, path in enumerate(mentioned, 1)}
         candidates = (os.path.normpath(folder / word) for word in words)
         self._named = {path for path in candidates if paths.is_in_project(path) and not paths.is_temporary(path)}
@@ -64,7 +64,7 @@ class ProcessFiles:
                 _lend(paths.project.rstrip(os.sep), [_MOST_ENTRIES])
         self._earliest = time.time_ns() - _COARSEST_DATE
         self._began, self._before = time.monotonic(), self._look()
-        self._inputs = {path: path_stamp("file", Path(path)) for path in self._named if path in activity.made}
+        self._inputs = {path: path_stamp("file", Path(path)) for path in self._named if path in activity.made()}
 
     def after_end(self) -> tuple[Stamps, dict[str, str]]:
         """What it may have read, which is all that it names and left as it was, and what it wrote."""
@@ -72,12 +72,12 @@ class ProcessFiles:
             with paths.directly():
                 overlay.cover_new_copies(paths.project.rstrip(os.sep))
         after, before = self._look(), self._before
-        still_open = {path for file, path in activity.open_files.copy().items() if not file.closed}
+        still_open = {path for file, path in activity.open_files().copy().items() if not file.closed}
         differing = {path for path in after if path not in before or after[path] != before[path]}
         # In a project that is too large to walk whole, the second look may reach old files that the first did not.
         differing -= {path for path in differing - before.keys() if (new := after[path]) and new[1] < self._earliest}
         differing |= {path for path in (before.keys() | self._removed) - after.keys() if not os.path.lexists(path)}
-        changed = {path for path in differing - still_open if activity.changed_at.get(path, 0) < self._began}
+        changed = {path for path in differing - still_open if activity.changed_at().get(path, 0) < self._began}
         wrote = tool_outputs.within_bounds(self._entries(changed, after))
         read: Stamps = {}
         for path in (self._named | changed) & {path for path in after if after[path]}:
@@ -88,7 +88,7 @@ class ProcessFiles:
                 read[f"file:{name}"] = path_stamp("file", Path(path))
             elif path in self._named or (f"file:{name}" not in wrote and not paths.is_temporary(path)):
                 read[f"exists:{name}"] = "file"
-        activity.changed_at.update(dict.fromkeys(changed, 0.0))
+        activity.changed_at().update(dict.fromkeys(changed, 0.0))
         for tool in self._tools:
             tool.replaced |= changed
             tool.created |= changed - before.keys()
@@ -117,7 +117,7 @@ class ProcessFiles:
     def _look(self) -> dict[str, Version]:
         first = [*self._temporary.values(), *sorted(self._named)]
         found = _versions([*first, paths.project.rstrip(os.sep)])
-        others = tuple(paths.temporary.difference(self._temporary.values()))
+        others = tuple(paths.temporary().difference(self._temporary.values()))
         return {path: found[path] for path in found if not path.startswith(others) or self.lasting(path) != path}
 
 
@@ -144,7 +144,7 @@ def _lend(folder: str, room: list[int]) -> None:
 
 
 def _is_ours(path: str) -> bool:
-    return path in activity.made or paths.is_temporary(path)
+    return path in activity.made() or paths.is_temporary(path)
 
 
 def _remove(path: str) -> None:

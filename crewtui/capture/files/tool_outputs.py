@@ -19,6 +19,7 @@ from typing import IO, Any
 from .. import boundary, spans
 from ..context import setting
 from ..credentials import holds_secret
+from ..overrides import overrides
 from . import activity, appends, paths
 
 _LARGEST_FILE = 10 * 1024 * 1024
@@ -31,7 +32,7 @@ def collecting(tool: spans.OpenSpan) -> Iterator[None]:
     if tool.redoing:  # its own changes will only seem to be made
         _put_all_back(tool, through_open_files=False)
     being_written = (
-        each for each in _flush_before(tool).items() if each[1] in activity.made and "a" not in each[0].mode
+        each for each in _flush_before(tool).items() if each[1] in activity.made() and "a" not in each[0].mode
     )
     positions = {file: _size(path) for file, path in being_written}
     try:
@@ -43,7 +44,7 @@ def collecting(tool: spans.OpenSpan) -> Iterator[None]:
             for file, start in positions.items():
                 if (path := still_open.get(file)) and (added := content_of(path, start)):
                     changes.appended.append((path, start, added))
-            if wrote := within_bounds(_entries(changes)):
+            if not overrides.recording and (wrote := within_bounds(_entries(changes))):
                 tool.observed["wrote"] = wrote
 
 
@@ -61,7 +62,7 @@ def _put_all_back(tool: spans.OpenSpan, through_open_files: bool = True) -> None
             offset, _, subject = subject.partition(":") if sort == "append" else ("0", "", subject)
             path = os.path.normpath(os.path.join(paths.project, subject))
             with suppress(OSError, ValueError):
-                is_ours = path in activity.made and (through_open_files or path not in still_open)
+                is_ours = path in activity.made() and (through_open_files or path not in still_open)
                 if may_be_put_back(path) and (is_ours or not os.path.lexists(path)):
                     _put_back(sort, path, int(offset), base64.b64decode(encoded), still_open.get(path))
 
@@ -70,7 +71,7 @@ def flush_open_files() -> dict[IO[Any], str]:
     """Flush the program's open files. Returns those that are still open for writing, with their paths."""
     appends.catch_up()
     flushed = {}
-    for file, path in activity.open_files.copy().items() if activity.open_files else ():
+    for file, path in activity.open_files().copy().items() if activity.open_files() else ():
         with suppress(OSError, ValueError):  # it is closed, or the program will meet the same error
             file.flush()
             flushed[file] = path
@@ -90,7 +91,7 @@ def _put_back(sort: str, path: str, offset: int, content: bytes, open_file: IO[A
     if sort == "file" or (sort == "append" and not (content_of(path, offset) or b"").startswith(content)):
         with open(path, "wb" if sort == "file" else "ab") as file:
             file.write(content)
-        activity.made.add(path)
+        activity.made().add(path)
         if open_file:
             open_file.seek(0, os.SEEK_END)
     return None

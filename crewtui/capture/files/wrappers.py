@@ -101,7 +101,7 @@ def _open(original: Original, file: Any, mode: Any = "r", *args: Any, **options:
     build = appends.open_file if appending and not (is_text_unbuffered or is_binary_encoded) else original
     opened = build(file, mode, **options)
     if not is_read and (path := paths.descriptors.get(opened.fileno())) and opened.seekable():
-        activity.open_files[opened] = path
+        activity.open_files()[opened] = path
     return opened
 
 
@@ -131,7 +131,7 @@ def _open_descriptor(original: Original, path: Any, flags: int, mode: int = 0o77
         descriptor = changes.write(name, really, in_overlay, truncates=bool(flags & os.O_TRUNC))
     paths.descriptors[descriptor] = name
     if flags & _CHANGING:
-        activity.changed_at[name] = time.monotonic()
+        activity.changed_at()[name] = time.monotonic()
     appends.forget(descriptor)
     if is_append and not paths.is_housekeeping(name):
         appends.watch(descriptor, name)

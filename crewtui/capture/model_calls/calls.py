@@ -24,6 +24,7 @@ from ..context import carried, setting
 from ..environment import MissingKeyError
 from ..network.bodies import Ending
 from ..network.exchange import Arriving, AsyncArriving, Headers, HttpRequest, HttpResponse
+from ..overrides import overrides
 from ..values import catchable
 from .awaiting import in_own_loop, run_blocking, run_span
 from .model_request import CannotEdit, ModelHttpRequest
@@ -240,9 +241,9 @@ class ModelCall:
 
     def _feed_for(self, step: _Step) -> Feed | None:
         """A stream is held back while a person could still change the reply, or the library could reject it."""
-        if spans.watched():
+        if step.span.link.watched:
             return text_streamer(step.asked.dialect, step.span.stream)
-        return None if spans.link.unattended and not self.checks_reply else discard
+        return None if overrides.recording or (step.span.link.unattended and not self.checks_reply) else discard
 
     def _served(self, result: Json, asked: ModelHttpRequest) -> HttpResponse:
         if response := recorded_response(result):

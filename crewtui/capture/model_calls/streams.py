@@ -1,7 +1,8 @@
 """Passing a model's stream on to the program as it arrives.
 
 The whole reply is paid for, so it is recorded even if the program stops reading. Closing the stream waits for that,
-and so does its last event, after which a program may exit without closing it.
+and so does its last event, after which a program may exit without closing it. A recorded service is free to
+hang up, as it would without us.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from dataclasses import replace
 from .. import boundary
 from ..network import bodies
 from ..network.exchange import Arriving, AsyncArriving
+from ..overrides import overrides
 
 _LAST_EVENT = re.compile(rb'data: ?\[DONE]|"(message_stop|response\.completed)"|"done": ?true')
 _CHUNKED = ("Transfer-Encoding", "chunked")  # or urllib3 would wait until it has filled a buffer
@@ -33,7 +35,7 @@ def passed_on(response: Arriving, ending: bodies.Ending) -> Arriving:
     def close() -> None:
         atexit.unregister(close)
         with suppress(Exception):
-            for _ in ahead.chunks:
+            for _ in () if overrides.recording else ahead.chunks:
                 pass
         ahead.close()
 
@@ -51,8 +53,9 @@ async def apassed_on(response: AsyncArriving, ending: bodies.Ending) -> AsyncArr
 
     async def close() -> None:
         with suppress(Exception):  # a cancelled read has ended the chunks, so a timeout doesn't wait here
-            async for _ in ahead.chunks:
-                pass
+            if not overrides.recording:
+                async for _ in ahead.chunks:
+                    pass
         await ahead.close()
 
     with boundary.unwatched():

@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import boundary
 from ..native_functions import replace
+from ..overrides import overrides
 from ..patching import Original, when_imported
 from . import forks, models, sockets
 
@@ -50,7 +51,8 @@ _PATCHES = (
 
 def install(model_calls: models.ModelCalls) -> None:
     models.calls = model_calls
-    forks.install()
+    if not overrides.recording:
+        forks.install()
     sockets.install()
     replace(os, "system", _system)
     for library, patcher in _PATCHES:

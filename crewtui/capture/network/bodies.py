@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import spans
+from ..overrides import overrides
 from .exchange import Arriving, AsyncArriving, Headers, header
 from .request_span import LARGEST_STORED, off_loop
 
@@ -24,6 +25,7 @@ Ending = Callable[[bytes | Exception | None], None]
 _STREAM = re.compile(r"event-?stream|ndjson|jsonl|json-seq|stream\+json|x-mixed-replace")
 _PATIENCE = 1.0  # seconds that the program waits for the end of a body that isn't meant as a stream
 _GRACE = 0.25  # seconds for the end to come once the program has stopped reading
+_BRIEF_GRACE, _READ_AT_ONCE = 0.02, 64 * 1024  # the same in a service, and the bytes that it may be made to wait for
 _reading: set[Any] = set()  # an event loop holds its tasks weakly
 
 
@@ -34,6 +36,10 @@ class _Tape:
         length = header(response.headers, "content-length")
         self.length = int(length) if length.isdecimal() else None
         self.patience = 0 if is_stream(response.headers) else _PATIENCE
+        self.grace = _GRACE
+        if overrides.recording:
+            self.length = self.length if (self.length or 0) <= _READ_AT_ONCE else None
+            self.patience, self.grace = 0, _BRIEF_GRACE
         self.error: Exception | None = None
         self.is_whole = self.is_abandoned = False
         self._ending, self._chunks, self._size, self._largest = ending, list[bytes](), 0, largest
@@ -84,7 +90,7 @@ def recorded(response: Arriving, ending: Ending, largest: float = LARGEST_STORED
         yield from response.chunks
 
     def close() -> None:
-        if ended.wait(_GRACE):
+        if ended.wait(tape.grace):
             response.close()
         else:
             tape.abandon()  # closing a socket that another thread is reading would block
@@ -129,7 +135,7 @@ async def arecorded(response: AsyncArriving, ending: Ending, largest: float = LA
 
     async def close() -> None:
         try:
-            await asyncio.wait([task], timeout=_GRACE)
+            await asyncio.wait([task], timeout=tape.grace)
         finally:
             task.cancel()
             with suppress(Exception):

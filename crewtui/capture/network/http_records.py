@@ -10,6 +10,7 @@ from ...wire.protocol import Stamps
 from .. import boundary, environment
 from ..clock import signing
 from ..generated_ids import GeneratedIds
+from ..overrides import overrides
 from . import compression, credentials, issued_tokens
 from .exchange import Arriving, AsyncArriving, HttpRequest, header, whole
 from .request_span import LARGEST_STORED, RequestSpan, as_text, shown
@@ -110,10 +111,13 @@ def has_failed(status: int) -> bool:
 
 
 def _owner(sent: list[str]) -> str | None:
-    """A keyed hash of whose request it is. None if a key is missing today, which is not the same as changed."""
+    """A keyed hash of whose request it is. None if a key is missing today, which is not the same as changed.
+
+    A service has other keys than the desk where it is replayed, so its requests have no owner.
+    """
     text = "\n".join(sent)
     givers = issued_tokens.owners(text)
-    if environment.has_placeholder(text) or None in givers:
+    if overrides.recording or environment.has_placeholder(text) or None in givers:
         return None
     return boundary.credential_stamp(issued_tokens.without_placeholders(text) + " ".join(sorted(set(map(str, givers)))))
 

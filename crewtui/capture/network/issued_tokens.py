@@ -17,7 +17,7 @@ from urllib.parse import quote
 from ...wire.secrets import is_credential, is_credential_name
 from ...wire.secrets.marks import ISSUED
 from ...wire.secrets.names import SHORTEST
-from .. import environment, spans
+from .. import environment, scopes, spans
 from .compression import decoder
 from .exchange import Headers, HttpRequest, header, with_true_length, without
 
@@ -36,7 +36,7 @@ class _Issued:
     anywhere: bool = True  # the program may copy it into an address or a body; otherwise it is only a cookie
 
 
-_issued: dict[str, _Issued] = {}  # by placeholder
+_issued = scopes.per_run(dict[str, _Issued])  # by placeholder
 _renewing = threading.RLock()
 
 
@@ -48,7 +48,7 @@ def take_out(
     for name, value, is_cookie in _handed_out(headers, text):
         placeholder = ISSUED + os.urandom(8).hex()
         anywhere = not is_cookie or "srf" in name.lower() or is_credential_name(name)
-        _issued[placeholder], names[placeholder] = _Issued(name, request, owner, value, anywhere), name
+        _issued()[placeholder], names[placeholder] = _Issued(name, request, owner, value, anywhere), name
         if anywhere or is_credential(name, value):
             spans.hide(value)
         headers = [(key, old.replace(value, placeholder) if _hands_out(key, old) else old) for key, old in headers]
@@ -58,13 +58,13 @@ def take_out(
 
 def expect(request: HttpRequest | None, owner: str | None, names: dict[str, str]) -> None:
     """The program is being served these placeholders."""
-    _issued.update({placeholder: _Issued(name, request, owner) for placeholder, name in names.items()})
+    _issued().update({placeholder: _Issued(name, request, owner) for placeholder, name in names.items()})
 
 
 def as_recorded(request: HttpRequest) -> HttpRequest:
     """The request as it would be in a replay, with placeholders for the real values."""
-    sent = _all_of(request) if _issued else ""
-    for placeholder, each in reversed(list(_issued.items())):
+    sent = _all_of(request) if _issued() else ""
+    for placeholder, each in reversed(list(_issued().items())):
         if each.real and (each.real in sent or (each.anywhere and quote(each.real, safe="") in sent)):
             request = _swapped(request, each.real, placeholder, each.anywhere)
             request = _swapped(request, quote(each.real, safe=""), placeholder, each.anywhere)
@@ -72,7 +72,7 @@ def as_recorded(request: HttpRequest) -> HttpRequest:
 
 
 def owners(text: str) -> list[str | None]:
-    return [_issued[found].owner for found in _PLACEHOLDER.findall(text) if found in _issued]
+    return [_issued()[found].owner for found in _PLACEHOLDER.findall(text) if found in _issued()]
 
 
 def without_placeholders(text: str) -> str:
@@ -81,8 +81,8 @@ def without_placeholders(text: str) -> str:
 
 
 def awaited_in(request: HttpRequest) -> list[str]:
-    found = _PLACEHOLDER.findall(_all_of(request)) if _issued else []
-    return [placeholder for placeholder in dict.fromkeys(found) if placeholder in _issued]
+    found = _PLACEHOLDER.findall(_all_of(request)) if _issued() else []
+    return [placeholder for placeholder in dict.fromkeys(found) if placeholder in _issued()]
 
 
 def ready_to_send(request: HttpRequest) -> HttpRequest:
@@ -90,13 +90,13 @@ def ready_to_send(request: HttpRequest) -> HttpRequest:
     awaited = awaited_in(request)
     signed_with = _PLACEHOLDER.search(header(request.headers, "authorization").partition("Credential=")[2])
     for placeholder in awaited:
-        if real := _real(_issued[placeholder]):
+        if real := _real(_issued()[placeholder]):
             request = _swapped(request, placeholder, real, anywhere=True, quoted=quote(real, safe=""))
         else:
             request = _without_cookie(request, placeholder)
     request = with_true_length(request)
     environment.require_real_keys(_all_of(request))
-    return _signed_again(request, _issued[signed_with[0]]) if signed_with and awaited else request
+    return _signed_again(request, _issued()[signed_with[0]]) if signed_with and awaited else request
 
 
 def _real(wanted: _Issued) -> str | None:
@@ -111,7 +111,7 @@ def _real(wanted: _Issued) -> str | None:
 
 
 def _siblings(one: _Issued) -> list[_Issued]:
-    return [each for each in list(_issued.values()) if each.request is one.request]
+    return [each for each in list(_issued().values()) if each.request is one.request]
 
 
 def _fetch(request: HttpRequest) -> tuple[Headers, str]:
@@ -183,7 +183,7 @@ def _without_cookie(request: HttpRequest, placeholder: str) -> HttpRequest:
     request = replace(request, headers=without(request.headers, "cookie") + [("Cookie", cookies)] * bool(cookies))
     if placeholder in _all_of(request):
         raise environment.MissingKeyError(
-            f"This request needs {_issued[placeholder].name}, which was not stored and can't be fetched again."
+            f"This request needs {_issued()[placeholder].name}, which was not stored and can't be fetched again."
         )
     return request
 

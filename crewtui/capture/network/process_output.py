@@ -16,6 +16,7 @@ from typing import Any
 from ...wire.payloads import OutsideResult
 from .. import boundary, spans
 from ..files import appends, tool_outputs
+from ..overrides import overrides
 from .commands import Command
 from .request_span import LARGEST_STORED, RequestSpan, as_text
 
@@ -74,6 +75,8 @@ class Recording:
         if wanted["stderr"] is not None and places["stderr"] == places["stdout"] > 0:
             places["stderr"] = subprocess.STDOUT  # one pipe keeps their order
         diverted = {name: place for name, place in places.items() if place >= 0 and not os.isatty(place)}
+        if overrides.recording:  # a process that outlives the service must keep its output
+            diverted = {name: place for name, place in diverted.items() if wanted[name] is not None}
         changes = dict.fromkeys(diverted, subprocess.PIPE) | {n: p for n, p in places.items() if p == subprocess.STDOUT}
         start(args, options | changes)
         for name in _STREAMS:

@@ -50,7 +50,8 @@ class RequestSpan(spans.OpenSpan):
         import asyncio
 
         try:
-            await asyncio.wrap_future(self._first_verdict)
+            if not overrides.recording:
+                await asyncio.wrap_future(self._first_verdict)
         except asyncio.CancelledError as cancelled:
             error = cancelled
             spans.in_thread(lambda: self.begin().fail(error))
@@ -107,7 +108,7 @@ class RequestSpan(spans.OpenSpan):
 
     def _ask(self, message: Enter | Exit) -> None:
         if message["type"] == "enter":
-            self._first_verdict = spans.link.post(message)
+            self._first_verdict = self.link.post(message)
         else:
             super()._ask(message)
 
@@ -143,7 +144,7 @@ async def off_loop(work: Callable[[], T]) -> T:
     """Wait for the debugger without blocking the event loop."""
     import asyncio
 
-    return await asyncio.shield(asyncio.wrap_future(spans.in_thread(work)))
+    return work() if overrides.recording else await asyncio.shield(asyncio.wrap_future(spans.in_thread(work)))
 
 
 def in_asyncio() -> bool:

@@ -26,7 +26,7 @@ _turns: defaultdict[tuple[str, str | None], itertools.count[int]] = defaultdict(
 def stand_in(described: Described) -> Arriving | None:
     """The answer in a replay, or None if the exchange has to be made."""
     forms = overrides.kept.get(_key(described), [])
-    own = [form for form in forms if form["owner"] == described.owner]
+    own = [form for form in forms if form["owner"] in (described.owner, None)]
     if not own and (overrides.offline or described.owner is None):  # another checkout has other keys, or none
         own = forms
     if own:
@@ -54,7 +54,7 @@ def note(described: Described, response: Arriving | AsyncArriving, body: bytes) 
 
 
 def _keep(described: Described, form: object) -> None:
-    spans.link.tell({"type": "keep", "key": _key(described), "values": [form]})
+    spans.link_here().tell({"type": "keep", "key": _key(described), "values": [form]})
 
 
 def _key(described: Described) -> str:

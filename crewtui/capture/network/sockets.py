@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
-from .. import boundary, spans
+from .. import boundary, scopes, spans
 from ..native_functions import replace
 from ..patching import Original, wrap, wrap_method
 from . import libraries
@@ -24,7 +24,7 @@ _HARMLESS_DATAGRAM_PORTS = (0, 1, 53, 80, 5353)
 _names: dict[str, str] = {}  # by IP address, the host that was looked up
 _bound: WeakSet[Any] = WeakSet()
 _peers: set[str] = set()
-_allowed: set[tuple[int, str]] = set()  # a span's id, and a target
+_allowed = scopes.per_run(set[tuple[int, str]])  # a span's id, and a target
 
 
 def install() -> None:
@@ -52,7 +52,7 @@ def patch_spawning(_: Any) -> None:
 def ask_first(target: str, action: str = "", via: Via = "socket", reads: bool = False) -> None:
     """Raises if it must not be used. Each step asks once for each target."""
     span = spans.current.get()
-    if (key := (span.id if span else 0, target)) in _allowed or not boundary.watching():
+    if not boundary.watching() or (key := (span.id if span else 0, target)) in _allowed():
         return
     if libraries.called_by(*libraries.TELEMETRY):
         if is_rerun():
@@ -61,7 +61,7 @@ def ask_first(target: str, action: str = "", via: Via = "socket", reads: bool = 
     reads = reads or libraries.called_by(*libraries.VECTOR_STORES)
     if not announce(via, action or f"connect to {target}", target, target.partition("/")[0], reads=reads):
         raise not_made(target)
-    _allowed.add(key)
+    _allowed().add(key)
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .. import boundary, environment, spans
+from .. import boundary, environment, scopes, spans
 from ..files import paths, reads
 from ..overrides import overrides
 from .request_span import announce, in_program, off_loop
@@ -31,8 +31,8 @@ _CHANGE = re.compile(
 _MOST_REPEATS = 100  # after this many of one statement in one step, the rest are treated like the last
 _LONGEST_SHOWN = 10_000
 
-_repeats: Counter[tuple[int, str, str]] = Counter()
-_last_answer: dict[tuple[int, str, str], bool] = {}
+_repeats = scopes.per_run(Counter[tuple[int, str, str]])
+_last_answer = scopes.per_run(dict[tuple[int, str, str], bool])
 
 
 @dataclass(frozen=True)
@@ -68,15 +68,16 @@ def may_run(database: WatchedDatabase, statement: Any, values: Any = None) -> bo
         return True
     span = spans.current.get()
     key = span.id if span else 0, database.name, text
-    _repeats[key] += 1
-    if _repeats[key] <= _MOST_REPEATS:
+    repeats = _repeats()
+    repeats[key] += 1
+    if repeats[key] <= _MOST_REPEATS:
         body = f"{text}\n{values!r}" if values and isinstance(values, (list, tuple, dict)) else text
         action = f"{' '.join(text.split()[:3])} in {database.name}"
         is_allowed = announce("sql", action, database.name, database.name, body[:_LONGEST_SHOWN], effect == "reads")
-        if _repeats[key] < _MOST_REPEATS:
+        if repeats[key] < _MOST_REPEATS:
             return is_allowed
-        _last_answer[key] = is_allowed
-    return _last_answer.get(key, False)
+        _last_answer()[key] = is_allowed
+    return _last_answer().get(key, False)
 
 
 async def may_run_async(database: WatchedDatabase, statement: Any, values: Any = None) -> bool:

@@ -35,14 +35,15 @@ class _TotalTimeout:
     """It doesn't count the time for which the debugger holds the program."""
 
     def __init__(self, handle: Any) -> None:
-        self._handle, self._deadline = handle, spans.link.clock() + handle._timeout
+        self._clock = spans.link_here().clock
+        self._handle, self._deadline = handle, self._clock() + handle._timeout
         self._timer = handle._loop.call_later(handle._timeout, self._check)
 
     def cancel(self) -> None:
         self._timer.cancel()
 
     def _check(self) -> None:
-        if (left := self._deadline - spans.link.clock()) > 0:
+        if (left := self._deadline - self._clock()) > 0:
             self._timer = self._handle._loop.call_later(max(left, 0.05), self._check)
         else:
             self._handle()

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from ...wire.secrets import is_credential
 from ...wire.stamps import stamp
-from .. import boundary, environment, generated_ids, spans
+from .. import boundary, environment, generated_ids, scopes, spans
 from ..fingerprint import fingerprint
 from .large_data import bulk_stamp, is_array
 from .ownership import attributes_of, is_own_class, is_own_function, is_plain_class, package_of
@@ -278,8 +278,14 @@ def _is_date(number: Any) -> bool:
     return type(number) is float and abs(number - time.time()) < 24 * 3600
 
 
-@functools.lru_cache(maxsize=16_384)
 def _is_secret(name: str, text: str) -> bool:
+    return _judged()(name, text)
+
+
+_judged = scopes.per_run(lambda: functools.lru_cache(maxsize=16_384)(_judge))
+
+
+def _judge(name: str, text: str) -> bool:
     if is_credential(name, text):
         spans.hide(text)
         return True

@@ -17,6 +17,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ...wire.stamps import stamp
+from .. import scopes
 from .ownership import attributes_of, is_own_class, is_plain_class, package_of
 from .portable import is_portable, portable
 
@@ -33,8 +34,8 @@ class _Slow(NamedTuple):
     whole: str
 
 
-_slow: dict[int, _Slow] = {}
-_task: object = None
+_slow = scopes.per_run(dict[int, _Slow])
+_task = scopes.per_run(list[object])  # the one that `_slow` is good for
 
 
 def is_array(cls: type) -> bool:
@@ -46,26 +47,25 @@ def is_array(cls: type) -> bool:
 
 
 def bulk_stamp(data: Any, describe: Describe) -> str:
-    known = _slow.get(id(data))
+    known = _slow().get(id(data))
     if known and known.sample == _sample_stamp(data, describe):
         return known.whole
     began = time.thread_time()
     whole = _whole_stamp(data, describe)
     if known or time.thread_time() - began > _SLOW_SECONDS:
-        _slow[id(data)] = _Slow(data, _sample_stamp(data, describe), whole)
+        _slow()[id(data)] = _Slow(data, _sample_stamp(data, describe), whole)
     return whole
 
 
 def look_from(task: object) -> None:
     """The program's own code runs between tasks, and between calls that belong to no task."""
-    global _task
-    if task is None or task is not _task:
+    if task is None or _task() != [task]:
         forget()
-    _task = task
+    _task()[:] = [task]
 
 
 def forget() -> None:
-    _slow.clear()
+    _slow().clear()
 
 
 def _sample_stamp(data: Any, describe: Describe) -> str:

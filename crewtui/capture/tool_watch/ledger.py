@@ -7,11 +7,14 @@ is served. A variable's stamp is then what the program put in it, plus what the 
 
 from __future__ import annotations
 
+import weakref
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ...wire.protocol import Stamps
 from ...wire.stamps import stamp
+from .. import scopes
 from ..files import loads
 from .contents import UNKNOWN_SECRET, Contents, Part
 from .order import CallPosition, comes_before
@@ -34,14 +37,23 @@ class _Tally(NamedTuple):
     beside: tuple[_Change, ...] = ()  # those of them that did not come before
 
 
+class _History:
+    """What one run's tools have left in a variable. A replay of that run alone won't see the others'."""
+
+    def __init__(self) -> None:
+        self.changes: list[_Change] = []
+        self.tallies: dict[object, _Tally] = {}  # by the span around the calls that asked
+
+
+_histories = scopes.per_run(lambda: defaultdict["Ledger", _History](_History))
+
+
 class Ledger:
     def __init__(self) -> None:
         self.running = 0  # calls that may be changing it
         self.loaded = loads.Loaded()  # the files that may lie behind the parts that can't be read whole
         self._seen: dict[str, Part] = {}
         self._given: dict[str, Part] = {}  # by the program
-        self._changes: list[_Change] = []
-        self._tallies: dict[object, _Tally] = {}  # by the span around the calls that asked
         self._stamps_of_given = _stamps_of({})
 
     def take_from_program(self, parts: dict[str, Part]) -> None:
@@ -53,52 +65,65 @@ class Ledger:
         self._given |= {path: parts[path] for path in changed if path in parts}
         if not all(parts[path].is_whole for path in changed & parts.keys()):
             self.loaded = loads.so_far()
-        replaced = set(map(stamp, changed))
-        self._changes = [change for change in self._changes if change.part not in replaced]
-        self._seen, self._tallies, self._stamps_of_given = parts, {}, _stamps_of(self._given)
+        replaced, history = set(map(stamp, changed)), _histories()[self]
+        history.changes = [change for change in history.changes if change.part not in replaced]
+        self._seen, history.tallies, self._stamps_of_given = parts, {}, _stamps_of(self._given)
 
     def take_from_tool(self, parts: dict[str, Part]) -> None:
         self._seen = parts
 
     def note(self, left: Left, moment: CallPosition) -> None:
-        self._changes += [_Change(part, int(stamp(f"{part} {content}"), 16), moment) for part, content in left.items()]
+        changes = (_Change(part, int(stamp(f"{part} {content}"), 16), moment) for part, content in left.items())
+        _histories()[self].changes += changes
 
     def stamps_at(self, moment: CallPosition) -> tuple[str, str]:
         """Two stamps of the variable: one of its content, and one of the credentials in it."""
         content, secret = self._stamps_of_given
         if self.loaded.latest:
             content = stamp(f"{content} {self.loaded.latest}")
-        if not self._changes:
+        if not (history := _histories().get(self)) or not history.changes:
             return content, secret
-        tally = self._tallies.get(moment.parent, _Tally()) if moment.batch else _Tally()
+        tally = history.tallies.get(moment.parent, _Tally()) if moment.batch else _Tally()
         total, beside = tally.total, []
-        for change in (*tally.beside, *self._changes[tally.counted :]):
+        for change in (*tally.beside, *history.changes[tally.counted :]):
             if comes_before(change.moment, moment):
                 total += change.amount
             else:
                 beside.append(change)
         if moment.batch:  # a model's later calls come after all that its earlier ones did
-            self._tallies[moment.parent] = _Tally(total, len(self._changes), tuple(beside))
+            history.tallies[moment.parent] = _Tally(total, len(history.changes), tuple(beside))
         return stamp(f"{content} {total}") if total else content, secret
 
 
 # Each entry keeps its object alive, so that the id stays that object's.
-_by_variable: dict[tuple[int, str], tuple[Any, Ledger]] = {}
-_by_value: dict[int, tuple[Any, Ledger]] = {}
+_by_variable = scopes.per_run(dict[tuple[int, str], tuple[Any, Ledger]])
+_by_value = scopes.per_run(dict[int, tuple[Any, Ledger]])
+_lasting: dict[tuple[int, str], Ledger] = {}  # of the variables that outlive a run, for as long as their owners live
 
 
 def ledger_of(variable: Variable, set_up_by_program: bool = True) -> Ledger:
     """Two variables that hold one object, as two tools may hold one cart, share a ledger."""
     if not variable.is_shared:
         return Ledger()
-    if (key := (id(variable.owner), variable.key)) not in _by_variable:
-        ledger = Ledger()
-        if variable.is_late or not set_up_by_program:
-            ledger.take_from_tool(variable.parts)
+    if (key := (id(variable.owner), variable.key)) not in (known := _by_variable()):
+        if (ledger := _lasting.get(key)) is None:
+            ledger = Ledger()
+            if variable.is_late or not set_up_by_program:
+                ledger.take_from_tool(variable.parts)
         if is_mutable(variable.value):
-            ledger = _by_value.setdefault(id(variable.value), (variable.value, ledger))[1]
-        _by_variable[key] = variable.owner, ledger
-    return _by_variable[key][1]
+            ledger = _by_value().setdefault(id(variable.value), (variable.value, ledger))[1]
+        known[key] = variable.owner, ledger
+        if key not in _lasting and _can_last(variable.owner, key):
+            _lasting[key] = ledger
+    return known[key][1]
+
+
+def _can_last(owner: Any, key: tuple[int, str]) -> bool:
+    try:
+        weakref.finalize(owner, _lasting.pop, key, None).atexit = False
+    except TypeError:
+        return type(owner) is dict and "__name__" in owner  # a module's globals
+    return True
 
 
 def is_mutable(value: Any) -> bool:

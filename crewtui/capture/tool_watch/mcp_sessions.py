@@ -19,7 +19,7 @@ from weakref import WeakKeyDictionary
 from ...wire.payloads import OutsideRequest, OutsideResult
 from ...wire.protocol import Json, Stamps
 from ...wire.stamps import stamp
-from .. import boundary, environment, spans, values
+from .. import boundary, environment, scopes, spans, values
 from ..kept import kept
 from ..overrides import overrides
 from ..patching import Original, when_imported, wrap, wrap_method
@@ -41,8 +41,9 @@ _STUB = {"content": [{"type": "text", "text": "Done."}]}
 
 _connections: dict[int, _Connection] = {}  # by the id of the stream that a session writes to
 _sessions: WeakKeyDictionary[Any, _Connection] = WeakKeyDictionary()
-_kept: set[str] = set()
-adapted_tools: dict[type, tuple[McpServer, str]] = {}  # mcpadapt makes a class for each tool of a server
+_kept = scopes.per_run(set[str])
+# mcpadapt makes a class for each tool of a server.
+adapted_tools: WeakKeyDictionary[type, tuple[McpServer, str]] = WeakKeyDictionary()
 
 
 def install() -> None:
@@ -200,8 +201,8 @@ async def _send_request(
 async def _shake_hands(connection: _Connection, asked: Json, send: SendToServer) -> Json:
     server, key = connection.server, _key(connection.server, asked)
     answer: Json = await send() if connection.is_real else overrides.kept.get(key, [_with_no_tools(asked)])[0]
-    if key not in _kept and (connection.is_real or key in overrides.kept):
-        _kept.add(key)
+    if key not in _kept() and (connection.is_real or key in overrides.kept):
+        _kept().add(key)
         kept(key, lambda: answer, fresh=True)
     server.listing.name = answer.get("serverInfo", {}).get("name") or server.listing.name
     server.listing.tools |= {tool["name"]: tool for tool in answer.get("tools", ())}

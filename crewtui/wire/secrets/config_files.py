@@ -21,6 +21,10 @@ def is_settings_file(path: str) -> bool:
     return bool(re.search(f"{_MANY_SETTINGS}|{_ONE_SECRET}", path[-80:]))
 
 
+def holds_one_secret(path: str) -> bool:
+    return bool(re.search(_ONE_SECRET, path[-80:]))
+
+
 def secrets_in_file(path: str) -> list[str]:
     text = small_text(path).strip()
     found = [text[start:end] for start, end in patterns.places(text)]

@@ -42,6 +42,7 @@ class Secrets:
         self._sources: dict[str, Hidden] = {}  # by mark, for those that don't come from the environment
         self._used: dict[Hidden, None] = {}
         self._taken: set[Hidden] = set()
+        self._taken_over = 0  # how much the other one knew at the last `take_over`
         self._learnt: list[str] = []
         self._scrubbed: dict[str, tuple[str, int]] = {}  # with the number of forms that were known at the time
         self._scrubbed_characters = 0
@@ -81,6 +82,16 @@ class Secrets:
                 self._add(each.text)
             else:
                 self._mark(each.text)
+
+    def take_over(self, other: Secrets) -> None:
+        """Hide all that `other` hides, too. It is quick, but those marks can't be turned back."""
+        if self._taken_over != (size := len(other._known.forms) + len(other._plain)):
+            with other._lock, self._lock:
+                self._learnt += self._known.take_over(other._known)
+                self._numbers |= other._numbers
+                self._plain |= other._plain
+                self._forget_scrubbed()
+                self._taken_over = size
 
     def alias(self, mark: str, text: str) -> None:
         """Turn back a mark that was made some other way."""
@@ -128,6 +139,10 @@ class Secrets:
 
     def scrub_for_good(self, text: str) -> str:
         return with_bare_marks(self.scrub_to_show(text))
+
+    def may_be_in(self, json_line: str) -> bool:
+        """False only if `scrub` would find nothing in the data. It is several times quicker."""
+        return patterns.has_cue(json_line) or self._known.may_be_in(json_line)
 
     def are_in(self, text: str) -> bool:
         with self._lock:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -17,12 +18,14 @@ _BLOCK = 8  # a piece of a long key is found by a block of this length, and then
 _SHORTEST_PIECE = 12
 # A mail or a PEM file folds a long line after `=` (quoted-printable), or after a full line of base64.
 _FOLDED_LINE = r"(?:[\w+/]{60}|(=))(\r|\\r|)$"
+_FOLD_IN_JSON = r"\\(?:(?<==\\)|(?<=[\w+/]{60}\\))\\*[rn]"
 
 
 class KnownValues:
     def __init__(self) -> None:
         self.forms: list[str] = []  # in the order in which they were learnt
         self._seen: set[str] = set()
+        self._starts: set[str] = set()  # of each form, as JSON writes it
         self._blocks: dict[str, tuple[str, int]] = {}  # each block's key, and its offset in that
 
     def __contains__(self, secret: str) -> bool:
@@ -35,11 +38,26 @@ class KnownValues:
         new = [form for form in forms_of(secret) if form not in self._seen]
         self.forms += new
         self._seen.update(new)
+        self._starts |= {json.dumps(form[:12])[1:-1] for form in new}
         if len(secret) >= _LONG_KEY and not re.match(
             r"[\w-]+(\.[\w-]+)+(:\d+)?/", secret
         ):  # an address has parts that are not secret
             self._blocks |= {secret[at : at + _BLOCK]: (secret, at) for at in range(0, len(secret) - _BLOCK, _BLOCK)}
         return new
+
+    def take_over(self, other: KnownValues) -> list[str]:
+        """Returns the forms that are new."""
+        new = [form for form in other.forms if form not in self._seen]
+        self.forms += new
+        self._seen.update(new)
+        self._blocks |= other._blocks
+        self._starts |= other._starts
+        return new
+
+    def may_be_in(self, json_line: str) -> bool:
+        return any(map(json_line.__contains__, self._starts)) or (
+            bool(self.forms) and bool(re.search(_FOLD_IN_JSON, json_line))
+        )
 
     def places(self, text: str) -> Iterator[Place]:
         yield from self._places(text)

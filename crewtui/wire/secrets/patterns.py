@@ -60,6 +60,8 @@ _SETTING_CUES = {
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _BEARER = r"bearer ([\w.~+/-]{8,}=*)"
 _COOKIES = rf"cookie{_QUOTE}?[:,] ?{_QUOTE}?([\w.-]{{1,99}}=[^\s;\"'\\]*(?:; ?[\w.-]{{1,99}}=[^\s;\"'\\]*){{0,99}})"
+_CUES = (*_KEYS, *_AFTER, "@")
+_LOWER_CUES = (*(cue for cue in _SETTING_CUES if cue != "key"), "bearer ", "cookie")
 
 
 def places(text: str, plain_secrets: Container[str] = ()) -> list[Place]:
@@ -82,6 +84,16 @@ def places(text: str, plain_secrets: Container[str] = ()) -> list[Place]:
             place for each in _compiled(_COOKIES).finditer(lowered) for place in cookie_values(text, *each.span(1))
         )
     return [(start, end) for start, end in found if ISSUED not in text[start:end]]
+
+
+def has_cue(json_line: str) -> bool:
+    """Whether `places` might find something in a text of this JSON. No credential's name has the word `tokens`."""
+    if any(map(json_line.__contains__, _CUES)):
+        return True
+    lowered = json_line.lower().replace("tokens", "")
+    return any(map(lowered.__contains__, _LOWER_CUES)) or (
+        "key" in lowered and lowered.count("key") > lowered.count('"key"')
+    )
 
 
 def cookie_values(text: str, start: int, end: int) -> Iterator[Place]:

@@ -10,7 +10,11 @@ import functools
 import re
 import warnings
 
-from ....capture.patching import find, wrap
+from ....capture.overrides import overrides
+from ....capture.patching import Wrapper, find, wrap
+from .. import agents, kickoff_order, knowledge, llm_call, llms, older_versions, time_limits
+from ..crews import leave_replay_store_alone
+from ..models import count_tokens, outside_the_call
 from ..scope import coverage
 from . import crews, models, stores, tools
 from .seam import Seam, applies, fault_of
@@ -29,6 +33,18 @@ PARTS: dict[str, tuple[Table, str]] = {
     "memory": (stores.MEMORY, "A replay reads and writes memory and knowledge again."),
     "state": (stores.STATE, "A replay loads and saves a Flow's state, checkpoints and artifacts again."),
 }
+# These wrappers change what CrewAI does, for the debugger's sake, so a recorded service goes without them.
+_ONLY_FOR_DEBUGGING: list[Wrapper] = [
+    leave_replay_store_alone,
+    agents.aread_input,
+    kickoff_order.kickoff_async,
+    knowledge.add_sources,
+    llm_call.put_off_rate_limit,
+    llms.connect_when_used,
+    older_versions.build_embedder,
+    older_versions.settle_future,
+    *time_limits.WRAPPERS,
+]
 _LISTED = 4  # missing names of each part
 _SUPPORTED = "CrewAI 0.175 to 1.15"
 
@@ -46,8 +62,15 @@ def install() -> None:
     coverage.notice = _notice(version, faults) if faults else ""
     for part, seams in wanted.items():
         for seam in seams:
-            if seam.wrapper and part not in coverage.unrecorded:
-                wrap(seam.path, seam.wrapper, seam.subclasses)
+            wrapper = _while_recording(seam.wrapper) if overrides.recording else seam.wrapper
+            if wrapper and part not in coverage.unrecorded:
+                wrap(seam.path, wrapper, seam.subclasses)
+
+
+def _while_recording(wrapper: Wrapper | None) -> Wrapper | None:
+    if wrapper is count_tokens:  # the provider counts them, where the debugger would estimate
+        return outside_the_call
+    return None if wrapper in _ONLY_FOR_DEBUGGING else wrapper
 
 
 def _wanted(table: Table, version: str) -> list[Seam]:

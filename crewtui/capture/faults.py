@@ -1,0 +1,105 @@
+"""Keeping a mistake in one of our wrappers away from a program that is only being recorded."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import traceback
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+Function = Callable[..., Any]
+
+# What a mistake raises. Other errors, such as a broken connection's, pass through our code on their way to the program.
+_MISTAKES = (AssertionError, AttributeError, LookupError, NameError, RecursionError, TypeError, ValueError, ImportError)
+_OUR_FOLDER = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
+_STANDARD_FOLDER = os.path.dirname(os.__file__)  # noqa: PTH120
+
+handlers: list[Callable[[Exception], None]] = []  # while there is none, a mistake is raised like any other error
+_attempt: ContextVar[list[Any] | None] = ContextVar("crewtui attempt", default=None)
+
+
+def report(error: Exception) -> None:
+    """Call this in an `except` clause."""
+    if not handlers:
+        raise error
+    handlers[-1](error)
+
+
+def guarded(original: Function, wrapper: Function) -> Function:
+    """`wrapper` around `original`. If the wrapper fails, the program gets what the original gives, run only once."""
+
+    def note(result: Any, error: Exception | None) -> None:
+        if (attempt := _attempt.get()) and attempt[0] is original:
+            attempt[1:] = result, error
+
+    def tracked(*args: Any, **kwargs: Any) -> Any:
+        try:
+            result = original(*args, **kwargs)
+        except Exception as error:
+            note(None, error)
+            raise
+        note(result, None)
+        return result
+
+    async def atracked(*args: Any, **kwargs: Any) -> Any:
+        try:
+            result = await original(*args, **kwargs)
+        except Exception as error:
+            note(None, error)
+            raise
+        note(result, None)
+        return result
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        token = _attempt.set(attempt := [original])
+        try:
+            return wrapper(inner, *args, **kwargs)
+        except _MISTAKES as error:
+            if not _is_ours(error, attempt):
+                raise
+            report(error)
+        finally:
+            _attempt.reset(token)
+        return _outcome(attempt) if attempt[1:] else original(*args, **kwargs)
+
+    async def awaiting(*args: Any, **kwargs: Any) -> Any:
+        outer = _attempt.get()
+        _attempt.set(attempt := [original])
+        try:
+            return await wrapper(inner, *args, **kwargs)
+        except _MISTAKES as error:
+            if not _is_ours(error, attempt):
+                raise
+            report(error)
+        finally:
+            _attempt.set(outer)  # a token would be refused if the coroutine is closed from another context
+        return _outcome(attempt) if attempt[1:] else await original(*args, **kwargs)
+
+    is_async = inspect.iscoroutinefunction(wrapper)
+    inner = functools.wraps(original)(atracked if is_async else tracked)
+    return awaiting if is_async else plain
+
+
+def _outcome(attempt: list[Any]) -> Any:
+    _, result, error = attempt
+    if error:
+        raise error
+    return result
+
+
+def _is_ours(error: Exception, attempt: list[Any]) -> bool:
+    """Whether our code raised it, by itself or through the standard library, and not on the program's behalf."""
+    if attempt[1:] and attempt[2] is error:
+        return False
+    codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if any(code.co_filename == __file__ and code.co_name.endswith("tracked") for code in codes):
+        return False
+    files = (code.co_filename for code in codes)
+    return all(file.startswith((_OUR_FOLDER, "<")) or _is_standard(file) for file in files)
+
+
+def _is_standard(file: str) -> bool:
+    return file.startswith(_STANDARD_FOLDER) and "site-packages" not in file

@@ -1,0 +1,270 @@
+"""Finding runs where no server marks them: the script, and the jobs of a queue, a thread or a worker's loop.
+
+A job is a call of a project's function that a library, a thread or an endless loop has made. It is found on the stack
+when it first does something that is recorded, and it ends when Python lets go of its frame.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+import sys
+import threading
+import traceback
+from pathlib import Path
+from types import FrameType
+from typing import Any, Literal
+
+from ..capture import boundary, faults, scopes, spans
+from ..capture.context import carried
+from ..capture.native_functions import replace
+from ..capture.patching import Original, wrap_again
+from ..wire.project_files import is_project_file, project_folder, project_path
+from ..wire.protocol import FromChild
+from ..wire.run_files import Source
+from . import runs
+from .backlog import Backlog
+from .runs import RecordedRun
+
+# These call the project's code as part of its own work. So does the standard library, apart from the dispatchers.
+_PASSERS_ON = {"__main__", "crewai", "crewtui", "_crewtui", "pydantic", "click", "typer", "fire", "hydra", "tenacity"}
+_PASSERS_ON |= {"backoff", "wrapt", "decorator", "anyio", "uvloop", "coverage", "sentry_sdk", "opentelemetry"}
+_DISPATCHERS = {"threading", "concurrent", "multiprocessing", "socketserver", "sched", "unittest"}
+_ENDLESS = re.compile(r"(?i)consum|listen|subscri|queue|poll|stdin|\biter\(")  # what a worker's `for` goes over
+
+kicked_off = carried("kicked off", False)  # whether this code runs inside a kickoff
+
+
+class Request(RecordedRun):
+    """A run that something else opens and closes."""
+
+    def narrowed(self) -> scopes.RunScope:
+        """A worker that it has started may go on to take other requests' jobs."""
+        return self if self.is_open else _within(self, only_in_loops=True)
+
+
+class Script(RecordedRun):
+    def __init__(self, is_first: bool = True) -> None:
+        super().__init__()
+        self.link = self.backlog = _ScriptBacklog()
+        self._is_first = is_first  # and not a forked copy
+
+    def narrowed(self) -> scopes.RunScope:
+        return _within(self, only_in_loops=False)
+
+    def takes_kickoff(self) -> bool:
+        """Whether running the script again would come to this kickoff, and then to an end."""
+        frames = [frame for frame in _stack() if _role_of(frame) == "project"]
+        return self._is_first and not any(map(_is_in_loop, frames)) and (self.has_begun or bool(_script_target()))
+
+    def source(self, started: Any, inputs: Any) -> tuple[Any, str, Source]:
+        kind, path = _script_target() or ("script", "")
+        return kind, path, {"argv": sys.argv[1:], "entry": None}
+
+    def inherited(self) -> list[Any]:
+        return []
+
+
+class _ScriptBacklog(Backlog):
+    def tell(self, message: FromChild) -> None:
+        super().tell(message)
+        try:
+            if message["type"] == "exit" or (not runs.start_up.left_out and _is_importing()):
+                runs.start_up.tell(message)
+        except Exception as error:
+            faults.report(error)
+
+
+class _Job(RecordedRun):
+    def __init__(self, parent: RecordedRun, frame: FrameType) -> None:
+        super().__init__()
+        self._parent, self._thread = parent, threading.get_ident()
+        frame.f_trace = _Anchor(self)
+
+    def narrowed(self) -> scopes.RunScope:
+        if threading.get_ident() != self._thread:
+            return self if self.is_open else _within(self, only_in_loops=True)
+        found = self._parent.narrowed()  # this thread may have gone on to its next job
+        if found is self._parent and self.is_open:
+            return self
+        if found is self._parent and scopes.current.get() is self:
+            scopes.current.set(found)
+        return found
+
+    def source(self, started: Any, inputs: Any) -> tuple[Any, str, Source]:
+        self.edge = next((frame.f_back for frame in _stack() if getattr(frame.f_trace, "job", None) is self), None)
+        try:
+            return super().source(started, inputs)
+        finally:
+            self.edge = None
+
+    def note_outcome(self, output: Any, error: BaseException | None) -> None:
+        super().note_outcome(output, error)
+        if error:  # whoever keeps the exception keeps the frame, perhaps for good
+            self.close()
+
+    def close(self, error: BaseException | None = None) -> None:
+        if self.is_open and not self.has_begun and self.backlog.messages:  # it was only a step of the script
+            if self._parent.has_begun or not self._parent.backlog.left_out:
+                self._parent.hidden.update(self.hidden)
+            self.backlog.hand_over(self._parent.link, [])
+        super().close(error)
+
+
+class _Anchor:
+    """Rides on a frame in the place of a trace function, which Python calls only while something is tracing."""
+
+    def __init__(self, job: _Job) -> None:
+        self.job = job
+
+    def __call__(self, *_event: Any) -> _Anchor:
+        return self
+
+    def __del__(self) -> None:
+        try:
+            self.job.close()
+        except Exception as error:
+            faults.report(error)
+
+
+def install() -> None:
+    script = Script()
+    script.hidden.update(scopes.process.hidden)
+    scopes.process = script
+
+
+def start_afresh() -> None:
+    """In a forked process. With its parent's state, each worker would draw the same ids."""
+    parent, scopes.process = scopes.process, Script(is_first=False)
+    scopes.process.hidden.update(parent.hidden)
+    scopes.current.set(None)
+    spans.current.set(None)
+    kicked_off.set(False)
+
+
+def end_script() -> None:
+    assert isinstance(scopes.process, Script)
+    try:
+        scopes.process.close(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None))
+    except Exception as error:
+        faults.report(error)
+
+
+def notice_failures() -> None:
+    """Wrap the places that a failed job's exception comes to: a log, a future, or the end of its thread."""
+    from concurrent.futures import Future
+
+    wrap_again(traceback.TracebackException, "__init__", _noticing)
+    wrap_again(Future, "set_exception", _noticing)
+    replace(threading, "excepthook", _noticing)
+
+
+def _noticing(original: Original, *args: Any, **kwargs: Any) -> Any:
+    given = (getattr(each, "exc_value", None) if isinstance(each, tuple) else each for each in args)
+    for error in (each for each in given if isinstance(each, Exception)):
+        for frame, _ in list(traceback.walk_tb(error.__traceback__))[1:]:  # the first has caught it
+            if isinstance(frame.f_trace, _Anchor):
+                frame.f_trace.job.close(error)
+    return original(*args, **kwargs)
+
+
+def _within(run: RecordedRun, only_in_loops: bool) -> scopes.RunScope:
+    """The job that this code is part of, or else `run`."""
+    if span := spans.current.get():
+        return span.scope
+    if kicked_off.get():
+        return scopes.current.get() or run
+    if (frame := _job_frame(only_in_loops)) is None or not (frame.f_trace is None or type(frame.f_trace) is _Anchor):
+        return run
+    job: _Job = getattr(frame.f_trace, "job", None) or _Job(run, frame)
+    if scopes.current.get() is not job:
+        scopes.current.set(job)  # for the threads and tasks that it starts
+    return job
+
+
+def _job_frame(only_in_loops: bool) -> FrameType | None:
+    """The outermost function that a loop of the project has called. Failing that, one that a library has."""
+    caller, caller_role, dispatched = None, "", None
+    for frame in _stack():
+        if (role := _role_of(frame)) == "project" and caller and frame.f_code.co_name[0] != "<":
+            if caller_role == "project" and _is_in_loop(caller):
+                return frame
+            if caller_role == "dispatcher" and not only_in_loops:
+                dispatched = dispatched or frame
+        if role != "passes on":
+            caller, caller_role = frame, role
+    return dispatched
+
+
+def _stack() -> list[FrameType]:
+    """Outermost first. In a forked worker, the frames of its parent are left out."""
+    frames: list[FrameType] = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        frames.append(frame)
+        frame = None if frame.f_globals.get("__name__") == "multiprocessing.process" else frame.f_back
+    return frames[::-1]
+
+
+def _role_of(frame: FrameType) -> str:
+    return _role(frame.f_code.co_filename, str(frame.f_globals.get("__name__")))
+
+
+@functools.lru_cache(maxsize=4096)
+def _role(filename: str, module: str) -> Literal["project", "dispatcher", "passes on"]:
+    if is_project_file(filename):
+        return "project"
+    package = module.partition(".")[0]
+    is_plain = package in _PASSERS_ON or (package in sys.stdlib_module_names and package not in _DISPATCHERS)
+    return "passes on" if is_plain or filename.startswith("<") else "dispatcher"
+
+
+def _is_in_loop(frame: FrameType) -> bool:
+    return frame.f_lineno in _lines_of(frame.f_code.co_filename)[0]
+
+
+def _is_importing() -> bool:
+    """Whether importing a module of the project would come to this code."""
+    modules = [frame for frame in _stack() if frame.f_code.co_name == "<module>" and _role_of(frame) == "project"]
+    lines = _lines_of(modules[-1].f_code.co_filename) if modules else None
+    return bool(lines and modules[-1].f_lineno not in lines[0] and modules[-1].f_lineno not in lines[1])
+
+
+@functools.cache
+def _lines_of(filename: str) -> tuple[set[int], set[int]]:
+    """The lines in the body of an endless loop, and those under `if __name__ == "__main__"`."""
+    from ..capture.syntax import parse
+
+    looped: set[int] = set()
+    guarded: set[int] = set()
+    with boundary.unwatched():
+        nodes = ast.walk(parse(project_folder() / filename))
+    for node in (node for node in nodes if isinstance(node, (ast.While, ast.For, ast.AsyncFor, ast.If))):
+        lines = range(node.body[0].lineno, (node.body[-1].end_lineno or 0) + 1)
+        if isinstance(node, ast.If):
+            guarded.update(lines if "__main__" in ast.unparse(node.test) else ())
+        elif _is_endless(node):
+            looped.update(lines)
+    return looped, guarded
+
+
+def _is_endless(loop: ast.While | ast.For | ast.AsyncFor) -> bool:
+    """A loop that counts, as one that retries does, is part of its script."""
+    if isinstance(loop, ast.While):
+        comparisons = (op for part in ast.walk(loop.test) if isinstance(part, ast.Compare) for op in part.ops)
+        return not any(isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)) for op in comparisons)
+    return bool(_ENDLESS.search(ast.unparse(loop.iter)))
+
+
+def _script_target() -> tuple[str, str] | None:
+    """The project's script, or else its function that a command such as `crewai run` calls."""
+    file = getattr(sys.modules.get("__main__"), "__file__", None)
+    if not isinstance(file, str):
+        return None
+    if is_project_file(file):
+        return "script", Path(project_path(str(project_folder() / file))).as_posix()
+    frames = [frame for frame in _stack() if _role_of(frame) != "passes on"]
+    if frames and _role_of(frames[0]) == "project" and frames[0].f_code.co_name in frames[0].f_globals:
+        return "function", f"{frames[0].f_globals['__name__']}:{frames[0].f_code.co_name}"
+    return None

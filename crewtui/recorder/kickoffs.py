@@ -1,0 +1,82 @@
+"""The kickoffs of crews, Flows and agents. The first one in a request, job, cell or script makes that a run."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any
+
+from ..capture import boundary, faults, scopes
+from ..capture.patching import Original, wrap_again
+from .jobs import Request, Script, kicked_off
+from .runs import Engine, RecordedRun
+
+_METHODS = ("kickoff", "kickoff_async", "akickoff")
+_MOST_KICKOFFS = 100  # in one run. It may be a worker that we didn't recognise, so each further one is a run
+
+
+class _Kickoff:
+    def __init__(self, engine: Engine, started: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.output: Any = None
+        self._engine, self._started = engine, started
+        self._inputs = args[0] if args else kwargs.get("inputs", kwargs.get("messages"))
+
+    def __enter__(self) -> _Kickoff:
+        run = scopes.here()
+        self._is_outermost, self._is_alone = not kicked_off.get(), False
+        assert isinstance(run, RecordedRun)
+        if self._is_outermost:
+            self._is_alone = run.kickoffs >= _MOST_KICKOFFS or (isinstance(run, Script) and not run.takes_kickoff())
+            run = Request(run.label, run.traceparent) if self._is_alone else run
+            run.kickoffs += 1
+        self._run, self._outer = run, scopes.current.get()
+        scopes.current.set(run)
+        kicked_off.set(True)
+        try:
+            with boundary.unwatched():
+                run.hold(self._started, self._inputs, self._engine)
+        except Exception as error:
+            faults.report(error)
+        return self
+
+    def __exit__(self, _type: object, raised: BaseException | None, _traceback: object) -> None:
+        try:
+            with boundary.unwatched():
+                try:
+                    if self._is_outermost:
+                        self._run.note_outcome(self.output, raised)
+                    if self._is_alone:
+                        self._run.close()
+                finally:
+                    self._run.release()
+        except Exception as error:
+            faults.report(error)
+        scopes.current.set(self._outer)
+        kicked_off.set(not self._is_outermost)
+
+
+def watch(engine: Engine, *classes: type) -> None:
+    def plain(original: Original, started: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if _is_internal(started.__class__):
+            return original(started, *args, **kwargs)
+        with _Kickoff(engine, started, args, kwargs) as kickoff:
+            kickoff.output = original(started, *args, **kwargs)
+        return kickoff.output
+
+    async def awaiting(original: Original, started: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if _is_internal(started.__class__):
+            return await original(started, *args, **kwargs)
+        with _Kickoff(engine, started, args, kwargs) as kickoff:
+            kickoff.output = await original(started, *args, **kwargs)
+        return kickoff.output
+
+    for owner in classes:
+        for name in _METHODS:
+            wrap_again(owner, name, awaiting if inspect.iscoroutinefunction(getattr(owner, name, None)) else plain)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_internal(cls: type) -> bool:
+    """CrewAI builds its agent loop and its memory out of Flows."""
+    is_flow = any(base.__name__ == "Flow" for base in cls.__mro__)
+    return is_flow and cls.__module__.startswith("crewai.") and not cls.__module__.startswith("crewai.flow.")
