@@ -65,10 +65,17 @@ def _load_uvicorn(original: Original, config: Any) -> None:
     config.loaded_app = functools.partial(_serve_asgi, config.loaded_app)
 
 
-async def _call_asgi_app(original: Original, app: Any, scope: Any, receive: Any, send: Any) -> Any:
-    if _is_in_web_request():
-        return await original(app, scope, receive, send)
-    return await _serve_asgi(functools.partial(original, app), scope, receive, send)
+def _wrap_asgi_app(name: str, module: ModuleType) -> None:
+    """Its parameters must stay as they are. uvicorn takes whatever can be called without any for a factory."""
+    original = (cls := getattr(module, name)).__call__
+
+    @functools.wraps(original)
+    async def call(self: Any, scope: Any, receive: Any, send: Any) -> Any:
+        if _is_in_web_request():
+            return await original(self, scope, receive, send)
+        return await _serve_asgi(functools.partial(original, self), scope, receive, send)
+
+    cls.__call__ = call
 
 
 # WSGI. Only the server sees the end of a streamed response.
@@ -147,10 +154,9 @@ def _run_test(original: Original, test: Any) -> Any:
         return original(test)
 
 
+_ASGI_APPS = {"starlette.applications": "Starlette", "django.core.handlers.asgi": "ASGIHandler"}
 _WRAPPERS: dict[str, Wrapper] = {
     "uvicorn.config:Config.load": _load_uvicorn,
-    "starlette.applications:Starlette.__call__": _call_asgi_app,
-    "django.core.handlers.asgi:ASGIHandler.__call__": _call_asgi_app,
     "gunicorn.workers.sync:SyncWorker.handle_request": _serve_gunicorn,
     "gunicorn.workers.gthread:ThreadWorker.handle_request": _serve_gunicorn,
     "gunicorn.workers.base_async:AsyncWorker.handle_request": _serve_gunicorn,
@@ -167,6 +173,8 @@ _WRAPPERS: dict[str, Wrapper] = {
 
 
 def install() -> None:
+    for module, name in _ASGI_APPS.items():
+        when_imported(module, functools.partial(_wrap_asgi_app, name))
     for path, wrapper in _WRAPPERS.items():
         module, _, name = path.partition(":")
         when_imported(module, functools.partial(_wrap, name, wrapper))

@@ -199,11 +199,11 @@ def _job_frame(only_in_loops: bool) -> FrameType | None:
 
 def _stack() -> list[FrameType]:
     """Outermost first. In a forked worker, the frames of its parent are left out."""
-    frames: list[FrameType] = []
-    frame: FrameType | None = sys._getframe(1)
-    while frame:
+    frames = []
+    for frame in boundary.callers():  # not ours, which would come to hold themselves and keep the job's alive
         frames.append(frame)
-        frame = None if frame.f_globals.get("__name__") == "multiprocessing.process" else frame.f_back
+        if frame.f_globals.get("__name__") == "multiprocessing.process":
+            break
     return frames[::-1]
 
 

@@ -6,16 +6,15 @@ As in an export, a secret leaves a bare mark and no stamp. The file may travel, 
 from __future__ import annotations
 
 import json
+from typing import cast
 
 from ..capture.credentials import known_secrets
+from ..wire.conversations import Shortener
 from ..wire.kinds import KINDS
-from ..wire.protocol import FromChild, Json, Stamps
+from ..wire.protocol import FromChild, Json, Stamps, encode
 from ..wire.secrets import with_bare_marks
 from ..wire.secrets.config_files import holds_one_secret
-from ..wire.secrets.marks import MARK_START
 from .runs import RecordedRun
-
-_encode = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True).encode
 
 
 class Lines:
@@ -23,7 +22,7 @@ class Lines:
         self.cost: float | None = 0.0
         self._run, self._secrets = run, known_secrets(run)
         self._calls: dict[int, str] = {}  # the kinds of those that are under way
-        self._last_request: Json = {"messages": [], "tools": None}
+        self._shortener = Shortener()
         self._learnt: list[str] = []
 
     def learn(self, *settings: object) -> None:
@@ -34,8 +33,6 @@ class Lines:
         if message["type"] == "enter":
             if message["kind"] == "crew":
                 self._secrets.learn(message["request"]["inputs"])
-            elif message["kind"] == "model":
-                self._shorten(record)
             if stamps := message["info"].get("stamps"):
                 record["info"] = message["info"] | {"stamps": _public(stamps)}
             if KINDS[message["kind"]].served:
@@ -59,27 +56,17 @@ class Lines:
         return bool(self._learnt)
 
     def encoded(self, record: Json) -> bytes:
-        line = _encode(record)
-        if self._secrets.may_be_in(line):
-            line = _encode(self._secrets.scrub(json.loads(line)))
-        return (with_bare_marks(line) if MARK_START in line else line).encode() + b"\n"
+        return self._hidden(self._shortener.line_for(cast(FromChild, record)) if "at" in record else encode(record))
 
     def hidden_again(self, data: bytes) -> bytes:
         forms = [json.dumps(form)[1:-1].encode() for form in self._learnt]
         lines = data.splitlines(keepends=True)
-        return b"".join(
-            self.encoded(json.loads(line)) if any(map(line.__contains__, forms)) else line for line in lines
-        )
+        return b"".join(self._hidden(line) if any(map(line.__contains__, forms)) else line for line in lines)
 
-    def _shorten(self, record: Json) -> None:
-        """Each turn of an agent's loop sends the whole conversation again."""
-        request, last = record["request"], self._last_request
-        pairs = zip(request["messages"], last["messages"], strict=False)
-        shared = next((index for index, (new, old) in enumerate(pairs) if new != old), len(last["messages"]))
-        shared = min(shared, len(request["messages"]))
-        tools = None if request["tools"] == last["tools"] else request["tools"]
-        record |= {"request": request | {"messages": request["messages"][shared:], "tools": tools}, "shared": shared}
-        self._last_request = {"messages": [dict(each) for each in request["messages"]], "tools": request["tools"]}
+    def _hidden(self, line: bytes) -> bytes:
+        if not self._secrets.may_be_in(text := line.decode()):
+            return line
+        return with_bare_marks(encode(self._secrets.scrub(json.loads(text))).decode()).encode()
 
 
 def _public(stamps: Stamps) -> Stamps:

@@ -9,13 +9,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import IO, Annotated, Any, TypedDict
+from typing import IO, Annotated, Any, TypedDict, cast
 
 import msgspec
 
 from ..runs.errors import DebuggerError
 from ..runs.validation import check
-from ..wire.protocol import Enter, Exit, Json, Keep, Text
+from ..wire.conversations import Lengthener
+from ..wire.protocol import Enter, Exit, FromChild, Json, Keep, Text
 from ..wire.run_files import FORMAT, LARGEST_FILE, End, Head, Source
 
 MOST_LINES = 500_000
@@ -33,7 +34,6 @@ class _Bounds(TypedDict, total=False):
     at: _Seconds
     trace_id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}\Z")] | None
     cost: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None
-    shared: Annotated[int, msgspec.Meta(ge=0)]
 
 
 class RecorderFile:
@@ -70,20 +70,16 @@ class RecorderFile:
 
     def records(self) -> Iterator[Json]:
         """Those after `source`, with each model's request whole again."""
-        last: Json = {"messages": [], "tools": []}
-        size = expanded = 0
+        lengthener, sizes, expanded = Lengthener(), dict[int | None, int](), 0
         while (record := self._next()) is not None:
             if record.get("type") not in _MESSAGES:
                 raise ValueError("this is no message of a run")
             _checked(record, _MESSAGES[record["type"]])
-            if "shared" in record:
-                request = record["request"]
-                request["messages"][:0] = last["messages"][: record["shared"]]
-                request["tools"] = last["tools"] if request["tools"] is None else request["tools"]
-                size = self._length + (size if record["shared"] else 0)
-                last, expanded = request, expanded + size
-                if expanded > MOST_EXPANDED:
+            if record["type"] == "enter" and record["kind"] == "model":
+                sizes[record["parent"]] = self._length + (sizes[record["parent"]] if record.get("continues") else 0)
+                if (expanded := expanded + sizes[record["parent"]]) > MOST_EXPANDED:
                     raise ValueError(f"its conversations are past the limit of {MOST_EXPANDED >> 30} GB")
+            lengthener.lengthen(cast(FromChild, record))
             yield record
 
     def damage(self, error: Exception) -> str:

@@ -1,9 +1,8 @@
 """The files that a recorder writes, one for each run, and the folder that holds them.
 
 A file has one JSON object per line, and only grows: a `Head`, a `Source`, the messages of `protocol` with the time of
-each in `at`, and an `End`. Work that outlives its request adds more messages, and another `End`. A model's request
-leaves out the first `shared` messages, and its tools if they are null, where the model's request before it had them.
-The writer holds the file's lock for as long as the run is under way.
+each in `at`, and an `End`. Work that outlives its request adds more messages, and another `End`. Model requests
+are shortened by `conversations`. The writer holds the file's lock for as long as the run is under way.
 """
 
 from __future__ import annotations

@@ -39,7 +39,8 @@ def test_a_script_is_one_run_whose_writes_are_not_made_again_even_in_another_che
         from kit import crew, tool
 
         def post(path, text):
-            request = urllib.request.Request(os.environ["WEB"] + path, text.encode(), {"X-Api-Key": os.environ["SHOP_KEY"]})
+            headers = {"X-Api-Key": os.environ["SHOP_KEY"]}
+            request = urllib.request.Request(os.environ["WEB"] + path, text.encode(), headers)
             return urllib.request.urlopen(request).read().decode()
 
         @tool
@@ -104,7 +105,8 @@ def test_each_job_of_a_loop_a_thread_or_a_worker_process_is_a_run(project):
             with ThreadPoolExecutor(1) as pool:
                 kept = [pool.submit(handle, topic) for topic in ("pool1", "pool-bad", "pool2")]
             for number, method in enumerate(multiprocessing.get_all_start_methods()[:2]):
-                (process := multiprocessing.get_context(method).Process(target=handle, args=(f"child{number}",))).start()
+                process = multiprocessing.get_context(method).Process(target=handle, args=(f"child{number}",))
+                process.start()
                 process.join()
         """,
     )

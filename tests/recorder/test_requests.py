@@ -33,7 +33,8 @@ SERVICE = """
         httpx.post(f"{WEB}/page/open-{name}", json={"ticket": ticket, "note": key})
         clerk = Agent(role="Clerk", goal="Help.", backstory="Careful.", llm="gpt-4o-mini", tools=[lookup])
         order = 'Ticket {ticket}. CALL lookup {"name": "' + name + '"}'
-        crew = Crew(agents=[clerk], tasks=[Task(name="help", description=order, expected_output="A line.", agent=clerk)])
+        task = Task(name="help", description=order, expected_output="A line.", agent=clerk)
+        crew = Crew(agents=[clerk], tasks=[task])
         result = crew.kickoff({"name": name, "ticket": ticket})
         httpx.post(f"{WEB}/page/close-{name}", json={"answer": result.raw}, headers={"Authorization": f"Bearer {key}x"})
         if name == "broken":
@@ -91,7 +92,8 @@ DRIVER = """
         await serving
 
     answered = asyncio.Event()
-    asyncio.run(main())
+    if __name__ == "__main__":
+        asyncio.run(main())
 """
 
 
