@@ -18,13 +18,14 @@ from ..runs.plan import Edit, Engine, Plan, Policy, Target, ToolPolicy
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import error_text
 from ..store.journal import Journal, RunSummary
-from ..store.run_lookup import RunReference, find_run, project_journal
+from ..store.run_lookup import RunReference, find_run
 from ..wire.protocol import Json
 from ..wire.secrets import Secrets
 from . import edits, replays
 from .breakpoints import Breakpoints
 from .field_edits import Field, FieldEdits
 from .forks import Changes
+from .intake import project_journal
 from .replays import Replay, carried_edits
 from .runner import Runner
 from .state import State, Stop

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 from ..runs.plan import Engine, Policy, Target
 from ..runs.run import Run
 from ..store.journal import Journal, RunSummary
-from ..store.run_lookup import RunReference, find_run, project_journal, unfinished_run
+from ..store.run_lookup import RunReference, find_run, unfinished_run
 from ..wire.home import state_folder
+from .intake import project_journal, take_in
 
 if TYPE_CHECKING:
     from .session import Session
@@ -94,5 +95,8 @@ class Workspace:
 
     def _for_reading(self) -> Journal:
         """Reading creates no journal in a project that has none."""
-        self._journal = self._journal or project_journal(create=False)
+        if self._journal and self._journal.folder:
+            take_in(self._journal)  # a service may have recorded more by now
+        else:
+            self._journal = project_journal(create=False)
         return self._journal

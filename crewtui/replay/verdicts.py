@@ -8,13 +8,12 @@ from ..runs.plan import Policy
 from ..runs.run import Span, task_place
 from ..store.journal import Journal
 from ..store.writer import RunWriter
-from ..wire.protocol import Exit, Json
-from ..wire.stamps import PATH_SORTS
+from ..wire.protocol import Exit, Json, Observed
 from .budget import Budget
 from .carried_edits import CarriedEdits
 from .declarations import Declarations, subject_of
 from .doubts import Doubts
-from .effects import Effects, has_failed
+from .effects import Effects, has_failed, read_in_child
 from .files import Files
 from .history import History
 from .outcomes import Verdict, answered, from_record, stand_in
@@ -245,17 +244,12 @@ class Verdicts:
         """Finish the span."""
         observed = message.get("observed", {})
         is_live = span.source == "live" and span.exited is None
-        if span.kind == "tool" and is_live:
-            was_write = span.info.get("writes")
-            self._effects.sum_up(span, observed.get("opaque", False))
-            if span.info.get("writes") and not was_write:
-                self._writes.note(span, None, served=False)
-        if span.kind == "model" and any(
-            each.info.get("unservable") or each.observed.get("unservable") for each in span.children
-        ):
-            span.info["cannot_redo"] = True
+        was_write = span.info.get("writes")
+        self._effects.conclude(span, observed)
+        if span.info.get("writes") and not was_write:
+            self._writes.note(span, None, served=False)
         self._redone.pop(span, None)
-        self._watch(span, observed.get("read", {}))
+        self._watch(span, observed)
         if span.kind != "disk":
             self.files.note_contents()
         if span.kind == "request":
@@ -280,9 +274,9 @@ class Verdicts:
         elif span.traits.quiet and record in (waiting := self._redone.get(span.enclosing("tool", "model") or span, [])):
             waiting.remove(record)
 
-    def _watch(self, span: Span, read: Json) -> None:
+    def _watch(self, span: Span, observed: Observed) -> None:
         """Note what this call read, so that later runs stamp it before a call of the same name."""
-        names = {(span.name, name) for name in read if name.partition(":")[0] not in PATH_SORTS} - self._watched
+        names = read_in_child(span, observed) - self._watched
         if names:
             self._watched |= names
             self._writer.note(("watch", *pair) for pair in sorted(names))
