@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..runs.plan import Engine, Policy, Target
 from ..runs.run import Run
-from ..store.journal import Journal, RunSummary
+from ..store.journal import Journal, RunSummary, journal_of
 from ..store.run_lookup import RunReference, find_run, unfinished_run
 from ..wire.home import state_folder
 from .intake import project_journal, take_in
@@ -37,6 +37,10 @@ class Workspace:
     def find_run(self, reference: RunReference) -> Run:
         """Find a run by its id, as `last`, or by the path of an exported file."""
         return find_run(reference, self._for_reading())
+
+    def read_whole(self, run: Run) -> Run:
+        """The run with every span's detail in memory, which is quicker for a reader that goes through them all."""
+        return journal_of(run).load_whole(run.id)
 
     def is_recording(self, run: Run) -> bool:
         """Whether the run comes from an exported file."""
