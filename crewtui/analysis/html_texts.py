@@ -46,6 +46,8 @@ class PageTexts:
         """A text as it is. `holding` are texts that the page may have already, and that may be part of this one."""
         if (written := self._written.get(text)) is not None:
             return written
+        if len(text) < _SHORTEST_SHARED:
+            return self.label(text)
         parts = []
         for known in map(str.strip, holding):
             if len(known) >= _SHORTEST_SHARED and known in text and self._can_split(text):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, request_text, result_text
 from . import words
@@ -20,6 +22,7 @@ class Timeline:
         self._flagged = {span for finding in found for span in (finding.span, *finding.span.ancestors())}
         self._conversations: dict[int | None, list[object]] = {}  # by parent, the messages of its last model call
         self._results: dict[int | None, list[str]] = {}  # by parent, the results since that call
+        self._read: dict[tuple[str, str | None], str] = {}  # texts by kind and stored value, which many spans may share
         self._parts: list[str] = []
 
     def html(self) -> str:
@@ -40,12 +43,12 @@ class Timeline:
         self._results.pop(parent_id, None)
 
     def _add(self, span: Span) -> None:
-        add, texts, traits = self._parts.append, self._texts, span.traits
+        add, texts, traits, detail = self._parts.append, self._texts, span.traits, span.detail
         is_open = " open" if traits.frame or span in self._flagged else ""
         add(f'<details id="span-{span.id}"{is_open}><summary>{self._summary(span)}</summary>')
-        for note in span.info.get("notes", ()):
+        for note in detail.info.get("notes", ()):
             add(f'<p class="warn">{texts.label(note)}</p>')
-        result = "" if span.kind == "crew" else result_text(span)
+        result = "" if span.kind == "crew" else self._text(result_text, span, detail.outcome)
         # A task's output is shown first, so that it is rendered, and the reply that it came from refers to it.
         if result and traits.container:
             self._add_result(span, result)
@@ -56,6 +59,11 @@ class Timeline:
             self._add_result(span, result)
         self._results.setdefault(span.parent_id, []).append(result)
         add("</details>\n")
+
+    def _text(self, read: Callable[[Span], str], span: Span, stored: str | None) -> str:
+        if (key := (span.kind, stored)) not in self._read:
+            self._read[key] = read(span)
+        return self._read[key]
 
     def _summary(self, span: Span) -> str:
         style = "bad" if span.failed else "warn" if span in self._flagged and span.kind != "crew" else ""
@@ -77,7 +85,7 @@ class Timeline:
         elif span.kind == "delegation":
             self._add_section("Brief", self._texts.exact(span.request["task"]))
             self._add_section("Context", self._texts.exact(span.request["context"]))
-        elif (given := request_text(span)) not in ("", "{}"):
+        elif (given := self._text(request_text, span, span.detail.request)) not in ("", "{}"):
             self._add_section("Given", self._texts.exact(given))
 
     def _add_prompt(self, call: Span) -> None:
@@ -106,7 +114,7 @@ class Timeline:
             self._parts.append(f'<h3>Result</h3><div class="prose">{self._texts.rendered(result)}</div>')
             return
         parent = span.parent if span.kind == "model" else None
-        answer = [result_text(parent)] if parent and parent.traits.container else []
+        answer = [self._text(result_text, parent, parent.detail.outcome)] if parent and parent.traits.container else []
         self._add_section("Error" if span.failed else "Result", self._texts.exact(result, answer))
 
     def _add_section(self, heading: str, shown: str) -> None:

@@ -37,30 +37,31 @@ def tree_lines(run: Run, found: list[Finding], routine: bool = False, brief: boo
     flagged = {finding.span for finding in found} & listing.hidden
     previews: dict[str | None, str] = {}  # by stored outcome, since a loop's results repeat
 
-    def outcome(span: Span) -> str:
+    def outcome(span: Span, stored: str | None) -> str:
         if brief:
-            return words.preview(result_text(span), BRIEF) if span.kind == "task" else ""
+            return _beside(result_text(span), BRIEF) if span.kind == "task" else ""
         if span.id in run.children and any(not child.traits.quiet for child in span.children):
             return ""
-        if (stored := span.detail.outcome) not in previews:
-            previews[stored] = words.preview(result_text(span), 60)
+        if stored not in previews:
+            previews[stored] = _beside(result_text(span), 60)
         return previews[stored]
 
     pending = [(span, "") for span in reversed(listing.children(None, flagged))]
     while pending:
         span, indent = pending.pop()
+        detail = span.detail
         yield [
-            (f"{span.id:>4} ", "dim"),
-            indent,
+            (f"{span.id:>4} {indent}", "dim"),
             coloured_mark(mark(span)),
             f" {span.label}  ",
-            (brief_figures(span, span.tokens), "yellow" if is_stand_in(span) else "dim"),
-            f"  {outcome(span)}".rstrip(),
+            (brief_figures(span, span.tokens), "yellow" if "stand_in" in detail.info and is_stand_in(span) else "dim"),
+            outcome(span, detail.outcome),
         ]
-        for note in span.info.get("notes", ()):
+        for note in detail.info.get("notes", ()):
             yield [(f"     {indent}  {words.preview(note, 400)}", "yellow")]
         if span.id in run.children:
-            pending += [(child, f"{indent}  ") for child in reversed(listing.children(span.id, flagged))]
+            inner = f"{indent}  "
+            pending += [(child, inner) for child in reversed(listing.children(span.id, flagged))]
     if hidden := len(listing.hidden - flagged):
         yield [(f"     Left out: {hidden:,} routine (requests, file changes, stored state). --all lists them.", "dim")]
 
@@ -115,6 +116,10 @@ def _request_lines(span: Span) -> Iterator[Line]:
                 yield _section(f"context from {passage['task']}", passage["text"])
         elif value or field in span.traits.text:
             yield _section(field, as_text(value))
+
+
+def _beside(text: str, limit: int) -> str:
+    return f"  {words.preview(text, limit)}".rstrip()
 
 
 def _section(heading: str, text: str) -> Line:

@@ -9,9 +9,11 @@ from .words import inert
 StyledText = str | tuple[str, str]  # text, or text and a style: bold, dim, red, green, yellow or cyan
 Line = list[StyledText]
 
+_MARK_STYLES = {"✓": "green", "✗": "red"}
+
 
 def coloured_mark(mark: str) -> StyledText:
-    return mark, {"✓": "green", "✗": "red"}.get(mark, "dim")
+    return mark, _MARK_STYLES.get(mark, "dim")
 
 
 def plain(lines: Iterable[Iterable[StyledText]]) -> str:

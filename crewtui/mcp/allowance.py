@@ -21,9 +21,15 @@ class Allowance:
         return self._dollars <= 0 or self._tokens <= 0
 
     @property
-    def spent_notice(self) -> str:
-        dollars, tokens = self._grant
-        return f"crewtui has spent its budget for model calls ({words.money(dollars)} or {tokens:,} tokens)."
+    def way_to_more(self) -> str:
+        return (
+            f"The server's budget ({self._size}) is spent. Only the person can raise it, when they are asked or with "
+            "`crewtui mcp --max-cost USD --max-tokens N`."
+        )
+
+    @property
+    def _size(self) -> str:
+        return f"{words.money(self._grant[0])} or {self._grant[1]:,} tokens"
 
     def charge(self, dollars: float, tokens: int) -> None:
         self._dollars -= dollars
@@ -37,9 +43,8 @@ class Allowance:
         policy.max_tokens = tokens if max_tokens is None else min(tokens, max_tokens)
         policy.unpriced_is_free = max_cost is None  # a local model is held by the tokens alone
 
-    async def ask_for_more(self) -> bool:
-        question = f"{self.spent_notice} May it spend as much again?"
-        if await CALL.get().ask_the_person(question, ("yes", "no")) != "yes":
+    async def ask_for_more(self, reason: str = "crewtui has spent its budget for model calls.") -> bool:
+        if await CALL.get().ask_the_person(f"{reason}\n\nMay it spend another {self._size}?", ("no", "yes")) != "yes":
             return False
-        self._dollars, self._tokens = self._grant
+        self._dollars, self._tokens = max(self._dollars, 0) + self._grant[0], max(self._tokens, 0) + self._grant[1]
         return True

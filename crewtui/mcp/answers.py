@@ -20,6 +20,7 @@ from .paging import paged
 
 EXCERPT = 1000  # characters
 _MOST_FINDINGS = 3
+NO_ANSWER = "This is for the person to decide, and no answer came. Tell them, and don't work around it."
 WRITE_CHOICES = ("stub", "reuse", "rerun")  # the safest first, since a form may start on it
 WRITE_CHOICES_EXPLAINED = (
     "stub: don't make it, and say that it succeeded. reuse: don't make it, and give it the earlier result. "
@@ -96,13 +97,8 @@ def _way_on(question: Question, allowance: Allowance) -> str:
         choices = {"edit": "keep or drop.", "tool": WRITE_CHOICES_EXPLAINED, "human": "the text to type."}
         return f"Call step with answer: {choices[question.about]}"
     if question.about == "budget":
-        if not allowance.is_spent:
-            return "replay goes on from here."
-        return f"{allowance.spent_notice} Only the person can raise it: `crewtui mcp --max-cost USD --max-tokens N`."
+        return allowance.way_to_more if allowance.is_spent else "replay goes on from here."
     if question.about == "offline":
         return "Without offline, that call is made live."
     command = "crewtui replay --tools stub|reuse|rerun" if question.about == "tool" else "crewtui replay"
-    return (
-        "This is for the person to decide, and no answer came. Tell them, and don't work around it. "
-        f"They can go on with `{command}` in a terminal."
-    )
+    return f"{NO_ANSWER} They can go on with `{command}` in a terminal."

@@ -93,10 +93,10 @@ class Driver:
         self._copy_breakpoints(self.session)
         return self.session
 
-    def session_on(self, span: Span, what: str) -> Session:
-        """The session, made ready to edit a span, which may belong to a past run."""
+    def session_on(self, span: Span, what: str | None) -> Session:
+        """The session, made ready to edit a span, which may belong to a past run. With None, it is the source."""
         run, session = span.run, self.session
-        if session and run is session.run and not session.forks_to_edit(span, what):
+        if session and what and run is session.run and not session.forks_to_edit(span, what):
             return self.paused_session()
         session = self.session_for(run.plan.target, None if session and run is session.run else Policy())
         if run is not session.run:

@@ -7,6 +7,7 @@ from pydantic import AliasChoices, Field
 from ..analysis.run_lines import find_span
 from ..debugger import edit_forms
 from ..debugger.breakpoints import Breakpoint
+from ..debugger.field_edits import AGENT_FIELDS, TASK_FIELDS
 from ..debugger.session import Changes, Pace, Session
 from ..runs.edits import pending_result
 from ..runs.errors import DebuggerError
@@ -16,6 +17,8 @@ from ..runs.span_text import result_text
 from . import answers
 from .arguments import Dollars, Text, Tokens, Writes
 from .driver import Driver
+
+Part = Literal["result", "request", "coworker", "model", "role", "goal", "backstory", "description", "expected_output"]
 
 
 class RunningTools:
@@ -112,20 +115,17 @@ class RunningTools:
                 (moves | {"continue": session.resume, "stop": self._driver.stop})[how]()
             return await self._driver.settle()
 
-    async def edit(
-        self,
-        span: int,
-        part: Literal["result", "request", "coworker", "model"],
-        text: Text,
-        old: Text = "",
-        run: Text = "last",
-    ) -> str:
+    async def edit(self, span: int, part: Part, text: Text, old: Text = "", run: Text = "last") -> str:
         """Set a part of a span to `text`, or with `old` replace just that piece of it.
 
-        An edit in the past starts a replay that pauses there; go on with step.
+        An edit in the past starts a replay that pauses there; go on with step. The parts from role onwards are
+        rewritten in the source file, and the run is replayed.
         """
         async with self._driver.turn():
             edited = find_span(self._driver.find_run(run), span)
+            if part in (*AGENT_FIELDS, *TASK_FIELDS):
+                place = _edit_source(self._driver.session_on(edited, None), edited, part, text, old)
+                return f"Wrote it at {place}.\n{await self._driver.settle()}"
             session = self._driver.session_on(edited, "result" if part == "result" else "request")
             if part == "coworker":
                 session.redirect(text, edited)
@@ -134,6 +134,16 @@ class RunningTools:
             else:
                 _edit_text(session, edited, part, text, old)
             return await self._driver.settle()
+
+
+def _edit_source(session: Session, span: Span, key: str, text: str, old: str) -> str:
+    """Returns the file and line."""
+    if (field := next((each for each in session.field_edits.fields(span.run, span) if each.key == key), None)) is None:
+        raise DebuggerError(f"{span.label} has no {key}.")
+    if (text := _replaced(field.text, old, text)).strip() == field.text.strip():
+        raise DebuggerError(f"{field} already has that text.")
+    session.edit_field(field, text)
+    return field.place
 
 
 def _edit_text(session: Session, span: Span, part: str, text: str, old: str) -> None:
@@ -145,14 +155,14 @@ def _edit_text(session: Session, span: Span, part: str, text: str, old: str) -> 
         form = edit_forms.result_form(span, pending.value if (pending := pending_result(span)) else span.result)
     if form is None:
         raise DebuggerError(f"a {span.kind}'s {part} can't be edited.")
-    value = form.read(replaced(form.text, old, text))
+    value = form.read(_replaced(form.text, old, text))
     if part == "request":
         session.edit_request(span, **value)
     else:
         session.edit_result(value, span)
 
 
-def replaced(current: str, old: str, new: str) -> str:
+def _replaced(current: str, old: str, new: str) -> str:
     if old and (times := current.count(old)) != 1:
         raise DebuggerError(f"`old` must be in that text once, and is there {times} times.")
     return current.replace(old, new) if old else new

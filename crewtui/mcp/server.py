@@ -17,6 +17,7 @@ from ..analysis.words import inert
 from ..runs.errors import DebuggerError
 from ..wire.protocol import Json
 from .allowance import Allowance
+from .batches import BatchTools
 from .calls import Call
 from .driver import Driver
 from .reading import ReadingTools
@@ -34,10 +35,10 @@ class DebuggerServer(Server):
         self._asking: dict[str, Call] = {}  # by the id of the question that each has returned
         guide = Path(__file__).with_name("guide.md").read_text("utf-8")
         super().__init__("crewtui", instructions=guide, log_level="WARNING", lifespan=self._serving)
-        reading, running = ReadingTools(driver), RunningTools(driver)
+        reading, running, batches = ReadingTools(driver), RunningTools(driver), BatchTools(driver)
         self._add(_ONLY_READS, reading.runs, reading.show, reading.why, reading.diff)
         self._add(_HARMLESS, running.breakpoint)
-        self._add(_RUNS_THE_PROGRAM, running.run, running.replay, running.step, running.edit)
+        self._add(_RUNS_THE_PROGRAM, running.run, running.replay, running.step, running.edit, batches.test, batches.bisect)
 
     async def list_tools(self) -> list[Tool]:
         listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in await super().list_tools()]
