@@ -6,12 +6,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..wire.protocol import Json
-from .diff import SAME_RUNS, TaskDiff, bracketed, changes, diff_report, unchanged_tasks
+from .diff import CHANGE_STYLES, SAME_RUNS, TaskDiff, bracketed, changes, diff_report, unchanged_tasks
+from .rewrite_lines import rewrite_lines
+from .rewrites import rewrite
 from .styled import Line
 
 
-def diff_lines(diffs: list[TaskDiff], stat: bool = False) -> Iterator[Line]:
-    """With `stat`, a changed task gets one line, which counts the words that changed in its output."""
+def diff_lines(diffs: list[TaskDiff], stat: bool = False, in_columns: bool = True) -> Iterator[Line]:
+    """With `stat`, a changed task gets one line, which counts the words that changed in its output.
+
+    Prose that was rewritten is set side by side, unless the reader has no use for columns.
+    """
+    compared = _compared if in_columns else lambda old, new: [marked_changes(old, new)]
     changed = [diff for diff in diffs if diff.first]
     for diff in changed:
         assert diff.first
@@ -23,9 +29,10 @@ def diff_lines(diffs: list[TaskDiff], stat: bool = False) -> Iterator[Line]:
             yield [*title, f"{amount}  ", (diff.figures(), "dim")]
             continue
         yield [*title, (diff.figures(), "dim")]
-        yield marked_changes(*diff.first.texts())
+        yield from compared(*diff.first.texts())
         if outputs := diff.outputs():
-            yield [("output: ", "dim"), *(marked_changes(*outputs) if outputs[0] != outputs[1] else ["the same"])]
+            first, *rest = compared(*outputs) if outputs[0] != outputs[1] else [["the same"]]
+            yield from [[("output: ", "dim"), *first], *rest]
         yield []
     if same := unchanged_tasks(diffs):
         yield [(f"unchanged: {same}" if changed else SAME_RUNS, "dim")]
@@ -39,8 +46,11 @@ def stat_report(diffs: list[TaskDiff]) -> Json:
 
 
 def marked_changes(old: str, new: str) -> Line:
-    styles = {"same": "", "removed": "red", "added": "green"}
-    return [(bracketed(change, text), styles[change]) for change, text in changes(old, new)]
+    return [(bracketed(change, text), CHANGE_STYLES[change]) for change, text in changes(old, new)]
+
+
+def _compared(old: str, new: str) -> list[Line]:
+    return list(rewrite_lines(found)) if (found := rewrite(old, new)) else [marked_changes(old, new)]
 
 
 def _changed_words(diff: TaskDiff) -> tuple[int, int]:

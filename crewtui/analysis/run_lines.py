@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..runs.edits import unused_edits
 from ..runs.errors import DebuggerError
 from ..runs.result import final_result
 from ..runs.run import Run, Span
@@ -14,6 +15,7 @@ from .findings import Finding
 from .listing import SpanListing, clock_remark
 from .report import BRIEF, cut, summary
 from .styled import Line, coloured_mark
+from .tool_names import OwnNames, main_argument
 from .totals import usage_of
 
 
@@ -25,8 +27,9 @@ def find_span(run: Run, number: int) -> Span:
 
 def heading_lines(run: Run) -> Iterator[Line]:
     yield [(run.title, "bold"), f"  {summary(run)}"]
+    unused = unused_edits(run)
     for edit in run.plan.edits:
-        yield [(f"edit  {edit}", "cyan")]
+        yield [(f"edit  {edit}", "cyan"), ("  no longer applies" * (edit in unused), "yellow")]
     if clock := clock_remark(run.log):
         yield [(clock, "cyan")]
 
@@ -36,6 +39,8 @@ def tree_lines(run: Run, found: list[Finding], routine: bool = False, brief: boo
     listing = SpanListing(run) if routine else SpanListing(run).read()
     flagged = {finding.span for finding in found} & listing.hidden
     previews: dict[str | None, str] = {}  # by stored outcome, since a loop's results repeat
+    arguments: dict[str, str] = {}  # by stored request
+    own_names = OwnNames(run.spans)
 
     def outcome(span: Span, stored: str | None) -> str:
         if brief:
@@ -43,8 +48,15 @@ def tree_lines(run: Run, found: list[Finding], routine: bool = False, brief: boo
         if span.id in run.children and any(not child.traits.quiet for child in span.children):
             return ""
         if stored not in previews:
-            previews[stored] = _beside(result_text(span), 60)
+            previews[stored] = _beside(own_names(result_text(span)[:1000]), 60)
         return previews[stored]
+
+    def argument(span: Span, stored: str) -> str:
+        if span.kind != "tool":
+            return ""
+        if stored not in arguments:
+            arguments[stored] = f" {main_argument(span, 50)}".rstrip()
+        return arguments[stored]
 
     pending = [(span, "") for span in reversed(listing.children(None, flagged))]
     while pending:
@@ -53,7 +65,7 @@ def tree_lines(run: Run, found: list[Finding], routine: bool = False, brief: boo
         yield [
             (f"{span.id:>4} {indent}", "dim"),
             coloured_mark(mark(span)),
-            f" {span.label}  ",
+            f" {span.label}{argument(span, detail.request)}  ",
             (brief_figures(span, span.tokens), "yellow" if "stand_in" in detail.info and is_stand_in(span) else "dim"),
             outcome(span, detail.outcome),
         ]

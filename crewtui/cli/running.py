@@ -11,6 +11,7 @@ from ..analysis.report import run_report, summary
 from ..debugger.session import Changes, Pace, Session, carried_edits
 from ..debugger.state import Question, State, subject_of
 from ..debugger.workspace import Workspace
+from ..runs.edits import unused_edits
 from ..runs.result import final_result
 from ..runs.run import Run
 from ..runs.span_text import error_text
@@ -142,6 +143,8 @@ def _conclude(state: State, run: Run, as_json: bool, stopped: bool) -> None:
         if edits := carried_edits(run):
             carried = words.preview("; ".join(map(str, edits)))
             remark((f"Edits that carry, unless dropped with --drop-edit TASK: {carried}", "dim"))
+        for edit in unused_edits(run):
+            remark((f"An edit ({edit}) no longer applies: the run never came to it.", "yellow"))
         if run.status in ("failed", "interrupted"):
             remark(("`crewtui replay` goes on from the last finished call.", "dim"))
     if as_json:

@@ -76,7 +76,7 @@ class ReadingTools:
             if not (old or second.plan.base):
                 raise DebuggerError(f"run {second.id} replays no other, so give `old`.")
             with self._driver.reading(old or str(second.plan.base)) as first:
-                return paged(diff_lines(diff_runs(first, second), stat), page)
+                return paged(diff_lines(diff_runs(first, second), stat, in_columns=False), page)
 
 
 def _hit_lines(run: Run, text: str) -> Iterator[Line]:
