@@ -68,7 +68,7 @@ def test_show_and_why_see_through_requests(project):
     assert "1 stand-in result" in stubbed.err and "POST mail.example/send  stand-in" in project.cli("show").out
     assert [span["id"] for span in project.json("show")["spans"] if span.get("stand_in")] == stubbed.json["stand_ins"]
     assert "crm.example" in project.json("export", "-o", "run.html")["hosts"]
-    assert "· stand-in" in project.read("run.html") and "Routine requests" in project.read("run.html")
+    assert "<small>stand-in" in project.read("run.html") and "Routine requests" in project.read("run.html")
     assert "recorded clock" not in project.cli("replay", "--tools", "rerun", "--clock", "now").err
     assert "POST mail.example/send" in project.cli("show").out  # a write that a replay really made
 
