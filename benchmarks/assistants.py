@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import sys
 import statistics
 import subprocess
+import sys
 import time
 
 from tests.support.assistant import assistant

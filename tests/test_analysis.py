@@ -47,7 +47,9 @@ def test_show_and_why_see_through_requests(project):
     project.write("dated", "")
     project.cli("run", "main.py")
     shown = project.cli("show").out
-    assert "example" not in shown and "Left out: 5 routine" in shown and "price tea  " in shown and '{"tea": 3.25' in shown
+    assert (
+        "example" not in shown and "Left out: 5 routine" in shown and "price tea  " in shown and '{"tea": 3.25' in shown
+    )
     assert project.cli("show", "--all").out.count("example") == 3
     assert [span["kind"] for span in project.json("show")["spans"]].count("request") == 3
 

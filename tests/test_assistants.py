@@ -88,6 +88,32 @@ async def test_reading_stepping_and_editing(project):
         assert "crew.yaml:2" in await ask("replay", refused=True)
 
 
+async def test_bisect_a_fix_in_the_source_and_the_suite(project):
+    rules = [
+        {"when": "the price step", "unless": "entry for", "tool_calls": [call("lookup", term="tea")]},
+        {"when": "Check twice", "text": "It is 12."},
+        {"when": "entry for stale", "text": "It is 99."},
+        {"when": "the mail step", "unless": SENT, "tool_calls": [call("send", text="note")]},
+        {"text": "It is 12."},
+    ]
+    write_crew(project, [task("mail", "w"), task("price", "w", context=[])], rules, [LOOKUP, SEND])
+    stale = "'stale' if io.FileIO('calls.log').read().count(b'lookup') == 1 else term"
+    project.replace("tools.py", "return decorate(term)", f"return decorate({stale})")
+    project.write("cases.yaml", [{"name": "tea", "expect": '"12" in result'}])
+    person = Person(None, "stub")
+    async with assistant(person=person) as ask:
+        assert "It is 99." in await ask("run")
+        assert "The culprit is the result of tool lookup" in await ask("bisect", expect='"12" in result')
+        assert "from 1 to 1" in await ask("bisect", page=2, refused=True)
+        fixed = await ask("edit", run=1, span=6, part="description", old="step.", text="step. Check twice.")
+        assert "Wrote it at crew.yaml:" in fixed and "It is 12." in fixed and "Check twice" in project.read("crew.yaml")
+
+        assert "1 stopped" in await ask("test")
+        assert "nothing was run" in await ask("test", tools="rerun", refused=True)
+        assert "1 passed" in await ask("test", tools="rerun")
+        assert project.take().count("send note") == 1 and "proposes `rerun`" in person.asked[0]
+
+
 async def test_the_person_decides_about_writes_and_money(project):
     mailing(project, "first")
     project.cli("run")

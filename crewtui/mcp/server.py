@@ -38,7 +38,9 @@ class DebuggerServer(Server):
         reading, running, batches = ReadingTools(driver), RunningTools(driver), BatchTools(driver)
         self._add(_ONLY_READS, reading.runs, reading.show, reading.why, reading.diff)
         self._add(_HARMLESS, running.breakpoint)
-        self._add(_RUNS_THE_PROGRAM, running.run, running.replay, running.step, running.edit, batches.test, batches.bisect)
+        self._add(
+            _RUNS_THE_PROGRAM, running.run, running.replay, running.step, running.edit, batches.test, batches.bisect
+        )
 
     async def list_tools(self) -> list[Tool]:
         listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in await super().list_tools()]
