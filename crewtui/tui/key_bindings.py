@@ -96,6 +96,8 @@ GROUPS = {
             "Sample: try the task several times",
             lambda view: _has_task(view) and _has_results(view),
         ),
+        Action("suite", "t", "suites.show_grid", "Test: the grid of cases and models"),
+        Action("case", "C", "suites.new_case", "Make this run a case", _has_results),
     ],
     "Look": [
         Action("back", "comma", "moving.back", "Step back through history", _has_results, "back", 8),
