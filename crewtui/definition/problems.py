@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+from ..wire.system import relative_path
 
 KeyPath = tuple[str | int, ...]
 
@@ -33,7 +34,7 @@ class CrewError(ValueError):
 
 def shown_path(path: Path) -> str:
     """Relative to the working directory, if it is inside it."""
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+    return relative_path(path) if path.is_relative_to(Path.cwd()) else str(path)
 
 
 def in_file_order(problems: Iterable[Problem]) -> list[Problem]:
