@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import SimpleNamespace
 from typing import Any
 
-from ...capture import spans
+from ...capture import scopes, spans
 from ...capture.kept import kept
 from ...capture.overrides import overrides
 from ...capture.patching import Original
@@ -15,7 +15,7 @@ from ...capture.tool_watch.ownership import attributes_of
 from ...wire.names import one_line
 from ...wire.stamps import stamp
 
-_prefixes: dict[str, str] = {}  # by a server's address
+_prefixes = scopes.per_run(dict[str, str])  # by a server's address
 
 
 def origin_of(tool: Any) -> tuple[McpServer, str] | None:
@@ -35,10 +35,10 @@ def name_as_recorded(original: Original, tool: Any, *args: Any, **given: Any) ->
     """
     if overrides.started and "server_name" in given and not args:
         server = _server_of(given.get("mcp_client"), given.get("client_factory"))
-        if server.address not in _prefixes:
-            _prefixes[server.address] = kept(f"mcp {stamp(server.address)} prefix", lambda: given["server_name"])
+        if server.address not in _prefixes():
+            _prefixes()[server.address] = kept(f"mcp {stamp(server.address)} prefix", lambda: given["server_name"])
         if overrides.replay and server.command:
-            given["server_name"] = _prefixes[server.address]
+            given["server_name"] = _prefixes()[server.address]
     original(tool, *args, **given)
 
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...capture import boundary
+from ...capture import boundary, scopes
 from ...capture.fingerprint import fingerprint, where
 from ...capture.overrides import overrides
 from ...capture.tool_watch import WatchedTool
@@ -32,19 +32,19 @@ class KnownTool(NamedTuple):
 
 
 declared_effects: dict[object, str] = {}  # by function or class, from a crew file
-_known: dict[int, tuple[object, KnownTool]] = {}
+_known = scopes.per_run(dict[int, tuple[object, KnownTool]])
 
 
 def tool_info(tool: Any) -> KnownTool:
     """What is known of a tool. It is worked out once, ideally while the files still match the running code."""
     tool = defined_tool(tool)
-    if id(tool) not in _known:
+    if id(tool) not in _known():
         with boundary.unwatched():
             known = _mcp_tool(tool) or _python_tool(tool)
             if overrides.format_1:
                 known.info["format_1"] = {"fingerprint": tools_format_1.fingerprint_of(tool)}
-        _known[id(tool)] = tool, known
-    return _known[id(tool)][1]
+        _known()[id(tool)] = tool, known
+    return _known()[id(tool)][1]
 
 
 def stamps_of_call(tool: Any, arguments: Any) -> Stamps:
