@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 from . import words
 
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _FIGURE = re.compile(
-    r"(?<![\w.,])[-−]?[$€£¥]?(?P<digits>\d{4}-\d\d-\d\d|\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,:]\d+)*)"
-    r"(?P<scale> ?%|[kKMBx]\b|bn\b| (?:thousand|million|billion|trillion)\b)?(?P<unit> [A-Z]{3}\b)?"
+    rf"(?<![\w.,])(?:(?P<date>\d{{4}}-\d\d-\d\d|\d\d? {_MONTH} \d{{4}}|{_MONTH} \d\d?, \d{{4}})|"
+    r"[-−]?[$€£¥]?(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,:]\d+)*)"
+    r"(?P<scale> ?%|[A-Za-z]{1,3}\b| (?:thousand|million|billion|trillion)\b)?(?: [A-Z]{3}\b)?)"
 )
+_SCALES = {"thousand": "k", "million": "m", "billion": "b", "bn": "b", "trillion": "t"}
 _WORD = re.compile(r"[^\W\d_][^\W_]*")
-_LIST_NUMBER = re.compile(r"(?m)^[ \t#*]*(\d+)[.)] ")
+_LIST_NUMBER = re.compile(r"(?m)^[ \t#*]{0,20}(\d+)[.)] ")
 _HEADING = re.compile(r"(?m)^(?:#+ .*|\*\*[^*\n]*\*\*:?)$")
-_SENTENCE_START = re.compile(r"""(?:\A|[.!?:\n|])[\s*_"'“(\[#>-]*(?=[^\W\d_])""")
+_SENTENCE_START = re.compile(r"""(?:\A|[.!?:\n|])[ \t*_"'“(\[#>-]{0,20}(?=[^\W\d_])""")
 _NEARBY = 60  # characters on either side that say what a figure or a name is about
 _MOST_PAIRED = 60  # on either side, since each is compared with all of the others
 _FILLERS = {"the", "and", "for", "with", "that", "was", "are", "has", "its", "from"}
@@ -45,11 +48,11 @@ def unshared_claims(old: str, new: str) -> tuple[list[Claim], list[Claim]]:
     spellings = [set(_WORD.findall(text)) for text in (old, new)]
     common_words = {word for each in spellings for word in each if word.islower()}
 
-    def lacked(text: str, own: list[Claim], other: list[Claim], other_words: set[str]) -> list[Claim]:
+    def lacked(text: str, figures_here: list[Claim], other: list[Claim], other_words: set[str]) -> list[Claim]:
         values, known = {claim.value for claim in other}, common_words | {word.lower() for word in other_words}
-        own = [claim for claim in own if claim.value not in values]
-        units = {claim.start + len(claim.text) for claim in own}
-        names = [name for name in _names(text, known) if name.start + len(name.text) not in units]
+        own = [claim for claim in figures_here if claim.value not in values]
+        inside = {at for claim in figures_here for at in range(claim.start, claim.start + len(claim.text))}
+        names = [name for name in _names(text, known) if name.start not in inside]
         return sorted([*own, *names])
 
     return lacked(old, figures[0], figures[1], spellings[1]), lacked(new, figures[1], figures[0], spellings[0])
@@ -65,17 +68,16 @@ def paired(old: str, gone: list[Claim], new: str, come: list[Claim]) -> list[Cha
         for now in after
         if was.kind == now.kind
     }
-    replaced: dict[str, Claim] = {}  # by the old one's value
-    arrived: set[str] = set()
+    replaced, arrived = set[str](), set[str]()
     pairs: list[tuple[Claim | None, Claim | None]] = []
     for was, now in sorted(likeness, key=lambda pair: -likeness[pair]):
         if likeness[was, now] >= _ALIKE and was.value not in replaced and now.value not in arrived:
-            replaced[was.value] = now
+            replaced.add(was.value)
             arrived.add(now.value)
             pairs.append((was, now))
     pairs.sort(key=lambda pair: pair[1] or ())
-    pairs += [(None, now) for now in _first_of_each(come) if now.value not in arrived]
-    pairs += [(was, None) for was in _first_of_each(gone) if was.value not in replaced]
+    pairs += [(None, now) for now in _first_of_each(come) if now.value not in arrived and not _has(old, now)]
+    pairs += [(was, None) for was in _first_of_each(gone) if was.value not in replaced and not _has(new, was)]
     pairs.sort(key=lambda pair: (not all(pair), any(claim and claim.kind == "name" for claim in pair)))
     return [
         ChangedClaim(was.text if was else "", now.text if now else "", _context(new if now else old, claim))
@@ -87,12 +89,14 @@ def paired(old: str, gone: list[Claim], new: str, come: list[Claim]) -> list[Cha
 def _figures(text: str) -> Iterator[Claim]:
     numbering = {found.start(1) for found in _LIST_NUMBER.finditer(text)}
     for found in _FIGURE.finditer(text):
-        if found.start() not in numbering:
+        if found["date"]:
+            yield Claim(found.start(), found[0], found[0], "date")
+        elif found.start() not in numbering:
             digits = re.sub(r",(?=\d{3}(?!\d))", "", found["digits"])
             digits = digits.rstrip("0").removesuffix(".") if digits.count(".") == 1 else digits
-            sign, scale = "-" if found[0][0] in "-−" else "", (found["scale"] or "").strip()
-            kind = "date" if "-" in digits else "share" if scale == "%" else "number"
-            yield Claim(found.start(), found[0], sign + digits + scale[:1].lower(), kind)
+            sign, scale = "-" if found[0][0] in "-−" else "", (found["scale"] or "").strip().lower()
+            scale = _SCALES.get(scale, scale)
+            yield Claim(found.start(), found[0], sign + digits + scale, "number" if scale in "kmbt" else scale)
 
 
 def _names(text: str, known: set[str]) -> Iterator[Claim]:
@@ -107,6 +111,10 @@ def _names(text: str, known: set[str]) -> Iterator[Claim]:
             goes_on = spans and text[spans[-1][1] : word.start()] in (" ", "-")
             spans.append((spans.pop()[0] if goes_on else word.start(), word.end()))
     return (Claim(start, text[start:end], text[start:end].lower(), "name") for start, end in spans)
+
+
+def _has(text: str, claim: Claim) -> bool:
+    return claim.text in text and bool(re.search(rf"(?<![\w.,]){re.escape(claim.text)}(?!\w|[.,]\d)", text))
 
 
 def _first_of_each(claims: list[Claim]) -> list[Claim]:

@@ -27,7 +27,7 @@ _CAUSES = {
     "removed": "only in the first run",
 }
 CHANGE_STYLES: dict[Mark, str] = {"same": "", "removed": "red", "added": "green"}
-_CONTEXT = 120
+CONTEXT = 120  # characters that are shown on either side of a change
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def diff_report(diffs: list[TaskDiff]) -> Json:
     return {"first_difference": first, "tasks": tasks}
 
 
-def changes(old: str, new: str) -> Iterator[tuple[Mark, str]]:
+def changes(old: str, new: str, context: int = CONTEXT) -> Iterator[tuple[Mark, str]]:
     """Word-level changes, with long unchanged stretches cut down to their ends."""
     merged: list[tuple[Mark, str]] = []
     for mark, text in marked(old, new):
@@ -130,9 +130,9 @@ def changes(old: str, new: str) -> Iterator[tuple[Mark, str]]:
             text = merged.pop()[1] + text
         merged.append((mark, text))
     for index, (mark, text) in enumerate(merged):
-        if mark == "same" and len(text) > 3 * _CONTEXT:
-            head = text[:_CONTEXT] if index else ""
-            text = f"{head} … {text[-_CONTEXT:] if index < len(merged) - 1 else ''}"
+        if mark == "same" and len(text) > 3 * context:
+            head = text[:context] if index else ""
+            text = f"{head} … {text[-context:] if index < len(merged) - 1 else ''}"
         if text:
             yield mark, text
 

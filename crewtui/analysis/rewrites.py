@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, zip_longest
 
 from ..runs.text_changes import Mark
 from . import words
@@ -68,7 +68,8 @@ def rewrite(old: str, new: str) -> Rewrite | None:
     steps = [(tag, before[a:a_end], after[b:b_end]) for tag, a, a_end, b, b_end in matcher.get_opcodes()]
     if not any(tag == "replace" and _is_rewritten(_joined(was), _joined(now)) for tag, was, now in steps):
         return None
-    gone, come = unshared_claims(old, new)
+    differing = [step for step in steps if step[0] != "equal"]  # so that a figure elsewhere doesn't hide a change
+    gone, come = unshared_claims(_in_place(was for _, was, _ in differing), _in_place(now for _, _, now in differing))
     rows: list[Passages | int] = []
     for tag, was, now in steps:
         if tag != "equal":
@@ -105,6 +106,14 @@ def _wrapped(pieces: Styled, width: int, pad: bool) -> Iterator[Styled]:
 
 def _lines(text: str) -> list[_Line]:
     return [_Line(found.start(), found[0].rstrip()) for found in re.finditer(r"[^\n]+", text) if found[0].strip()]
+
+
+def _in_place(stretches: Iterable[list[_Line]]) -> str:
+    """Only these lines, each at the offset that it has in the whole text."""
+    text = ""
+    for line in chain(*stretches):
+        text = text.ljust(line.start, "\n") + line.text
+    return text
 
 
 def _joined(lines: list[_Line]) -> str:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from posixpath import dirname
 
 from ..definition.crew_parts import REQUIRED_KEYS, usual_key
 from ..definition.literals.in_python import CONSTANT, template_parts
@@ -13,9 +15,11 @@ from ..definition.literals.source_file import FORMATS, SourceFile
 from ..definition.placeholders import fill
 from ..runs.errors import DebuggerError
 from ..runs.run import Span
-from ..wire.names import PLACEHOLDER, one_line
+from ..wire.names import one_line
 from ..wire.protocol import Json
 from ..wire.secrets.marks import MARK
+
+Entry = tuple[str, object]  # a file's name, and a mapping or a call in it
 
 _KEYS = {key for keys in REQUIRED_KEYS.values() for key in keys}
 _LOOSE, _EXACT = 1, 2
@@ -29,7 +33,7 @@ class Written:
     file: SourceFile
     literal: Literal
     key: str  # as CrewAI spells it
-    entry: tuple[str, object]  # for a constant, that of the argument which names it
+    entry: Entry  # for a constant, that of the argument which names it
     obstacle: str = ""
 
     @property
@@ -47,60 +51,48 @@ class CrewFiles:
         self._unreadable: dict[str, str] = {}
         self._written: list[Written] = []
         places = [owner["where"][0] for owner in self._owners if owner.get("where")]
-        for name in dict.fromkeys(
-            Path(each).as_posix() for each in [*places, *crew.info.get("sources", []), target.path]
-        ):
+        for name in dict.fromkeys([*places, *crew.info.get("sources", []), target.path]):
             if Path(name).suffix.lower() in FORMATS:
-                self._read(name, Path(target.folder, name))
+                self._read(Path(name).as_posix(), Path(target.folder, name))
         self._follow_constants()
-        self._fitting = {
-            (id(owner), key): {
-                each: fit for each in self._written if each.key == key and (fit := self._fit(each, owner[key]))
-            }
-            for owner in self._owners
-            for key in _KEYS & owner.keys()
-        }
+        self._entries: dict[Entry, list[Written]] = {}
+        self._by_text: dict[tuple[str, str], list[Written]] = {}
+        self._open_ended: dict[Written, list[str]] = {}
+        for each in self._written:
+            self._index(each)
+        texts = {(key, owner[key]) for owner in self._owners for key in _KEYS & owner.keys()}
+        self._fitting: dict[tuple[str, object], dict[Written, int]] = {text: self._fits(*text) for text in texts}
+        self._claimed = {each for fits in self._fitting.values() for each in fits}
+        names = [{each.name for each in fits} for fits in self._fitting.values()]
+        self._in_file = Counter(name for found in names for name in found)
+        self._in_folder = Counter(folder for found in names for folder in set(map(dirname, found)))
 
     def find(self, owner: Json, key: str) -> Written:
         """Where several fit, it goes by the entry's other keys and its name, and then by the rest of the crew."""
-        own = [self._fitting[id(owner), each] for each in _KEYS & owner.keys()]
-        entries = Counter(entry for fits in own for entry in {each.entry for each in fits})
-        names = [{each.name for each in fits} for fits in self._fitting.values()]
-        in_file = Counter(name for found in names for name in found)
-        in_folder = Counter(folder for found in names for folder in {Path(name).parent for name in found})
-        named = {each.entry for each in self._written if each.key == "name" and each.literal.value == owner.get("name")}
+        fits = self._fitting[key, owner[key]]
 
         def rank(each: Written) -> tuple[object, ...]:
-            is_named = each.entry in named or each.literal.entry_name == owner.get("name")
-            return (
-                entries[each.entry],
-                is_named,
-                fits[each],
-                self._begins_at(each, owner),
-                in_file[each.name],
-                in_folder[Path(each.name).parent],
-            )
+            names = [other.literal.value for other in self._entries[each.entry] if other.key == "name"]
+            is_named = owner.get("name", 0) in (*names, each.literal.entry_name)
+            near = self._begins_at(each, owner), self._in_file[each.name], self._in_folder[dirname(each.name)]
+            return len(self._own_keys(each, owner)), is_named, fits[each], near
 
-        fits = self._fitting[id(owner), key]
-        # A text that fits by chance lies in an entry whose other texts are someone else's.
-        ranked = sorted((each for each in fits if not self._is_another(each, own)), key=rank, reverse=True)
+        ranked = sorted((each for each in fits if self._may_be_of(each, owner)), key=rank, reverse=True)
         if not ranked:
-            raise DebuggerError(self._why_not_found(owner, key, entries))
+            raise DebuggerError(self._why_not_found(owner, key))
         if ranked[1:] and rank(ranked[0]) == rank(ranked[1]):
-            raise DebuggerError(
-                f"it is written at {ranked[0].place} and at {ranked[1].place}, and either may be meant."
-            )
+            raise DebuggerError(f"it is written at {ranked[0].place} and at {ranked[1].place}, and may be either.")
         return ranked[0]
 
     def users_of(self, written: Written) -> list[Json]:
         """The agents or tasks that get their text from one literal, as those that are made in a loop do."""
         users = []
         for owner in self._owners:
-            if written in self._fitting.get((id(owner), written.key), ()):
-                try:
+            if written in self._fitting.get((written.key, owner.get(written.key)), ()) and self._may_be_of(
+                written, owner
+            ):
+                with suppress(DebuggerError):
                     users += [owner] if self.find(owner, written.key) is written else []
-                except DebuggerError:
-                    continue
         return users
 
     def secrets_in(self, written: Written, shown: str) -> list[str]:
@@ -133,28 +125,41 @@ class CrewFiles:
                 replace(each, key=argument.key, entry=argument.entry, obstacle=obstacle) for each in named
             ]
 
-    def _fit(self, written: Written, shown: str) -> int:
+    def _index(self, written: Written) -> None:
         """CrewAI and the run tidy spaces, so those don't count. An input that isn't text may be spelt otherwise."""
-        if (value := written.literal.value) is None:
-            return 0
-        shown = one_line(shown)
+        self._entries.setdefault(written.entry, []).append(written)
+        if (value := written.literal.value) is None or written.key not in _KEYS:
+            return
         texts = template_parts(value)[0] if written.literal.is_template else [value]
-        if len(texts) == 1 and between(MARK.split(shown), one_line(fill(texts[0], self._inputs))) is not None:
-            return _EXACT
-        plain = {name: each for name, each in self._inputs.items() if isinstance(each, str)}
-        open_ended = PLACEHOLDER.sub(
-            lambda found: "\0" if found[1] in self._inputs else found[0], fill("\0".join(texts), plain)
-        )
-        parts = [part.strip() for part in one_line(open_ended).split("\0")]
-        return _LOOSE if len(parts) > 1 and any(parts) and between(parts, shown) is not None else 0
+        if len(texts) == 1:
+            self._by_text.setdefault((written.key, one_line(fill(texts[0], self._inputs))), []).append(written)
+        gaps = {name: each if isinstance(each, str) else "\0" for name, each in self._inputs.items()}
+        parts = [part.strip() for part in one_line(fill("\0".join(texts), gaps)).split("\0")]
+        if len(parts) > 1 and any(parts):
+            self._open_ended[written] = parts
 
-    def _is_another(self, written: Written, own: list[dict[Written, int]]) -> bool:
-        """Whether most of its entry's texts don't fit. One may not, if it is inherited or the program replaces it."""
-        fitting = {each.key for fits in own for each in fits if each.entry == written.entry}
-        others = [each for each in self._written if each.entry == written.entry and each.key in _KEYS - fitting]
-        claimed = {each for fits in self._fitting.values() for each in fits}
-        inherits = written.file.path.suffix != ".py" and "<<" in written.file.text
-        return not inherits and any(each in claimed for each in others)
+    def _fits(self, key: str, shown: str) -> dict[Written, int]:
+        shown = one_line(shown)
+        loose = [
+            each for each, parts in self._open_ended.items() if each.key == key and between(parts, shown) is not None
+        ]
+        exact = self._by_text.get((key, shown), [])
+        if len(around_secrets := MARK.split(shown)) > 1:
+            texts = [text for text in self._by_text if text[0] == key and between(around_secrets, text[1])]
+            exact = [each for text in texts for each in self._by_text[text]]
+        return dict.fromkeys(loose, _LOOSE) | dict.fromkeys(exact, _EXACT)
+
+    def _own_keys(self, written: Written, owner: Json) -> set[str]:
+        """The keys under which the literal's entry has this owner's texts."""
+        entry = self._entries[written.entry]
+        return {each.key for each in entry if each in self._fitting.get((each.key, owner.get(each.key)), ())}
+
+    def _may_be_of(self, written: Written, owner: Json) -> bool:
+        """Not if its entry has another agent's or task's text, unless YAML's `<<` can carry it from there."""
+        if written.file.has_merges:
+            return True
+        own = self._own_keys(written, owner)
+        return not any(each.key not in own and each in self._claimed for each in self._entries[written.entry])
 
     def _begins_at(self, written: Written, owner: Json) -> bool:
         """Only the built-in engine knows the line for sure. On CrewAI it is found by a search for the text."""
@@ -166,13 +171,15 @@ class CrewFiles:
             1,
         )
 
-    def _why_not_found(self, owner: Json, key: str, entries: Counter[tuple[str, object]]) -> str:
+    def _why_not_found(self, owner: Json, key: str) -> str:
         if not owner.get("where"):
             return "it is the framework's own text, and is not written in the project."
         if (name := Path(owner["where"][0]).as_posix()) in self._unreadable:
             return f"{name} {self._unreadable[name]}"
-        beside = [each for each in self._written if each.key == key and entries[each.entry]]
-        if nearest := max(beside, key=lambda each: entries[each.entry], default=None):
+        taken = {each.entry for each in self._claimed if each.key == key}
+        unused = (each for each in self._written if each.key == key and each.entry not in taken)
+        beside = {each: count for each in unused if (count := len(self._own_keys(each, owner)))}
+        if nearest := max(beside, key=beside.__getitem__, default=None):
             cause = nearest.literal.obstacle or "it has another text now, or the program changes it"
             return f"it can't be changed at {nearest.place}: {cause}."
         return "it is not written as one text in the project's files: they have changed, or the program works it out."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ..analysis.claims import ChangedClaim
-from ..analysis.diff import changes
+from ..analysis.diff import CONTEXT, changes
 from ..analysis.rewrites import MOST_CLAIMS_SHOWN, Rewrite, rewrite, same_lines
 from ..runs.text_changes import Mark
 from .document import GAP, Block, paragraph
@@ -14,9 +14,9 @@ from .paint import Piece
 _LOOKS = {"same": "", "removed": "removed strike", "added": "added bold underline"}
 
 
-def comparison(old: str, new: str) -> list[Block]:
+def comparison(old: str, new: str, context: int = CONTEXT) -> list[Block]:
     found = rewrite(old, new)
-    return list(_rewritten(found)) if found else [Block(_pieces(changes(old, new)), indent=2)]
+    return list(_rewritten(found)) if found else [Block(_pieces(changes(old, new, context)), indent=2)]
 
 
 def _rewritten(found: Rewrite) -> Iterator[Block]:

@@ -63,6 +63,7 @@ class View:
         self.jumps = 0  # counts the times that the selection moved by itself, so that cursors can follow
         self._following = True
         self._anchor: object = None
+        self._edits_judged: object = None
         self._crews_read = 0
 
     @property
@@ -134,6 +135,8 @@ class View:
         assert self.tally and self.listing
         self.listing.read(state.now)
         self.tally.seek(self.moment)
+        if self._edits_judged != (judged := (run, state.run_status)):
+            self._edits_judged, self.unused_edits = judged, unused_edits(run)
         self._follow(run)
 
     def select(self, selection: Selectable, tab: str | None = None, jump: bool = False) -> None:
@@ -157,8 +160,6 @@ class View:
         anchor = (run, self.state.run_status, at and (at.span, at.after))
         moved, self._anchor = anchor != self._anchor, anchor
         self._following = self._following or moved
-        if moved:
-            self.unused_edits = unused_edits(run)
         if at and moved:
             self._show(at.span, "Result" if at.after else "Context" if at.span.kind == "task" else "Prompt")
         elif self.state.run_status != "running" and moved:

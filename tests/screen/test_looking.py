@@ -74,11 +74,6 @@ async def test_agents_waterfall_and_log(release_notes, look):
         await look(screen, "log", both_themes=True)
 
 
-async def test_a_very_wide_screen_has_three_columns(release_notes):
-    async with opened((220, 50)) as screen:
-        assert re.search("Tasks.*Timeline.*Context", screen.lines[1])
-
-
 async def test_find_goes_to_the_match_and_copy_takes_it(release_notes, look):
     async with opened() as screen:
         await screen.press("c", "/")

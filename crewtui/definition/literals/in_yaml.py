@@ -24,6 +24,7 @@ from .literal import (
 
 _TEXT = "tag:yaml.org,2002:str"
 _PROPERTIES = re.compile(r"(?:[&!]\S*(?:\s+#[^\r\n]*)*\s+)*")  # an anchor or a tag, which stay
+_ANCHOR = re.compile(r"[:-]\s+(?:!\S*\s+)?&\S")
 _HEADER = re.compile(r"[|>](?P<indicators>[-+\d]*)(?P<comment>[^\r\n]*)")
 _NEEDS_ESCAPE = re.compile('[\\\\"\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff\ufffe\uffff]')
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
@@ -138,7 +139,7 @@ def _escaped(text: str) -> str:
 
 def sharing(text: str, literal: Literal) -> str:
     """Who else gets this text through an anchor, if anyone does."""
-    return changes_more(text, f'{text[: literal.start]}"\\0"{text[literal.end :]}') if "*" in text else ""
+    return changes_more(text, f'{text[: literal.start]}"\\0"{text[literal.end :]}') if _ANCHOR.search(text) else ""
 
 
 def changes_more(before: str, after: str) -> str:

@@ -38,6 +38,7 @@ class SourceFile:
         except (UnicodeDecodeError, SyntaxError):
             raise LiteralError("is not UTF-8 text.") from None
         self.literals = self._format.literals(self.text)
+        self.has_merges = self._format is in_yaml and bool(re.search(r"<<\s*:", self.text))
 
     def line_of(self, offset: int) -> int:
         return len(re.findall(r"\r\n?|\n", self.text[:offset])) + 1

@@ -55,7 +55,7 @@ class FieldPicker(Picker):
 def _choice(app: CrewApp, field: Field) -> Choice:
     look = "faint" if field.obstacle else "bold"
     left = [
-        (f"{field.key.replace('_', ' '):<16}", look),
+        (f"{field.key.replace('_', ' '):<17}", look),
         (words.preview(field.text), "faint" if field.obstacle else ""),
     ]
     place = "can't be edited" if field.obstacle else field.place.rpartition("/")[2]
@@ -78,4 +78,4 @@ def _edit(app: CrewApp, field: Field) -> None:
         hints.append(f"It is also the text of {words.preview(', '.join(field.shared_with), 120)}.")
     title = str(field).removeprefix("the ")
     form = Form(f"{title[0].upper()}{title[1:]}", " ".join(hints), field.text, "request", str)
-    app.push_screen(Editor(form, save, forks=False, must_change=True))
+    app.push_screen(Editor(form, save, forks=False, must_change=True, at_end=True))

@@ -11,7 +11,7 @@ from ...analysis import words
 from ...analysis.divergence import changed_request
 from ...analysis.report import summary
 from ...debugger.state import Question
-from ...runs.edits import on_todays_request
+from ...runs.edits import on_todays_request, request_before_edit
 from ...runs.run import Run, Span
 from ...runs.span_text import error_text, request_text
 from ...wire.protocol import Json
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ..app import CrewApp
 
 _LATER = "enter picks · esc leaves it for now"
+_BRIEF = 45  # characters around a change, where a dialog shows two
 
 
 def ask(app: CrewApp) -> None:
@@ -113,12 +114,14 @@ def _stale_edit(question: Question, blocks: list[Block], answer: Callable[[str],
         changes_nothing = moved.value == moved.original
         old, new = (stale.original, stale.value) if changes_nothing else (moved.original, moved.value)
         title = "what it changed then" if changes_nothing else "what it would change now"
-        blocks += [GAP, heading(title), *comparison(_edited_text(span, old), _edited_text(span, new))]
+        blocks += [GAP, heading(title), *comparison(_edited_text(span, old), _edited_text(span, new), _BRIEF)]
         choices += [] if changes_nothing else [choice("Apply it anyway", partial(answer, "keep"), "only this change")]
     else:
         choices.append(choice("Apply it anyway", partial(answer, "keep")))
-    if texts := changed_request(question):
-        blocks += [GAP, heading("how the request has changed"), *comparison(*texts)]
+    if record := question.record:
+        then, now = request_text(record, request_before_edit(record)), request_text(span)
+        texts = (then, now) if then != now else changed_request(question)
+        blocks += [GAP, heading("how the request has changed"), *comparison(*texts, _BRIEF)] if texts else []
     return Picker("Does this edit still hold?" if fits else "This edit no longer applies", blocks, choices, keys=_LATER)
 
 

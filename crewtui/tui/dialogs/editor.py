@@ -23,12 +23,15 @@ class Editor(Dialog):
         Binding("ctrl+o", "outside", show=False, priority=True),
     ]
 
-    def __init__(self, form: Form, apply: Callable[[object], object], forks: bool, must_change: bool) -> None:
+    def __init__(
+        self, form: Form, apply: Callable[[object], object], forks: bool, must_change: bool, at_end: bool = False
+    ) -> None:
         super().__init__(form.title, "ctrl+s applies · ctrl+o opens $EDITOR · esc cancels", large=True)
         self._form, self._apply, self._must_change = form, apply, must_change
         self._hint = form.hint + (" This is in the past, so it starts a new run." if forks else "")
         self.area = TextArea(classes="fill", highlight_cursor_line=False)
         self.area.cursor_blink = False
+        self._at_end = at_end
         self._warned_of: str | None = None
         self._load(form.text)
 
@@ -42,6 +45,8 @@ class Editor(Dialog):
 
     def on_mount(self) -> None:
         self.set_focus(self.area)
+        if self._at_end:
+            self.area.move_cursor(self.area.document.end)
 
     def action_apply(self) -> None:
         if not self.is_active:
