@@ -1,7 +1,5 @@
 """What the debugger promises, on either engine. The same program runs on both; only its imports differ."""
 
-import os
-import signal
 import threading
 
 import pytest
@@ -156,7 +154,7 @@ def test_a_killed_run_resumes_replays_offline_and_pays_only_for_an_edit(project,
     server.answer = stall_the_poet
     with project.spawn("run", "main.py", *(["--python", python] if python else [])) as process:
         eventually(lambda: len(server.requests) == 5 or process.poll() is not None, seconds=120)
-        os.kill(process.pid, signal.SIGKILL)
+        process.kill()
     killed.set()
     assert asked(server) == EVERY_CALL[:5]
     assert project.json("show")["status"] == "interrupted"

@@ -18,10 +18,11 @@ from crewtui.store.run_lookup import project_journal
 from .support.crews import TOOLS, busy_crew, call, delegate, write_crew
 from .support.project import agent, code, eventually, is_alive, task
 from .support.server import Reply
+from .support.systems import WINDOWS, posix_only
 
 # Runs the crew, and sends SIGKILL as the Nth boundary's verdict is about to go out, or just after it has.
 KILLER = """
-import os, signal, sys
+import os, sys
 from crewtui.cli.main import main
 from crewtui.debugger.controller import Controller
 
@@ -37,7 +38,7 @@ def counted(controller, boundary, verdict):
         child = controller._send.__self__.pid
         print(child, flush=True)
         for victim in victims.split("+"):
-            os.kill(child if victim == "child" else os.getpid(), signal.SIGKILL)
+            os.kill(child if victim == "child" else os.getpid(), 9)
 
 Controller._reply = counted
 main(["run"])
@@ -98,10 +99,11 @@ def test_a_kill_mid_delegation_repeats_no_request_at_the_server(project, server)
 MISBEHAVIOUR = {
     "hangs": "while True: pass",
     "floods": "while True: print('x' * 1000)",
-    "spawns": "print(subprocess.Popen(['sleep', '600']).pid, file=open('pids', 'a'), flush=True); time.sleep(600)",
+    "spawns": "sleeper = subprocess.Popen([sys.executable, '-Sc', 'import time; time.sleep(600)'])\n"
+    " print(sleeper.pid, file=open('pids', 'a'), flush=True); time.sleep(600)",
     "exits": "sys.exit(3)",
     "vanishes": "os._exit(0)",
-    "segfaults": "ctypes.string_at(0)",
+    "segfaults": "import faulthandler; faulthandler._read_null()" if WINDOWS else "ctypes.string_at(0)",
 }
 
 
@@ -135,12 +137,14 @@ def test_a_misbehaving_tool_can_be_stopped(project, how):
         session.resume()
         processes = pids(project, 1 + (how == "spawns"))
         if how in ("exits", "vanishes", "segfaults"):
-            cause = {"exits": "exit(3)", "vanishes": "exited with code 0", "segfaults": "SIGSEGV"}[how]
+            crash = "0xC0000005" if WINDOWS else "SIGSEGV"
+            cause = {"exits": "exit(3)", "vanishes": "exited with code 0", "segfaults": crash}[how]
             assert cause in session.wait(30).run.error["message"]
     assert len(session.log) <= 200_000
     assert_resumable(project, processes)
 
 
+@posix_only("Windows has console events instead, which test_other_system.py sends")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_ends_run_with_130(project, name):
     misbehaving(project, "spawns")
@@ -181,7 +185,7 @@ LINES = st.builds(
 @given(st.lists(LINES | st.text(max_size=5), max_size=3))
 def test_any_message_from_a_child_ends_in_a_clear_error(project, lines):
     project.write("lines", "\n".join([json.dumps(ENTER), *lines, ""]))
-    fake = project.write("python", "#!/bin/sh\ncat lines")
+    fake = project.write("python.cmd", "@type lines") if WINDOWS else project.write("python", "#!/bin/sh\ncat lines")
     fake.chmod(0o755)
     project.write("crew.yaml", "")
     outcome = project.cli("run", "--python", fake, code=None)

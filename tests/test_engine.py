@@ -16,6 +16,7 @@ from crewtui import Agent, ConditionalTask, Crew, CrewError, Process, Task, tool
 from crewtui.engine import provider
 
 from .support.server import Reply
+from .support.systems import needs_links
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -287,9 +288,12 @@ def test_structured_outputs(project, server):
         run(output_json=Report)
 
 
-@pytest.mark.parametrize("name", ["../escape.txt", "/tmp/escape.txt", "link/escape.txt"])
+@pytest.mark.parametrize(
+    "name", ["../escape.txt", "/tmp/escape.txt", pytest.param("link/escape.txt", marks=needs_links)]
+)
 def test_an_output_file_stays_in_the_folder_after_interpolation(project, server, name):
-    (project.folder / "link").symlink_to(project.folder.parent)
+    if "link" in name:
+        (project.folder / "link").symlink_to(project.folder.parent)
     agent = worker()
     with pytest.raises(CrewError, match="inside the crew's folder"):
         Crew(agents=[agent], tasks=[job(agent=agent, output_file="{name}")]).kickoff({"name": name})

@@ -17,6 +17,7 @@ from crewtui.runs.run import FORMAT
 
 from .crewai.support import add_program, needs_crewai, obedient
 from .support.project import ROOT
+from .support.systems import posix_only
 
 FIXTURES = Path(__file__).with_name("formats")
 FORMAT_1_RELEASE = "a3eed0c"
@@ -47,6 +48,7 @@ def test_a_fixture_opens_whole_and_replays(project, version):
 
 @needs_crewai[0]
 @needs_crewai[1]
+@posix_only("the release that wrote format 1 does not run on Windows")
 def test_a_crewai_run_of_format_1_replays_with_no_request(project, server, tmp_path):
     """It is recorded here by the released code, since a fixture would hold CrewAI's prompts."""
     archive = subprocess.run(["git", "archive", FORMAT_1_RELEASE, "crewtui"], cwd=ROOT, capture_output=True)

@@ -1,9 +1,7 @@
 """The journal and recordings: what is stored, and what happens when storing goes wrong."""
 
 import json
-import resource
 import shutil
-import stat
 from contextlib import closing
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from crewtui.testing import assert_replays
 from .support.crews import LOOKUP, busy_crew, call, chain, write_crew
 from .support.project import agent, code, task
 from .support.server import KEY, Reply
+from .support.systems import is_private, posix_only
 
 FIXTURES = Path(__file__).with_name("formats")
 JOURNAL = ".crewtui/journal.db"
@@ -30,7 +29,7 @@ def test_the_folder_is_private_and_can_be_moved(project, monkeypatch):
     monkeypatch.setenv("CREWTUI_DIR", "elsewhere")
     project.cli("run")
     folder = project.folder / "elsewhere"
-    assert stat.S_IMODE(folder.stat().st_mode) == 0o700 and project.read("elsewhere/.gitignore") == "*\n"
+    assert is_private(folder) and project.read("elsewhere/.gitignore") == "*\n"
 
 
 def test_eight_processes_share_one_journal(project):
@@ -74,7 +73,10 @@ def test_a_journal_that_cannot_be_used_is_explained_and_left_alone(project, dama
     assert path.read_bytes() == before
 
 
+@posix_only("Windows can't limit the size of a process's files; test_disks.py fills a disk there")
 def test_a_full_disk_stops_the_run_and_leaves_it_resumable(project):
+    import resource
+
     chain(project, [f"t{number}" for number in range(30)])
     process = project.spawn("run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000)))
     errors = process.communicate()[1]

@@ -22,6 +22,8 @@ from crewtui.wire.secrets.config_files import is_settings_file, secrets_in_file
 from crewtui.wire.secrets.hiding import Hidden
 from crewtui.wire.secrets.marks import same_but_for_hiding
 
+from .support.systems import WINDOWS, is_private
+
 LONG_KEY = "Zq7" + "m4Xw9Lp2Vt8Rb5Nc1Hd6Jf3Kg0" * 3
 PRIVATE_KEY = (
     f"-----BEGIN RSA PRIVATE KEY-----\n{'MadeUp0+' * 8}\n{'MadeUp1/' * 8}\nMadeUp==\n-----END RSA PRIVATE KEY-----"
@@ -309,11 +311,12 @@ def test_only_the_same_user_and_journal_open_a_sealed_secret(project, monkeypatc
     [sealed] = Seal("salt").close([secret])
     assert list(Seal("salt").open([sealed, "zz", sealed[:-2], "", None])) == [secret]
     assert not list(Seal("other").open([sealed]))
-    [key] = tmp_path.glob("data/crewtui/*")
-    assert key.stat().st_mode & 0o777 == 0o600
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "elsewhere"))
+    [key] = tmp_path.glob("*/crewtui/*")
+    assert is_private(key.parent)
+    data_folder = "WIN_PD_OVERRIDE_LOCAL_APPDATA" if WINDOWS else "XDG_DATA_HOME"
+    monkeypatch.setenv(data_folder, str(tmp_path / "elsewhere"))
     assert not list(Seal("salt").open([sealed]))
-    monkeypatch.setenv("XDG_DATA_HOME", str(key))  # no folder can be made there
+    monkeypatch.setenv(data_folder, str(key))  # no folder can be made there
     assert not list(Seal("salt").close([secret]))
 
 

@@ -13,8 +13,11 @@ from crewtui.wire.system import CAN_FORK
 
 from .crewai.support import PYTHONS, obedient
 from .support.project import eventually, is_alive
+from .support.systems import needs_fork
 
 pytestmark = pytest.mark.skipif(not CAN_FORK, reason="only Linux forks children")
+
+pytestmark = needs_fork
 
 PROGRAM = """
 import os, sys

@@ -7,6 +7,7 @@ import textwrap
 
 from ..support.crews import call
 from ..support.project import agent, code, eventually, task
+from ..support.systems import as_written, can_link, needs_links
 
 IMPORTS = """
 import csv, glob, gzip, io, json, logging, os, shutil, sqlite3, tarfile, tempfile, time
@@ -35,8 +36,9 @@ def before(inputs):
         Path(folder, "t").write_text("from afar")
         shutil.move(Path(folder, "t"), "out/afar.txt")
     os.rename("data", "moved")
-    os.symlink("keep.txt", "latest")
-    with open("latest", "a") as file:
+    if CAN_LINK:
+        os.symlink("keep.txt", "latest")
+    with open("latest" if CAN_LINK else "KEEP.TXT", "a") as file:
         file.write(" linked")
     with gzip.open("out/z.gz", "wt") as file:
         file.write("zipped")
@@ -75,7 +77,7 @@ def write_program(project, source, tools=(), calls=(), description="Go."):
 
 def contents(project):
     files = (path for path in project.folder.rglob("*") if ".crewtui" not in path.parts)
-    return {str(path.relative_to(project.folder)): path.is_file() and path.read_bytes() for path in files}
+    return {path.relative_to(project.folder).as_posix(): path.is_file() and path.read_bytes() for path in files}
 
 
 def lay_out(project):
@@ -84,7 +86,7 @@ def lay_out(project):
 
 
 def test_a_sample_sees_its_own_changes_and_leaves_none(project):
-    write_program(project, MANY_CHANGES, description="{seen}")
+    write_program(project, MANY_CHANGES.replace("CAN_LINK", str(can_link())), description="{seen}")
     lay_out(project)
     untouched = contents(project)
     project.cli("run")
@@ -93,7 +95,7 @@ def test_a_sample_sees_its_own_changes_and_leaves_none(project):
     for name in ("out", "moved"):
         shutil.rmtree(project.folder / name)
     for name in ("latest", "state.json"):
-        (project.folder / name).unlink()
+        (project.folder / name).unlink(missing_ok=True)
     lay_out(project)
     project.cli("sample", "t", "-n", "2")
     assert contents(project) == untouched
@@ -144,7 +146,7 @@ def test_a_replay_appends_only_what_is_not_there(project, monkeypatch):
     project.cli("run")
     left = contents(project)
     assert [left[name] for name in ("left_open.txt", "never_closed.txt", "twice.txt", "low.txt")] == [
-        b"late\n", b"late\n", b"same\nsame\n", b"one\ntwo\n"
+        *map(as_written, ["late\n", "late\n", "same\nsame\n", "one\ntwo\n"])
     ]  # fmt: skip
     project.cli("replay")
     assert contents(project) == left
@@ -153,7 +155,10 @@ def test_a_replay_appends_only_what_is_not_there(project, monkeypatch):
     project.write("low.txt", "ONE\ntwo\n")
     monkeypatch.setenv("ROWS", "3")
     project.cli("replay")
-    assert contents(project) == left | {"low.txt": b"ONE\ntwo\none\n", "rows.txt": b"row 0\nrow 1\nrow 2\n"}
+    assert contents(project) == left | {
+        "low.txt": as_written("ONE\ntwo\none\n"),
+        "rows.txt": as_written("row 0\nrow 1\nrow 2\n"),
+    }
 
     project.cli("run")  # a new run is no replay
     assert project.read("header.csv").split() == ["name", "Ada", "Zoë", "Ada", "Zoë"]
@@ -192,9 +197,9 @@ def test_only_the_rows_that_changed_are_appended_again(project, monkeypatch):
     monkeypatch.setenv("WORD", "newer")
     added = {
         "rows.csv": b'bob,"same\nline\nnewer"\r\n',
-        "sent.txt": b"newer charged\n",
-        "notes.txt": b"A report\n\nIt is newer.\n",
-        "long.txt": b"row newernewernewer\n",
+        "sent.txt": as_written("newer charged\n"),
+        "notes.txt": as_written("A report\n\nIt is newer.\n"),
+        "long.txt": as_written("row newernewernewer\n"),
     }
     for _ in range(2):
         project.cli("replay")
@@ -343,7 +348,7 @@ def test_served_tools_leave_the_files_that_they_left(project, monkeypatch):
     left = contents(project)
     spans = project.json("show")["spans"]
     assert [spans[s["parent"] - 1]["kind"] for s in spans if s["name"] == "diary.txt"] == ["task"]
-    assert (left["results.txt"], left["table.csv"]) == (b"before during after", b"name\nnew Ada\n")
+    assert (left["results.txt"], left["table.csv"]) == (b"before during after", as_written("name\nnew Ada\n"))
 
     with monkeypatch.context() as patch:
         patch.setenv("KEEP", "1")
@@ -357,6 +362,7 @@ def test_served_tools_leave_the_files_that_they_left(project, monkeypatch):
     assert not (project.folder / "../outside.txt").exists()
 
 
+@needs_links
 def test_a_file_is_not_put_back_through_a_link(project):
     source = '''
     def save() -> str:
@@ -404,27 +410,39 @@ def test_a_write_that_is_stubbed_only_seems_to_happen(project):
 
 
 SUBPROCESSES = """
-import subprocess
+import subprocess, sys
+
+REMOVE, MAKE, MOVE = "rm -rf build", "mkdir -p out/empty; echo once >> ledger.txt", ["mv"]
+if os.name == "nt":
+    REMOVE, MAKE, MOVE = "rmdir /s /q build", r"mkdir out\\empty & echo once >> ledger.txt", ["cmd", "/c", "move"]
 
 def before(inputs):
     if "KEEP" not in os.environ:
         shutil.rmtree("out", ignore_errors=True)
-    os.system("rm -rf build")
+    os.system(REMOVE)
     os.mkdir("build")
     Path("build/a").write_text("built")
-    os.system("mkdir -p out/empty; echo once >> ledger.txt")
+    os.system(MAKE)
     seen = []
     for word in ("one", "two"):
         Path("out/in.txt").write_text(word + os.environ.get("MORE", ""))
-        subprocess.run(["sh", "shout.sh", "out/in.txt"], check=True)
+        subprocess.run([sys.executable, "-S", "shout.py", "out/in.txt"], check=True)
         seen += [Path("out/in.txt").read_text(), Path("out/loud.txt").read_text()]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a").write_text("far")
-        subprocess.run(["mv", f"{folder}/a", f"{folder}/b"], check=True)
+        subprocess.run([*MOVE, Path(folder, "a"), Path(folder, "b")], check=True)
         seen += [os.listdir(folder), Path(folder, "b").read_text()]
     with open("printed.txt", "a") as file:
-        subprocess.run(["echo", "printed"], stdout=file)
+        subprocess.run("echo printed", shell=True, stdout=file)
     return {"seen": str(seen)}
+"""
+
+
+SHOUT = """
+import os, sys
+print(file=open(os.environ["STARTED"], "a"))
+open("out/loud.txt", "w").write(open(sys.argv[1]).read().upper())
+open(sys.argv[1], "a").write("!")
 """
 
 
@@ -433,7 +451,7 @@ def test_a_served_process_leaves_its_files_and_a_sample_s_live_one_leaves_none(p
         return next(s for s in project.json("show", *run)["spans"] if s["kind"] == "task")["request"]["description"]
 
     write_program(project, SUBPROCESSES, description="{seen}")
-    project.write("shout.sh", "echo >> $STARTED; tr a-z A-Z < $1 > out/loud.txt; printf ! >> $1")
+    project.write("shout.py", SHOUT)
     monkeypatch.setenv("STARTED", str(project.folder.parent / "started"))
     project.cli("run")
     left, first = contents(project), seen()
@@ -451,7 +469,7 @@ def test_a_served_process_leaves_its_files_and_a_sample_s_live_one_leaves_none(p
     monkeypatch.setenv("MORE", "s")
     project.cli("replay", code=3)
     project.write("out/in.txt", "two!")
-    project.write("crewtui.toml", '[requests]\n"sh shout.sh out/in.txt" = "reads"')
+    project.write("crewtui.toml", '[requests]\n"python -S shout.py out/in.txt" = "reads"')
     left = contents(project)
     [tried] = project.json("sample", "t", "1", "-n", "1")["samples"]
     assert (seen(tried["run_id"]), contents(project)) == ("['ones!', 'ONES', 'twos!', 'TWOS', ['b'], 'far']", left)

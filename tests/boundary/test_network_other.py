@@ -39,34 +39,39 @@ def main():
 """
 
 PROCESSES = """
-import asyncio, multiprocessing, os, platform, subprocess, urllib.request
+import asyncio, multiprocessing, os, platform, subprocess, sys, urllib.request
 
-def noting(name):
-    return f"echo {name} >> ../started; echo out; echo err >&2"
+THEN = " & " if os.name == "nt" else "; "
+COPY = f'"{sys.executable}" -Sc "print(input())"'
+
+def noting(name, *more):
+    return THEN.join([f"echo {name}>> {os.path.join('..', 'started')}", "echo out", "echo err>&2", *more])
 
 async def in_a_loop():
-    process = await asyncio.create_subprocess_shell(noting("loop") + "; exit 4", stdout=subprocess.PIPE)
+    process = await asyncio.create_subprocess_shell(noting("loop", "exit 4"), stdout=subprocess.PIPE)
     return await process.communicate(), process.returncode
 
 def fetch(number):
     return urllib.request.urlopen(f"{os.environ['WEB']}/mail", b"%d" % number).status
 
 def main():
-    yield subprocess.run(noting("run") + "; cat; exit 3", shell=True, capture_output=True, text=True, input="fed")
-    yield subprocess.check_output(["sh", "script.sh"], stderr=subprocess.STDOUT)
-    yield os.system(noting("system") + "; exit 2"), os.popen(noting("popen")).read()
+    yield subprocess.run(noting("run", COPY, "exit 3"), shell=True, capture_output=True, text=True, input="fed")
+    yield subprocess.check_output([sys.executable, "-Su", "script.py"], stderr=subprocess.STDOUT)
+    yield os.system(noting("system", "exit 2")), os.popen(noting("popen")).read()
     with open("output.txt", "w") as file:
         subprocess.call(noting("file"), shell=True, stdout=file, stderr=file)
     yield open("output.txt").read()
-    with subprocess.Popen("seq 30000", shell=True, stdout=subprocess.PIPE) as process:
+    count = [sys.executable, "-Sc", "print(*range(30000), sep=chr(10))"]
+    with subprocess.Popen(count, stdout=subprocess.PIPE) as process:
         yield sum(map(int, process.stdout))
     try:
         subprocess.run(["./missing"])
     except FileNotFoundError as error:
         yield error.errno
     yield asyncio.run(in_a_loop()), platform.processor()
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        yield pool.map(fetch, range(3))
+    if hasattr(os, "fork"):
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            yield pool.map(fetch, range(3))
 """
 
 SQLITE = """
@@ -167,7 +172,7 @@ class Shop(Flow):
     def deliver(self, text):
         with smtplib.SMTP("127.0.0.1", int(os.environ["MAIL_PORT"]), "here") as smtp:
             smtp.sendmail("me@a.test", "you@a.test", text)
-        subprocess.run("echo once >> ../started", shell=True)
+        subprocess.run("echo once>> " + os.path.join("..", "started"), shell=True)
         if os.path.exists("shop.db"):
             sqlite3.connect("shop.db", isolation_level=None).execute("insert into orders values (1)")
 
@@ -202,7 +207,9 @@ def test_a_served_mail_makes_no_connection_and_a_changed_one_waits(project, mail
 
 def test_a_process_is_served_with_its_output_until_its_script_changes(project, web):
     write_hook(project, PROCESSES)
-    project.write("script.sh", "echo script >> ../started; echo one; echo two >&2")
+    project.write(
+        "script.py", "import sys; print('script', file=open('../started', 'a')); print('one'); sys.stderr.write('two')"
+    )
     subprocess.run([sys.executable, "-c", "import hook; hook.before({})"], check=True)
     alone = project.take(), project.take("../started"), web.take()
     project.cli("run")
@@ -210,15 +217,15 @@ def test_a_process_is_served_with_its_output_until_its_script_changes(project, w
     for options in [], ["--offline"]:
         project.cli("replay", *options)
         assert (project.take(), project.take("../started"), web.take()) == (alone[0], [], [])
-    project.replace("script.sh", "one", "three")
+    project.replace("script.py", "one", "three")
     project.cli("replay", code=3)
     project.cli("replay", "--tools", "rerun")
     assert project.take("../started") == ["script"]
 
 
 def test_an_interactive_process_is_a_question(project):
-    talk = "subprocess.Popen(['cat'], stdin=-1, stdout=-1).communicate(b'hello')[0]"
-    write_hook(project, f"import subprocess\ndef main(): yield {talk}")
+    talk = "subprocess.Popen([sys.executable, '-Sc', 'print(end=input())'], stdin=-1, stdout=-1)"
+    write_hook(project, f"import subprocess, sys\ndef main(): yield {talk}.communicate(b'hello')[0]")
     project.cli("run")
     assert project.take() == ["b'hello'"]
     project.cli("replay", code=3)

@@ -16,6 +16,7 @@ from crewtui.store.run_lookup import project_journal
 
 from ..support.project import agent, code, eventually, task
 from ..support.server import Reply
+from ..support.systems import PYTHON_IN_ENVIRONMENT
 from .support import needs_crewai, obedient, outputs_of, spans_of
 
 pytestmark = needs_crewai
@@ -25,7 +26,7 @@ TASKS = "src/support_triage/config/tasks.yaml"
 
 def files_of(project):
     files = (path for path in project.folder.rglob("*") if path.is_file() and ".crewtui" not in path.parts)
-    return {str(path.relative_to(project.folder)): path.read_bytes() for path in files}
+    return {path.relative_to(project.folder).as_posix(): path.read_bytes() for path in files}
 
 
 def line_at(project, where):
@@ -34,7 +35,7 @@ def line_at(project, where):
 
 def bare_environment(folder):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    return folder / "bin" / "python"
+    return folder / PYTHON_IN_ENVIRONMENT
 
 
 def watched(**changes):

@@ -9,6 +9,8 @@ from crewtui.launch.environments import environment, interpreter
 from crewtui.launch.targets import find_target
 from crewtui.runs.errors import DebuggerError
 
+from ..support.systems import PYTHON_IN_ENVIRONMENT
+
 CREWAI = "import crewai\n"
 PACKAGE = {
     "src/shop/main.py": "from shop.crew import Shop\n",
@@ -26,7 +28,7 @@ AGENT_PROJECT = {"agent.json": "{}"} | pyproject({}, 'type = "agent"\ndefinition
 
 
 def add_environment(project, folder):
-    return project.write(f"{folder}/bin/python", "")
+    return project.write(f"{folder}/{PYTHON_IN_ENVIRONMENT}", "")
 
 
 @pytest.mark.parametrize(

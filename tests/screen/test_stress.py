@@ -42,7 +42,7 @@ async def test_nothing_crashes_the_app_or_strands_a_child(project, monkeypatch, 
     monkeypatch.setattr(
         Child, "__init__", lambda child, target: (start_child(child, target), children.append(child.pid))[0]
     )
-    monkeypatch.setenv("VISUAL", "true")
+    monkeypatch.setenv("VISUAL", "cmd /c rem" if os.name == "nt" else "true")
     monkeypatch.setattr("crewtui.debugger.sampling.MAX_SAMPLES", 3)
     project.copy_sample(["supplier_quotes", "incident_review", "release_notes"][seed % 3])
     project.write("replies.yaml", re.sub(r"seconds: [\d.]+", "seconds: 0.1", project.read("replies.yaml")))

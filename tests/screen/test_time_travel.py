@@ -1,4 +1,3 @@
-import signal
 import sys
 
 from crewtui.debugger.session import Changes
@@ -6,6 +5,7 @@ from crewtui.debugger.session import Changes
 from ..support.crews import write_crew
 from ..support.project import agent, code, eventually, task
 from ..support.screen import opened
+from ..support.systems import script
 from .test_stepping import live_calls
 
 
@@ -86,7 +86,7 @@ async def test_a_killed_run_is_offered_and_resumed(release_notes, look):
     release_notes.write("hang.py", "import os, time\ndef hang(_):\n    os.mkdir('hung')\n    time.sleep(600)")
     process = release_notes.spawn("run")
     eventually((release_notes.folder / "hung").exists)
-    process.send_signal(signal.SIGKILL)
+    process.kill()
     process.communicate()
     async with opened() as screen:
         await look(screen, "offer", both_themes=True)
@@ -177,9 +177,10 @@ async def test_the_editor_opens_at_the_definition_and_edits_a_form(release_notes
 
 
 async def test_an_editor_that_fails_changes_nothing(release_notes, monkeypatch):
-    release_notes.write("edit.sh", '#!/bin/sh\necho Mine. > "$2"\nexit 1').chmod(0o755)
-    monkeypatch.setenv("HOME", str(release_notes.folder))
-    monkeypatch.setenv("VISUAL", "~/edit.sh")
+    editor = script(release_notes, "edit", "import sys; print('Mine.', file=open(sys.argv[-1], 'w')); sys.exit(1)")
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(release_notes.folder))
+    monkeypatch.setenv("VISUAL", f"~/{editor.name}")
     async with opened() as screen:
         await screen.press("n", "e", "ctrl+o")
         assert "exited with code 1" in screen.text and "Mine." not in screen.text
