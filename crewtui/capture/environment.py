@@ -33,6 +33,7 @@ _IRRELEVANT = (
 _IRRELEVANT_TO_LIBRARIES = (
     r"(?i)USER(NAME|PROFILE)?|LOGNAME|LNAME|HOSTNAME|TE?MP|EDITOR|VISUAL|PAGER|BROWSER|CI|LANG|LANGUAGE|NETRC|PYTHON\w+"
     r"|(TTY|SSH|UV|PIP|OTEL|JUPYTER|TQDM)_\w+|_\w+|\w*(TELEMETRY|LOG_?LEVEL|_NUM_THREADS)\w*"
+    r"|COMSPEC|SYSTEM(ROOT|DRIVE)|WINDIR|(LOCAL)?APPDATA|HOME(DRIVE|PATH)|WT_\w+|NoDefaultCurrentDirectoryInExePath"
 )
 _PLUMBING = ("os", "collections.abc", "_collections_abc")  # `getenv`, `get` and `in` end in `__getitem__`
 

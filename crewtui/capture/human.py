@@ -14,6 +14,7 @@ from ..wire.kinds import KINDS
 from ..wire.names import OBJECT_ADDRESS
 from ..wire.project_files import project_folder
 from ..wire.protocol import Json, Stamps
+from ..wire.system import move_folder
 from . import spans
 from .boundary import callers, is_project_code
 from .overrides import overrides
@@ -81,7 +82,7 @@ def _note_printed(text: str) -> None:
 
 
 def _portable(text: str) -> str:
-    return OBJECT_ADDRESS.sub("", text.replace(str(project_folder()), ""))
+    return OBJECT_ADDRESS.sub("", move_folder(text, str(project_folder()), ""))
 
 
 def _is_inside_a_call() -> bool:

@@ -32,4 +32,4 @@ def is_project_file(filename: str) -> bool:
 def project_path(filename: str) -> str:
     """A file's name relative to the project where possible, so that recordings travel."""
     path = Path(filename).absolute()
-    return str(path.relative_to(project_folder()) if path.is_relative_to(project_folder()) else path)
+    return (path.relative_to(project_folder()) if path.is_relative_to(project_folder()) else path).as_posix()

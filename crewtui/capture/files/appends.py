@@ -83,7 +83,7 @@ def open_file(
     raw = _AppendedFile(name, mode.replace("t", ""), closefd, opener)
     if buffering == 0:
         return raw
-    size = buffering if buffering > 1 else os.fstat(raw.fileno()).st_blksize or io.DEFAULT_BUFFER_SIZE
+    size = buffering if buffering > 1 else getattr(os.fstat(raw.fileno()), "st_blksize", 0) or io.DEFAULT_BUFFER_SIZE
     buffered = io.BufferedRandom(raw, size) if "+" in mode else _WholeLines(raw, size)
     if "b" in mode:
         return buffered

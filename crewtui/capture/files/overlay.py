@@ -11,22 +11,17 @@ import errno
 import functools
 import os
 import shutil
-import subprocess
-import sys
 
+from ...wire.system import as_below, from_below, one_spelling, remove_after_exit
 from .. import boundary
 from ..overrides import overrides
 from . import paths
 
-# The debugger ends a sample by killing it. So another process removes the folder, once its input is closed.
-# That process shares the log's pipe, whose end the debugger waits for.
-_CLEANER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 _LONGEST_CHAIN = 40  # of symbolic links, as in Linux
 _TOKEN = os.urandom(4).hex()
 
 covered: set[str] = set()
 _linked: set[str] = set()  # these are not covered, but have a link to the real one where their copy would be
-_cleaners: list[subprocess.Popen[bytes]] = []
 
 
 def locate(path: str, follow_link: bool = True) -> str:
@@ -46,15 +41,15 @@ def holds(path: str, follow_link: bool = True) -> bool:
 
 def as_seen(path: str) -> str:
     """The path that a copy stands for. The program gets such a one from `os.getcwd`, inside a folder made here."""
-    return (path.removeprefix(_folder()) or os.sep) if covered else path
+    return from_below(path.removeprefix(_folder()) or os.sep) if covered and path.startswith(_folder()) else path
 
 
 def names_in(folder: str) -> list[str]:
     key = _resolve(folder)
     os.scandir(locate(key)).close()  # raises if the program should find no folder there
     real, copies = (os.listdir(each) if os.path.isdir(each) else [] for each in (key, _copy_of(key)))
-    kept = [name for name in real if os.path.join(key, name) not in covered]
-    return kept + [name for name in copies if os.path.join(key, name) in covered]
+    kept = [name for name in real if one_spelling(os.path.join(key, name)) not in covered]
+    return kept + [name for name in copies if one_spelling(os.path.join(key, name)) in covered]
 
 
 def take_over(path: str, follow_link: bool = True) -> str:
@@ -113,7 +108,7 @@ def move(source: str, destination: str) -> None:
         raise _error(errno.ENOTEMPTY, destination)
     moved = _take_over_tree(source)
     os.replace(_copy_of(source), take_over(destination, follow_link=False))
-    covered.update(destination + old.removeprefix(source) for old in moved)
+    covered.update(one_spelling(destination + old.removeprefix(source)) for old in moved)
 
 
 def link(target: str, path: str) -> None:
@@ -158,12 +153,15 @@ def _resolve(path: str, follow_link: bool = True) -> str:
     drive, rest = os.path.splitdrive(path)
     key, names, links_followed = drive + os.sep, rest.split(os.sep)[::-1], 0
     while names:
-        inner = os.path.normpath(os.path.join(key, names.pop()))
+        inner = one_spelling(os.path.normpath(os.path.join(key, names.pop())))
         target = _target_of(inner) if (names or follow_link) and links_followed < _LONGEST_CHAIN else None
         if target is None:
             key = inner
         else:
-            key, links_followed = drive + os.sep if os.path.isabs(target) else key, links_followed + 1
+            if os.path.isabs(target):
+                drive, target = os.path.splitdrive(one_spelling(target))
+                key = drive + os.sep
+            links_followed += 1
             names += target.split(os.sep)[::-1]
     return key
 
@@ -174,7 +172,7 @@ def _target_of(key: str) -> str | None:
 
 
 def _copy_of(key: str) -> str:
-    return _folder() + os.path.splitdrive(key)[1]
+    return _folder() + as_below(key)
 
 
 @functools.cache
@@ -182,10 +180,9 @@ def _folder() -> str:
     assert overrides.memory_folder
     with boundary.unwatched(), paths.directly():
         folder = os.path.join(os.path.realpath(overrides.memory_folder), f"overlay-{os.getpid()}-{_TOKEN}")
-        command = [sys.executable, "-I", "-S", "-c", _CLEANER, folder]
-        _cleaners.append(subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True))
+        remove_after_exit(folder)  # the debugger ends a sample by killing it
         os.makedirs(folder, 0o700, exist_ok=True)
-    return folder
+    return one_spelling(folder)
 
 
 def _error(number: int, path: str) -> OSError:

@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any
 
 from ...wire.project_files import project_folder
+from ...wire.system import DEVICES, PREFIX_FOLDERS, SYSTEM_FOLDERS, one_spelling, with_slashes
 from .. import boundary, scopes, spans
 from ..context import setting
 from ..overrides import overrides
@@ -30,7 +31,6 @@ _HOUSEKEEPERS = frozenset(
 )
 _HOUSEKEEPING_FUNCTIONS = {("dotenv.main", "load_dotenv"), ("shutil", "which")}
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__", ".crewtui"}
-_DEVICES = ("/dev/", "/proc/", "/sys/")
 _OWN_PACKAGE = f"{__name__.partition('.')[0]}."
 
 project = ""  # the working directory at the start, with a separator at its end
@@ -43,15 +43,15 @@ _left_to_libraries: tuple[str, ...] = ()
 
 def settle() -> None:
     global project, _never_watched, _left_to_libraries
-    project, home = os.path.join(project_folder(), ""), os.path.expanduser("~")
+    project, home = os.path.join(one_spelling(str(project_folder())), ""), one_spelling(os.path.expanduser("~"))
     ours = [os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(os.path.dirname(__file__)))]
-    folders = (os.path.join(folder, "") for folder in [*ours, overrides.memory_folder] if folder)
-    _never_watched = (*_DEVICES, *(folder for folder in folders if not project.startswith(folder)))
+    folders = (os.path.join(one_spelling(folder), "") for folder in [*ours, overrides.memory_folder] if folder)
+    _never_watched = (*DEVICES, *(folder for folder in folders if not project.startswith(folder)))
     settings = [value for name, value in os.environ.items() if name.startswith("XDG_") and name.endswith("_HOME")]
-    settings += ["/etc", os.path.join(home, "Library"), os.path.join(home, "AppData"), f"{project}.cache"]
+    settings += [*SYSTEM_FOLDERS, os.path.join(home, "Library"), os.path.join(home, "AppData"), f"{project}.cache"]
     prefixes = ("/usr", "/usr/local", sys.prefix, sys.base_prefix)
-    settings += [os.path.join(prefix, part) for prefix in prefixes for part in ("bin", "lib", "share", "ssl")]
-    starts = (os.path.join(home, "."), *(os.path.join(each, "") for each in settings if each))
+    settings += [os.path.join(prefix, part) for prefix in prefixes for part in PREFIX_FOLDERS]
+    starts = (os.path.join(home, "."), *(os.path.join(one_spelling(each), "") for each in settings if each))
     _left_to_libraries = tuple(start for start in starts if not project.startswith(start))
 
 
@@ -67,7 +67,7 @@ def absolute(path: Any, folder_descriptor: int | None = None) -> str | None:
     try:
         name = os.fsdecode(path)
         base = "" if folder_descriptor is None or os.path.isabs(name) else descriptors[folder_descriptor]
-        return os.path.abspath(os.path.join(base, name)) if name and "\0" not in name else None
+        return one_spelling(os.path.abspath(os.path.join(base, name))) if name and "\0" not in name else None
     except (TypeError, KeyError, OSError):
         return None
 
@@ -78,7 +78,7 @@ def is_in_project(path: str) -> bool:
 
 def name_of(path: str) -> str:
     """The name under which a path is recorded. It is relative inside the project, so that recordings can be moved."""
-    return (path[len(project) :].replace(os.sep, "/") or ".") if f"{path}{os.sep}".startswith(project) else path
+    return with_slashes((path[len(project) :] or ".") if f"{path}{os.sep}".startswith(project) else path)
 
 
 def naming(given: Any, work: Callable[[], Any]) -> Any:
@@ -139,7 +139,7 @@ def _libraries_calling() -> Iterator[FrameType]:
 
 
 def _is_never_watched(path: str) -> bool:
-    if f"{path}{os.sep}".startswith(_never_watched) and not (path.startswith(project) and project.startswith(_DEVICES)):
+    if f"{path}{os.sep}".startswith(_never_watched) and not (path.startswith(project) and project.startswith(DEVICES)):
         return True
     return not _LIBRARY_FOLDERS.isdisjoint(path.removeprefix(project).split(os.sep))
 

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ...wire.protocol import Stamps
 from ...wire.stamps import path_stamp
+from ...wire.system import WINDOWS, last_change, move_folder, one_spelling, with_slashes
 from .. import boundary
 from ..overrides import overrides
 from . import activity, changes, overlay, paths, tool_outputs
@@ -27,7 +28,7 @@ _MOST_ENTRIES = 3000
 _COARSEST_DATE = 2 * 10**9  # nanoseconds, on some file systems
 _LARGEST_COPIED = 20 * 1024 * 1024
 _NOT_WALKED = {".crewtui", ".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", ".cache"}
-_REMOVAL = re.compile(r"(?:^|[;&] *)rm ([^;&|<>\n]+)")
+_REMOVAL = re.compile(r"(?:^|[;&] *)(?:rm|del|rmdir|rd) ([^;&|<>\n]+)")
 _DATABASE = b"SQLite format 3"
 
 
@@ -38,7 +39,7 @@ class ProcessFiles:
         text = f"{line} {folder}"
         mentioned = sorted((path for path in paths.temporary().copy() if path in text), key=text.index)
         self._temporary = {f"<temporary {number}>": path for number, path in enumerate(mentioned, 1)}
-        candidates = (os.path.normpath(folder / word) for word in words)
+        candidates = (one_spelling(os.path.normpath(folder / word)) for word in words)
         self._named = {path for path in candidates if paths.is_in_project(path) and not paths.is_temporary(path)}
         # A replay may find something there to remove, although the recorded run did not.
         removed = (word for found in _REMOVAL.findall(line) for word in found.split() if not word.startswith("-"))
@@ -50,7 +51,7 @@ class ProcessFiles:
 
     def lasting(self, text: str) -> str:
         for label, path in self._temporary.items():
-            text = text.replace(path, label)
+            text = move_folder(text, path, label)
         return text
 
     def temporary_inputs(self) -> list[str]:
@@ -77,7 +78,7 @@ class ProcessFiles:
         # In a project that is too large to walk whole, the second look may reach old files that the first did not.
         differing -= {path for path in differing - before.keys() if (new := after[path]) and new[1] < self._earliest}
         differing |= {path for path in (before.keys() | self._removed) - after.keys() if not os.path.lexists(path)}
-        changed = {path for path in differing - still_open if activity.changed_at().get(path, 0) < self._began}
+        changed = {path for path in differing - still_open if activity.changed_at().get(path, 0) <= self._began}
         wrote = tool_outputs.within_bounds(self._entries(changed, after))
         read: Stamps = {}
         for path in (self._named | changed) & {path for path in after if after[path]}:
@@ -97,7 +98,7 @@ class ProcessFiles:
     def put_back(self, wrote: Mapping[str, str]) -> None:
         for entry, encoded in wrote.items():
             sort, _, name = entry.partition(":")
-            label, _, inside = name.partition(os.sep)
+            label, _, inside = name.partition("/")
             start, rest = (self._temporary[label], inside) if label in self._temporary else (paths.project, name)
             path = os.path.normpath(os.path.join(start, rest))
             if paths.is_temporary(path) or tool_outputs.may_be_put_back(path):
@@ -112,7 +113,7 @@ class ProcessFiles:
             yield (f"file:{name}", tool_outputs.content_of(path)) if after[path] else (f"folder:{name}", b"")
 
     def _name(self, path: str) -> str:
-        return self.lasting(path) if self.lasting(path) != path else paths.name_of(path)
+        return with_slashes(self.lasting(path)) if self.lasting(path) != path else paths.name_of(path)
 
     def _look(self) -> dict[str, Version]:
         first = [*self._temporary.values(), *sorted(self._named)]
@@ -125,7 +126,10 @@ def in_sandbox(text: str) -> str:
     """A sandboxed run starts a process in the overlay's copy of the project, so its paths must lead there."""
     project = paths.project.rstrip(os.sep)
     with paths.directly():
-        return f"{text}{os.sep}".replace(paths.project, overlay.take_over(project) + os.sep)[:-1]
+        copy = overlay.take_over(project)
+    if WINDOWS:
+        return move_folder(text, project, copy, separator=os.sep)
+    return f"{text}/".replace(paths.project, f"{copy}/")[:-1]
 
 
 def _lend(folder: str, room: list[int]) -> None:
@@ -193,9 +197,9 @@ def _versions(candidates: list[str]) -> dict[str, Version]:
                     continue
                 status = os.stat(path)
                 if stat.S_ISREG(status.st_mode):
-                    found[path] = status.st_size, status.st_ctime_ns, status.st_ino
+                    found[path] = status.st_size, last_change(status), status.st_ino
                 elif stat.S_ISDIR(status.st_mode) and not os.path.islink(path):
                     found[path] = None
                     names = sorted(set(os.listdir(path)) - _NOT_WALKED)[: max(_MOST_ENTRIES - len(candidates), 0)]
-                    candidates += (f"{path}{os.sep}{name}" for name in names)
+                    candidates += (one_spelling(f"{path}{os.sep}{name}") for name in names)
     return found

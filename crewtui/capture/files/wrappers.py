@@ -16,6 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ...wire.system import expose_file_calls
 from .. import boundary, credentials
 from ..native_functions import replace
 from ..patching import Original, Wrapper
@@ -29,6 +30,7 @@ _EARLY_CLASSES = (("pathlib", "_NormalAccessor"), ("glob", "_StringGlobber"))  #
 
 def install() -> None:
     paths.settle()
+    expose_file_calls()
     wrappers: dict[str, Wrapper] = {
         "open": _open_descriptor,
         "write": _write,

@@ -11,6 +11,7 @@ import os
 from types import ModuleType
 from typing import Any
 
+from ...wire.system import WINDOWS
 from .. import boundary
 from ..native_functions import replace
 from ..overrides import overrides
@@ -70,4 +71,4 @@ def _system(original: Original, command: Any) -> Any:
     import subprocess
 
     code = subprocess.call(os.fspath(command), shell=True, close_fds=False)
-    return code << 8 if code >= 0 else -code  # as the C library gives it
+    return code if WINDOWS else code << 8 if code >= 0 else -code  # as the C library gives it

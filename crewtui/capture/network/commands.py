@@ -15,6 +15,7 @@ from typing import Any
 
 from ...wire.protocol import Stamps
 from ...wire.secrets import is_credential, is_credential_name
+from ...wire.system import WINDOWS, is_on_a_drive, with_slashes
 from .. import boundary, environment, spans
 from ..files import paths
 from ..files.process_changes import ProcessFiles, in_sandbox
@@ -30,17 +31,25 @@ _WORD = re.compile(r"""[^\s"'<>|;&=()]+""")
 _MOST_WORDS = 200
 
 
+def _as_on_posix(word: str) -> str:
+    """Backslashes would get a word quoted, and the command would not match its recording from another system."""
+    is_path = is_on_a_drive(word) or re.fullmatch(r"[\w.-]+(\\[\w.-]+)+", word)
+    return "python" if word == sys.executable else with_slashes(word) if is_path else word
+
+
 class Command:
     """`options` are those of `Popen`. `given` is all that will be written to its input, if that is known."""
 
     def __init__(self, args: Any, options: Mapping[str, Any], given: str | bytes | None = None) -> None:
         is_line = isinstance(args, (str, bytes, os.PathLike))
         self._words = [os.fsdecode(each) for each in ([args] if is_line else args)]
-        line = self._words[0] if is_line else shlex.join(self._words)
+        line = self._words[0] if is_line else shlex.join(map(_as_on_posix, self._words) if WINDOWS else self._words)
         self._options, self._given = options, given
         self._folder = Path(os.fsdecode(options.get("cwd") or ".")).absolute()
         words = list(dict.fromkeys([*self._words, *_WORD.findall(" ".join(self._words))][:_MOST_WORDS]))
-        self.files = ProcessFiles(line, [each for each in words if each != sys.executable], self._folder)
+        self.files = ProcessFiles(
+            " ".join(self._words) if WINDOWS else line, [each for each in words if each != sys.executable], self._folder
+        )
         # Another checkout has another environment.
         self.line = self.files.lasting(line).replace(sys.executable, "python")
 
@@ -54,6 +63,7 @@ class Command:
             if is_credential(name, value):
                 spans.hide(value)
         names = re.findall(r"\$\{?([A-Za-z_]\w*)", self.line)  # the shell reads these
+        names += re.findall(r"%([A-Za-z_]\w*)%", self.line) if WINDOWS else ()
         used = [f"{'credential' if is_credential_name(name) else 'variable'}:{name}" for name in names]
         stamps: Stamps = {name: environment.stamp_of(name) for name in used}
         with boundary.unwatched():
@@ -104,5 +114,7 @@ class Command:
         with suppress(OSError):
             status = os.fstat(descriptor := source if isinstance(source, int) else source.fileno())
             if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_STORED:
-                return os.pread(descriptor, status.st_size, os.lseek(descriptor, 0, os.SEEK_CUR))
+                data = os.read(descriptor, status.st_size)
+                os.lseek(descriptor, -len(data), os.SEEK_CUR)
+                return data
         return None

@@ -22,7 +22,8 @@ _forking = threading.local()
 
 
 def install() -> None:
-    os.register_at_fork(before=_before, after_in_parent=_in_parent, after_in_child=_in_child)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_before, after_in_parent=_in_parent, after_in_child=_in_child)
 
 
 class _ThroughParent(Link):

@@ -25,15 +25,17 @@ StartProcess = Callable[[Any, dict[str, Any]], None]  # Popen's own __init__, gi
 _STREAMS = {"stdout": 1, "stderr": 2}
 _GRACE = 0.5  # seconds for its output to end after it has; a daemon that it started may hold the pipe for good
 _STAND_IN = """
-import marshal, sys
-output, errors, code = marshal.load(open(int(sys.argv[1]), "rb"))
+import marshal, os, sys
+with open(sys.argv[1], "rb") as file:
+    output, errors, code = marshal.load(file)
+os.unlink(sys.argv[1])
 for stream, data in (sys.stdout.buffer, output), (sys.stderr.buffer, errors):
     stream.write(data)
     stream.flush()
 sys.exit(code)
 """
 _OF_THE_STREAMS = ("stdin", *_STREAMS, "bufsize", "text", "universal_newlines", "encoding", "errors")
-_OF_THE_GROUP = ("start_new_session", "process_group", "preexec_fn")  # the program may signal it as a group
+_OF_THE_GROUP = ("start_new_session", "process_group", "preexec_fn", "creationflags")  # the program may signal it so
 
 
 def play(start: StartProcess, options: dict[str, Any], result: OutsideResult | None) -> None:
@@ -51,10 +53,9 @@ def play(start: StartProcess, options: dict[str, Any], result: OutsideResult | N
             for name, data in zip(_STREAMS, (output, errors), strict=True)
         )
         outcome = *unwritten, native["code"]
-    with tempfile.TemporaryFile() as file:
+    with tempfile.NamedTemporaryFile(delete=False) as file:
         file.write(marshal.dumps(outcome))
-        file.seek(0)
-        start([sys.executable, "-ISc", _STAND_IN, str(file.fileno())], kept | {"pass_fds": [file.fileno()]})
+    start([sys.executable, "-ISc", _STAND_IN, file.name], kept)
 
 
 class Recording:
@@ -62,6 +63,7 @@ class Recording:
 
     def __init__(self, call: RequestSpan, command: Command) -> None:
         self.ended: Future[None] = Future()  # the program may now learn that the process is over
+        self.was_ended = False  # by the program; on Windows its exit code doesn't tell
         self._call, self._command, self._tools = call, command, boundary.observations()
         self._printed = {name: bytearray() for name in _STREAMS}
         self._appended_at: dict[str, int] = {}  # where each stream begins in a file that it is appended to
@@ -121,7 +123,7 @@ class Recording:
             inputs = {name: stamp for name, stamp in used.items() if name.partition(":")[0] == "file"}
             observed["read"] = inputs | observed.get("read", {})
         # A signal usually means that the program ended it, after a time that a replay can't repeat.
-        if code < 0 or sum(map(len, self._printed.values())) > LARGEST_STORED:
+        if code < 0 or self.was_ended or sum(map(len, self._printed.values())) > LARGEST_STORED:
             self._call.finish_unstored(f"exit {code}")
             return
         (output, output_codec), (errors, errors_codec) = (as_text(bytes(each)) for each in self._printed.values())

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from ...wire.payloads import OutsideResult
+from ...wire.system import WINDOWS
 from .. import boundary
 from ..context import setting
 from ..patching import Original, wrap, wrap_method
@@ -36,6 +37,8 @@ def patch(module: Any) -> None:
     wrap_method(module.Popen, "wait", _after_recording)
     wrap_method(module.Popen, "poll", _after_recording)
     wrap("subprocess:run", _run)
+    for name in ("send_signal", "terminate", "kill") if WINDOWS else ():
+        wrap_method(module.Popen, name, _end)
 
 
 def patch_asyncio(asyncio: Any) -> None:
@@ -82,6 +85,12 @@ def _open(original: Original, process: Any, *positional: Any, **named: Any) -> N
     vars(process)[_RECORDING] = recording
     if not decided:  # an event loop collects the exit code by itself
         recording.end_with(lambda: process._wait(None))
+
+
+def _end(original: Original, process: Any, *args: Any) -> Any:
+    if process.returncode is None and (recording := vars(process).get(_RECORDING)):
+        recording.was_ended = True
+    return original(process, *args)
 
 
 def _after_recording(original: Original, process: Any, *args: Any, **kwargs: Any) -> Any:

@@ -16,7 +16,7 @@ from . import libraries
 from .request_span import Via, announce, is_rerun, not_made, off_loop
 
 _SENDS = ("socket.connect", "socket.sendto", "socket.sendmsg")
-_STARTS = ("os.exec", "os.posix_spawn", "os.spawn")
+_STARTS = ("os.exec", "os.posix_spawn", "os.spawn", "os.startfile")
 _EVENTS = frozenset((*_SENDS, *_STARTS, "socket.bind"))
 # A datagram socket is pointed at these for DNS, or just to learn this machine's own address.
 _HARMLESS_DATAGRAM_PORTS = (0, 1, 53, 80, 5353)
@@ -43,6 +43,10 @@ def patch_ssl(ssl: Any) -> None:
 
 def patch_asyncio(asyncio: Any) -> None:
     wrap_method(asyncio.selector_events.BaseSelectorEventLoop, "sock_connect", _connect_in_loop)
+    if proactor := getattr(asyncio, "IocpProactor", None):  # Windows' event loop raises no audit events
+        wrap_method(asyncio.ProactorEventLoop, "sock_connect", _connect_in_loop)
+        wrap_method(proactor, "send", _send_in_loop)
+        wrap_method(proactor, "sendto", _send_datagram_in_loop)
 
 
 def patch_spawning(_: Any) -> None:
@@ -115,15 +119,31 @@ def _watching_use(send: Original) -> Original:
 
     @functools.wraps(send)
     def watched(connection: Any, *args: Any, **kwargs: Any) -> Any:
-        if _peers and boundary.observations():
-            target = ""
-            with suppress(OSError):
-                target = _name_of(connection.getpeername())
-            if target in _peers:
-                ask_first(target)
+        _note_use(connection)
         return send(connection, *args, **kwargs)
 
     return watched
+
+
+def _note_use(connection: Any) -> None:
+    if _peers and boundary.observations():
+        target = ""
+        with suppress(OSError, AttributeError):  # an event loop writes to pipes too
+            target = _name_of(connection.getpeername())
+        if target in _peers:
+            ask_first(target)
+
+
+def _send_in_loop(original: Original, proactor: Any, connection: Any, *args: Any) -> Any:
+    _note_use(connection)
+    return original(proactor, connection, *args)
+
+
+def _send_datagram_in_loop(
+    original: Original, proactor: Any, connection: Any, data: Any, flags: int = 0, addr: Any = None
+) -> Any:
+    _audit("socket.sendto", (connection, addr))
+    return original(proactor, connection, data, flags, addr)
 
 
 async def _connect_in_loop(original: Original, loop: Any, connection: Any, address: Any) -> Any:

@@ -9,6 +9,7 @@ import sqlite3
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
+from ...wire.system import WINDOWS
 from .. import boundary
 from ..files import changes, overlay, paths
 from ..native_functions import replace
@@ -111,6 +112,7 @@ def _file_of(database: Any) -> str | None:
     name = os.fsdecode(database)
     if name.startswith("file:"):
         name = "" if "mode=memory" in name else unquote(urlsplit(name).path)
+        name = name[1:] if WINDOWS and name[2:3] == ":" else name  # /C:/folder
     return None if name == ":memory:" else paths.absolute(name)
 
 

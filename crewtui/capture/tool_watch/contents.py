@@ -8,6 +8,7 @@ import enum
 import functools
 import gc
 import io
+import os
 import re
 import sys
 import threading
@@ -186,7 +187,7 @@ class Contents:
             return self._text(str(value), "")
         if package in _SHOWN_BY_STR:
             is_now = self._library_depth and cls.__name__ == "datetime" and _is_date(value.timestamp())
-            return "a moment" if is_now else portable(str(value))
+            return "a moment" if is_now else portable(value.as_posix() if package == "pathlib" else str(value))
         if package in _HOLD_DOCUMENTS and cls not in (io.StringIO, io.BytesIO):
             self._is_whole = self._is_whole and (self._client_depth > 0 or (package == "_io" and value.writable()))
         if package == "sqlite3" and cls.__name__ == "Connection":  # one to a file is watched, and has a class of ours
@@ -297,7 +298,7 @@ _code_stamps: dict[object, str] = {}
 
 def _code_stamp(code: Any) -> str:
     if isinstance(code, types.ModuleType):
-        return code.__name__
+        return "posixpath" if code is os.path else code.__name__  # the same on every system
     if not (is_own_function(code) or (isinstance(code, type) and is_own_class(code))):
         return str(code.__qualname__)
     if (key := getattr(code, "__code__", code)) not in _code_stamps:

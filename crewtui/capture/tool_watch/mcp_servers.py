@@ -17,6 +17,7 @@ from ...wire.project_files import is_project_file, project_folder, project_path
 from ...wire.protocol import Json, Stamps
 from ...wire.secrets import is_credential
 from ...wire.stamps import path_stamp
+from ...wire.system import WINDOWS
 from .. import boundary, environment, spans
 from ..kept import kept
 from ..overrides import overrides
@@ -27,6 +28,9 @@ from .portable import portable, without_inherited
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts")
 _FROM_THE_SHELL = {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"}  # every server is given these
+if WINDOWS:
+    _FROM_THE_SHELL = {"APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PATHEXT", "PROCESSOR_ARCHITECTURE"}
+    _FROM_THE_SHELL |= {"SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"}
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +\.*([\w.]*) +)?import +\(?([\w., ]+)", re.MULTILINE)
 _QUOTED_NAME = re.compile(r"""["'`]([\w./ -]{1,200})["'`]""")
 _MOST_FILES = 200
@@ -73,7 +77,7 @@ class McpServer:
             text = f"{url.netloc.rpartition('@')[2]}{url.path}"
         else:
             program = re.sub(r"^python[\d.]*(\.exe)?$", "python", Path(self.command[0]).name)
-            text = portable(" ".join([program, *self.command[1:]])).replace(f"<project>{os.sep}", "")
+            text = portable(" ".join([program, *self.command[1:]])).replace("<project>/", "")
         for secret in self._secrets:
             text = text.replace(secret, "<secret>")
         return text

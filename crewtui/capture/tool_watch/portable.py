@@ -12,12 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from ...wire.project_files import project_folder
+from ...wire.system import WINDOWS, move_folder
 from .. import boundary
 
 
-def portable(text: str) -> str:
+def _with_marks(text: str) -> str:
     for folder, mark in _folders():
-        text = text.replace(folder, mark)
+        text = move_folder(text, folder, mark)
+    return text
+
+
+def portable(text: str) -> str:
+    text = _with_marks(text)
     return _temporary_name().sub("<temporary>", text) if "tmp" in text else text
 
 
@@ -50,8 +56,9 @@ def _folders() -> list[tuple[str, str]]:
 
 @functools.cache
 def _temporary_name() -> re.Pattern[str]:
-    """The name that `tempfile` makes up."""
-    return re.compile(rf"{re.escape(_temporary_folder())}[/\\]+tmp[a-z0-9_]{{8}}")
+    """The name that `tempfile` makes up. On Windows, its folder is inside the home folder."""
+    folder = _with_marks(_temporary_folder()) if WINDOWS else _temporary_folder()
+    return re.compile(rf"{re.escape(folder)}[/\\]+tmp[a-z0-9_]{{8}}")
 
 
 def _temporary_folder() -> str:
