@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from types import FrameType
 from typing import Any
 
 from ..wire.entries import Entry
 from ..wire.secrets.names import sort_of
-from ..wire.secrets.values import named_texts
-from . import boundary
-from .credentials import learn_from_setting
+from ..wire.secrets.values import named_texts, secrets_of_setting
+from . import boundary, spans
 from .entry import calls, cells, classes, pages, web
 from .entry.calls import Call
 from .entry.data import name_in_project
@@ -25,8 +24,15 @@ _MOVE_IT = (
 
 def install() -> None:
     """Call this once in a process that is being recorded, after `context.install`."""
-    for part in (calls, web, pages):
-        part.install()
+    calls.install()
+    watch_frameworks()
+
+
+@cache
+def watch_frameworks() -> None:
+    """This much may come first, since a request can be under way by the time that the runtime is imported."""
+    web.install()
+    pages.install()
 
 
 def find_entry(started: Any, inputs: Any, began: float = 0.0, edge: FrameType | None = None) -> Entry:
@@ -80,8 +86,8 @@ def _ready(entry: Entry) -> Entry:
     if entry["how"] in ("function", "class") and (app := web.app_maker()):
         entry["app"] = app
     for name, text in named_texts([entry.get("arguments"), entry.get("context"), entry.get("request")]):
-        if sort_of(name):
-            learn_from_setting(name, text)
+        for secret in secrets_of_setting(name, text) if sort_of(name) else ():
+            spans.hide(secret)
     return entry
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from ..definition.problems import Problem, in_file_order
+from ..definition.problems import Problem, in_file_order, shown_path
 from ..launch.targets import find_target
+from ..launch.web_apps import web_app
 from ..runs.plan import Engine
 from ..wire.protocol import Json
 from .diagnosis import is_config_of_a_program, problems_in_config, problems_in_files
@@ -39,7 +41,11 @@ def check(
     if not all(problem.warning for problem in problems):
         return Checked(in_file_order(problems))  # loading would only report the first of them again
     first = TrialLoad(target, inputs or {})
-    first.run()
+    if app := web_app(target):
+        message = f"this is a {app.framework} app, so only its files and its @CrewBase classes were checked."
+        problems.append(Problem(message, shown_path(Path(target.folder, app.file)), warning=True))
+    else:
+        first.run()
     trials = [first, *(load_later_crews(first) if all(problem.warning for problem in first.problems) else ())]
     return Checked(
         in_file_order([*problems, *(problem for trial in trials for problem in trial.problems)]),

@@ -14,7 +14,7 @@ from ..runs.errors import DebuggerError
 from ..runs.plan import Target
 from ..wire.protocol import Json
 
-_PLACED = re.compile(r"(\S[^:]*?\.\w+|\S*\.env):(?:(\d+):)? (.*)")
+_PLACED = re.compile(r"(\S[^:]*?\.\w+(?::cell \d+)?|\S*\.env):(?:(\d+):)? (.*)")
 
 
 def diagnosed(target: Target, error: Json) -> Json:
@@ -77,7 +77,7 @@ def _config_problems(sources: dict[Path, str], folder: Path) -> list[Problem]:
     from ..definition.check_classes import check_class, check_loose_pair
     from ..definition.crew_class import crew_classes
 
-    classes = [found for file, text in sources.items() for found in crew_classes(file, text)]
+    classes = [found for file, text in sources.items() if file.suffix == ".py" for found in crew_classes(file, text)]
     problems = [problem for found in classes for problem in check_class(found)]
     # A class whose paths are computed, or the program's own code, may read any pair that lies in the usual places.
     is_unclear = any(len(found.configs) < 2 for found in classes) or any("tasks.y" in text for text in sources.values())

@@ -2,42 +2,29 @@
 
 from __future__ import annotations
 
-import html
 import json
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from ..launch.environments import environment
-from ..launch.program_files import entry_file
+from ..launch.program_files import entry_file, lies_inside
+from ..launch.targets import require_runnable
 from ..runs.errors import DebuggerError
 from ..runs.hashing import FOLDER_MARK, with_folder_moved
 from ..runs.plan import Target
 from ..runs.run import Run
 from ..store.journal import Journal, journal_of
-from ..store.recording_writer import hosts_of, write_whole
 from ..wire.secrets import Secrets, with_bare_marks
 from .run_secrets import recall_sealed
-
-
-def export_page(run: Run, path: Path, page: str) -> None:
-    """Each piece of text is scanned as a reader sees it, since escaping would disguise a secret."""
-    secrets = scrubber(run)
-
-    def scrubbed(piece: re.Match[str]) -> str:
-        text = html.unescape(piece[0])
-        return piece[0] if (hidden := secrets.scrub_for_good(text)) == text else html.escape(hidden)
-
-    listed = f"<p>It holds replies from: {html.escape(', '.join(hosts))}</p>\n" if (hosts := hosts_of(run)) else ""
-    write_whole(path, re.sub(r"(?<=>)[^<]{6,}", scrubbed, page).replace("</body>", f"{listed}</body>"))
 
 
 def scrubber(run: Run) -> Secrets:
     """Hides the secrets that are known today. Those known at the time of the run are hidden already."""
     secrets = Secrets(environment(run.plan.target) if Path(run.plan.target.folder).is_dir() else os.environ)
     recall_sealed(secrets, journal_of(run), run)
-    secrets.learn([run.plan.inputs, run.plan.target.argv, *(crew.request["inputs"] for crew in run.crews)])
+    given = [run.plan.inputs, run.plan.target.argv, run.plan.target.entry and run.plan.target.entry.get("arguments")]
+    secrets.learn([*given, *(crew.request["inputs"] for crew in run.crews)])
     return secrets
 
 
@@ -50,8 +37,10 @@ def bring_in(run: Run, journal: Journal, target: Target | None, apart: bool = Fa
     source = journal_of(run)
     if source is journal:
         return run
+    recorded = run.plan.target
+    if recorded.kind == "entry":
+        require_runnable(recorded)
     if target is None:
-        recorded = run.plan.target
         choices = [replace(recorded, folder=os.path.normpath(Path.cwd() / folder)) for folder in (recorded.folder, ".")]
         target = next(filter(_lies_here, choices), None)
     if target is None:
@@ -71,6 +60,5 @@ def _contents(run: Run) -> list[tuple[str, str]]:
 
 
 def _lies_here(target: Target) -> bool:
-    file, here = entry_file(target), Path.cwd().resolve()
-    inside = [Path(target.folder).resolve(), file.resolve()] if file else []
-    return bool(inside) and all(path.is_relative_to(here) and "site-packages" not in path.parts for path in inside)
+    file = entry_file(target)
+    return bool(file and lies_inside(file, Path.cwd()) and lies_inside(Path(target.folder), Path.cwd()))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
+from ..launch.web_apps import web_app
 from ..runs.edits import shaped_span
 from ..runs.errors import DebuggerError
 from ..runs.plan import Edit, Plan, Target
@@ -33,6 +35,16 @@ class Replay(NamedTuple):
         base = bring_in(self.base, journal, target, apart=offline)
         edits = tuple(replace(each, run=base.id if each.run > 0 else each.run) for each in self.plan.edits)
         return Replay(base, replace(self.plan, base=base.id, edits=edits), self.pace)
+
+
+def moved_to(recorded: Target, named: Target | None) -> Target | None:
+    """Naming the app in which a request was recorded says where that request's code is now."""
+    if named and recorded.kind == "entry":
+        file = Path(named.folder, named.path)
+        for folder in (each for each in file.parents if (each / recorded.path).is_file() and recorded.path):
+            if folder / recorded.path == file or web_app(named):
+                return replace(recorded, folder=str(folder), python=named.python or recorded.python)
+    return named
 
 
 def of_run(base: Run, pace: Pace, start_from: str | int | None, drop_edits: Iterable[str]) -> Replay:

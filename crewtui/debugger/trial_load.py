@@ -109,7 +109,7 @@ class TrialLoad:
         """Stand in for the inputs or the keys that the error names. Returns whether another launch is worth it."""
         if names := [name for name in error.get("missing_inputs", []) if name not in self._inputs]:
             self._inputs |= {name: name for name in names}
-            if self.target.kind in ("script", "function"):  # a crew file is meant to get its inputs at each run
+            if self.target.kind not in ("crew_file", "jsonc"):  # a crew file is meant to get its inputs at each run
                 for name in names:
                     self._warn(
                         f"the crew uses {{{name}}}, which the program doesn't give. A run needs -i {name}=VALUE."

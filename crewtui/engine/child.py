@@ -5,7 +5,8 @@ from __future__ import annotations
 import gc
 import importlib
 
-from ..capture.child import run_program, serve
+from ..capture.child import serve
+from ..capture.programs import run_target
 from ..definition.problems import CrewError, in_file_order
 from ..definition.script_names import is_scripted
 from ..wire.collector import uncollected
@@ -54,7 +55,7 @@ def _run(start: Start) -> None:
         if start["target"]["kind"] == "crew_file":
             _run_file(start["target"]["path"])
         else:
-            run_program(start["target"], start["argv"])
+            run_target(start["target"], start["argv"])
     except CrewError as error:
         raise Refusal(str(error), error.missing_inputs) from None
     except ValidationError as error:

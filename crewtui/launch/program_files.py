@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..runs.plan import Target
+from ..wire.errors import Refusal
+from ..wire.notebooks import code_cells
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +import +(\([^)]*|.*)|import +([\w., ]+))", re.MULTILINE)
 
@@ -20,9 +22,15 @@ def entry_file(target: Target) -> Path | None:
     return folder / target.path if (folder / target.path).is_file() else None
 
 
+def lies_inside(file: Path, folder: Path) -> bool:
+    """Whether it is the project's own, and neither an installed package nor a link to somewhere else."""
+    real = file.resolve()
+    return real.is_relative_to(folder.resolve()) and "site-packages" not in real.parts
+
+
 def program_files(target: Target) -> dict[Path, str]:
     """The text of the target's entry file, and of each module of the project that it leads to."""
-    entry = entry_file(target) if target.kind in ("script", "function") else None
+    entry = entry_file(target) if target.kind not in ("crew_file", "jsonc") else None
     texts: dict[Path, str] = {}
     pending = [entry] if entry else []
     folder = Path(target.folder)
@@ -47,7 +55,10 @@ def imported_modules(text: str) -> Iterator[str]:
 
 
 def text_of(file: Path) -> str:
-    with contextlib.suppress(OSError):
+    """Of a notebook, the text of its code."""
+    with contextlib.suppress(OSError, Refusal):
+        if file.suffix == ".ipynb":
+            return "\n".join(cell.text for cell in code_cells(file))
         return file.read_text("utf-8-sig", errors="replace")
     return ""
 

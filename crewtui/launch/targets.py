@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,13 @@ from ..definition.crew_paths import crew_folder, pair_of, pairs_in
 from ..runs.errors import DebuggerError
 from ..runs.plan import Engine, Target
 from ..runs.toml_file import read_toml
+from ..system import python_in
+from ..wire.errors import Refusal
+from ..wire.notebooks import code_cells
+from ..wire.system import relative_path
 from .program_files import entry_file as entry_file
-from .program_files import imported_modules, program_files, text_of
+from .program_files import imported_modules, lies_inside, program_files, text_of
+from .web_apps import web_app
 
 _FUNCTION = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 _KICKOFF = re.compile(r"\.a?kickoff\w*\(")
@@ -22,6 +28,7 @@ _CREW_SECTION = re.compile(r"""(?:^|[{,])\s*["']?(?:agents|tasks)["']?\s*:""", r
 _CREW_FILES = ("crew.yaml", "crew.yml")
 _JSON_CREW_FILES = ("crew.jsonc", "crew.json")
 _SCRIPTS = ("main.py", "app.py", "crew.py")
+_APP_FILES = ("*.py", "app/main.py", "api/main.py", "backend/main.py", "src/*.py", "src/*/ap[pi].py")
 _PROJECT_MARKS = (*_CREW_FILES, *_JSON_CREW_FILES, "pyproject.toml", "requirements.txt", "src")
 _NOT_PROJECTS = ("tests", "test", "venv", "node_modules", "src")
 _MOST_LISTED = 8
@@ -48,11 +55,24 @@ def configured(target: Target, engine: Engine | None, python: str | None) -> Tar
     if python:
         import shutil
 
-        found = shutil.which(Path(python, "bin", "python") if Path(python).is_dir() else python)
+        found = shutil.which(str(python_in(Path(python)) or python))
         if found is None:
             raise DebuggerError(f"--python {python}: there is no such interpreter.")
         python = str(Path(found).absolute())  # not resolved: a virtual environment's python is a link
     return replace(target, engine=engine or target.engine, python=python or target.python)
+
+
+def require_runnable(target: Target) -> None:
+    """Raises DebuggerError for a web app, and for a recorded request that has no code of the project to call."""
+    if app := web_app(target):
+        raise DebuggerError(app.advice)
+    if target.kind != "entry":
+        return
+    if target.entry is None or target.entry.get("how") == "none":
+        advice = target.entry.get("advice", "") if target.entry else ""
+        raise DebuggerError(f"this run can be read, but not replayed. {advice}".strip())
+    if not lies_inside(Path(target.folder, target.path), Path(target.folder)):
+        raise DebuggerError(f"the run names {target.path}, which is not code of this project.")
 
 
 def _file(path: Path) -> Target:
@@ -60,6 +80,8 @@ def _file(path: Path) -> Target:
         raise DebuggerError(f"{path.name} is a recording. Use `crewtui open --run {path.name}`, or `crewtui replay`.")
     if path.suffix == ".py":
         return _script(path)
+    if path.suffix == ".ipynb":
+        return _notebook(path)
     settings = _crewai_settings(read_toml(path.with_name("pyproject.toml"))) if path.name not in _CREW_FILES else {}
     if path.name in ("pyproject.toml", settings.get("definition")):
         return _in_folder(path.parent)
@@ -68,9 +90,18 @@ def _file(path: Path) -> Target:
     return _crew_file(pair.tasks if (pair := pair_of(path)) else path)
 
 
+def _notebook(path: Path) -> Target:
+    try:
+        code_cells(path)
+    except Refusal as error:
+        raise DebuggerError(str(error)) from None
+    folder = Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent
+    return _with_engine(Target("notebook", path.relative_to(folder).as_posix(), str(folder), "crewai"))
+
+
 def _crew_file(path: Path) -> Target:
     folder = crew_folder(path)
-    return Target("crew_file", str(path.relative_to(folder)), str(folder), "builtin")
+    return Target("crew_file", path.relative_to(folder).as_posix(), str(folder), "builtin")
 
 
 def _script(path: Path) -> Target:
@@ -87,7 +118,7 @@ def _project_above(path: Path) -> Path | None:
 
 
 def _script_in(folder: Path, path: Path) -> Target:
-    return _with_engine(Target("script", str(path.relative_to(folder)), str(folder), "crewai"))
+    return _with_engine(Target("script", path.relative_to(folder).as_posix(), str(folder), "crewai"))
 
 
 def _with_engine(program: Target) -> Target:
@@ -111,7 +142,10 @@ def _named_folder(folder: Path) -> Target:
 
 def _in_folder(folder: Path) -> Target:
     own = list(_candidates(folder))
-    if target := next(filter(_has_a_crew, own), None):
+    target = next(filter(_has_a_crew, own), None)
+    if (target is None or _only_defines(target)) and (found := _apps_and_notebooks(folder)):
+        return _the_only_one(found, folder)
+    if target:
         return target
     if own:
         below = _one_folder_down(folder)
@@ -121,8 +155,35 @@ def _in_folder(folder: Path) -> Target:
         return _the_only_one(found, folder)
     raise DebuggerError(
         f"found no crew in {folder}: no crew.yaml, crew.jsonc, agents.yaml and tasks.yaml, CrewAI pyproject.toml or "
-        "main.py. Name a file, or start with `crewtui init` or `crewtui demo`."
+        "main.py, and no web app or notebook that runs one. "
+        "Name a file, or start with `crewtui init` or `crewtui demo`."
     )
+
+
+def _only_defines(program: Target) -> bool:
+    """Whether running the script would only define what something else is meant to call."""
+    if program.kind != "script" or web_app(program):
+        return False
+    text = text_of(Path(program.folder, program.path))
+    defined = set(re.findall(r"^(?:async )?def (\w+)", "\n".join(program_files(program).values()), re.MULTILINE))
+    top = "\n".join(re.findall(r"^(?!def |async def |class |[\s#@]).*", text, re.MULTILINE))
+    is_active = re.search(r"^(if __name__|for |while |with |try:)", top, re.MULTILINE) or _KICKOFF.search(top)
+    return not is_active and defined.isdisjoint(re.findall(r"(\w+)\(", top))
+
+
+def _apps_and_notebooks(folder: Path) -> list[Target]:
+    """Unless a script there runs a crew by itself."""
+    scripts = [_script_in(folder, path) for pattern in _APP_FILES for path in sorted(folder.glob(pattern))]
+    apps = {
+        app.file: each
+        for each in scripts
+        if (app := web_app(each)) and (_has_a_crew(each) or app.framework == "Django")
+    }
+    others = (each for each in map(partial(_script_in, folder), _programs_in(folder, "*.py")) if not web_app(each))
+    if not all(map(_only_defines, others)):
+        return []
+    notebooks = [_notebook(path) for path in sorted(folder.glob("[!.]*.ipynb")) if text_of(path)] if not apps else []
+    return [*apps.values(), *(each for each in notebooks if _KICKOFF.search("\n".join(program_files(each).values())))]
 
 
 def _candidates(folder: Path) -> Iterator[Target]:
@@ -187,7 +248,7 @@ def _programs_in(folder: Path, pattern: str) -> list[Path]:
 def _the_only_one(found: list[Target], folder: Path) -> Target:
     if len(found) == 1:
         return found[0]
-    names = [os.path.relpath(each.folder, folder) for each in found]
+    names = [relative_path(each.folder, folder) for each in found]
     names = [each.path if name == "." else name for name, each in zip(names, found, strict=True)]
     listed = ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
     raise DebuggerError(f"several programs here run a crew. Name one: {listed}")

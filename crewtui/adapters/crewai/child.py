@@ -8,10 +8,11 @@ import runpy
 import sys
 from pathlib import Path
 
-from ...capture.child import run_program, serve
+from ...capture.child import serve
+from ...capture.programs import run_target
 from ...wire.errors import Refusal, causes_of
 from ...wire.protocol import Start, Warm
-from . import agents, crew_file, kept_values, memory_spans, seams, source_lines, tool_settings, warm
+from . import agents, crew_file, source_lines, warm, wrapping
 from .scope import coverage
 
 _FILES = {"crew_file": crew_file.run_yaml, "jsonc": crew_file.run_jsonc}
@@ -24,10 +25,7 @@ def main() -> None:
 
 def _load() -> None:
     warm.load_crewai()
-    seams.install()
-    kept_values.install()
-    tool_settings.install()
-    memory_spans.install()
+    wrapping.install()
 
 
 def _warm(order: Warm) -> None:
@@ -50,7 +48,7 @@ def _run(start: Start) -> None:
         elif target["kind"] == "script" and _RELATIVE_IMPORT.search(Path(target["path"]).read_bytes()):
             _run_in_its_package(Path(target["path"]), start["argv"])
         else:
-            run_program(target, start["argv"])
+            run_target(target, start["argv"])
     except Exception as error:
         # CrewAI and its project templates both wrap errors in their own.
         for cause in reversed(causes_of(error)):

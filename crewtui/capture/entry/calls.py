@@ -11,8 +11,10 @@ import functools
 import inspect
 import itertools
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -22,7 +24,7 @@ from typing import Any
 from ...wire.protocol import Json
 from .. import spans
 from ..context import carried
-from ..patching import Original, when_imported, wrap
+from ..patching import Original, when_imported, wrap_again
 from .data import MOST_VALUES, NotData, Writer, is_own_file
 
 # Whatever has called one of these is serving requests or running jobs, and is not part of any.
@@ -51,10 +53,10 @@ _noted: ContextVar[tuple[Call, ...]] = carried("calls", ())
 
 
 def install() -> None:
-    wrap("threading:Thread.start", _handing_over)
-    wrap("concurrent.futures:ThreadPoolExecutor.submit", _handing_over)
+    wrap_again(threading.Thread, "start", _handing_over)
+    wrap_again(ThreadPoolExecutor, "submit", _handing_over)
     when_imported("asyncio", _watch_asyncio)
-    when_imported("anyio.to_thread", lambda _: wrap("anyio.to_thread:run_sync", _awaiting_a_thread))
+    when_imported("anyio.to_thread", lambda module: wrap_again(module, "run_sync", _awaiting_a_thread))
 
 
 def note_call(function: Any, args: Any, kwargs: Json) -> None:
@@ -220,6 +222,6 @@ async def _awaiting_a_thread(original: Original, /, *args: Any, **kwargs: Any) -
         return await original(*args, **kwargs)
 
 
-def _watch_asyncio(_module: Any) -> None:
-    wrap("asyncio:to_thread", _awaiting_a_thread)
-    wrap("asyncio:BaseEventLoop.create_task", _handing_over)
+def _watch_asyncio(asyncio: Any) -> None:
+    wrap_again(asyncio, "to_thread", _awaiting_a_thread)
+    wrap_again(asyncio.BaseEventLoop, "create_task", _handing_over)

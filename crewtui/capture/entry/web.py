@@ -13,8 +13,9 @@ from typing import Any
 
 from ...wire.protocol import Json
 from ...wire.secrets.names import sort_of
+from .. import boundary
 from ..context import carried
-from ..patching import Original, when_imported, wrap, wrap_method
+from ..patching import Original, when_imported, wrap, wrap_again
 from .calls import Call, note_call, project_frames
 from .data import NotData, Writer, name_in_project, project_modules
 
@@ -27,9 +28,9 @@ _flask: ContextVar[tuple[float, Any]] = carried("flask request", (0.0, None))
 
 def install() -> None:
     for module, name in APP_CLASSES.items():
-        when_imported(module, lambda loaded, name=name: wrap_method(getattr(loaded, name), "__init__", _make_app))  # type: ignore[misc]
+        when_imported(module, lambda loaded, name=name: wrap_again(getattr(loaded, name), "__init__", _make_app))  # type: ignore[misc]
     when_imported("fastapi.routing", _watch_fastapi)
-    when_imported("flask.app", lambda _: wrap("flask.app:Flask.dispatch_request", _dispatch_in_flask))
+    when_imported("flask.app", lambda module: wrap_again(module.Flask, "dispatch_request", _dispatch_in_flask))
     when_imported("gradio.helpers", lambda _: wrap("gradio.helpers:special_args", _call_in_gradio))
 
 
@@ -38,6 +39,10 @@ def app_maker() -> tuple[str, str, str] | None:
     if "django" in sys.modules and (settings := os.environ.get("DJANGO_SETTINGS_MODULE")):
         own = (module for module in project_modules() if module.__name__ == settings)
         return next(((name_in_project(str(module.__file__)), settings, "<settings>") for module in own), None)
+    if not _makers and not APP_CLASSES.keys().isdisjoint(sys.modules):  # it was made before the recording began
+        for module in project_modules():
+            if any(type(each).__module__ in APP_CLASSES for each in vars(module).copy().values()):
+                _makers.append((name_in_project(str(module.__file__)), module.__name__, "<module>"))
     return next(iter(_makers), None)
 
 
@@ -104,7 +109,7 @@ def _make_app(original: Original, app: Any, /, *args: Any, **kwargs: Any) -> Non
     original(app, *args, **kwargs)
     with suppress(Exception):
         maker = next(project_frames())
-        if maker is sys._getframe(2) and not _makers:  # a library may make apps of its own, as Gradio does
+        if maker is next(boundary.callers()) and not _makers:  # a library may make apps of its own, as Gradio does
             file = name_in_project(maker.f_code.co_filename)
             _makers.append((file, maker.f_globals["__name__"], maker.f_code.co_name))
 

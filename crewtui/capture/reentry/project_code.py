@@ -1,0 +1,110 @@
+"""Loading the code that a recording names. It may be someone else's, so only the project's own code is ever found."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import inspect
+import re
+import sys
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from ...wire.errors import Refusal
+from ...wire.project_files import is_project_file, project_folder
+from ..entry.data import project_modules
+
+_STARTS_A_SERVER = re.compile(rb"\.launch\(|uvicorn\.run\(|\b(app|application|server|create_app\(\))\.run\(")
+
+
+def inside_project(file: str, suffix: str = ".py") -> Path:
+    path, folder = project_folder() / file, project_folder().resolve()
+    real = path.resolve()
+    is_inside = real.is_relative_to(folder) and is_project_file(str(project_folder() / real.relative_to(folder)))
+    if not (is_inside and path.suffix == suffix and ".." not in path.parts):
+        raise Refusal(f"the run names {file}, which is not code of this project.")
+    if not path.is_file():
+        raise Refusal(f"the run began in {file}, which is no longer there.")
+    return path
+
+
+def module(file: str, name: str) -> ModuleType:
+    """Import the file under the name that the service gave it, so that its own imports work as they did."""
+    path = inside_project(file)
+    if loaded := next((each for each in project_modules() if _is_file(each.__file__, path)), None):
+        return loaded
+    root, dotted = _import_root(path, name)
+    roots = [root, *([path.parent] if name.startswith("__") else []), project_folder() / "src", project_folder()]
+    sys.path[:0] = [str(each) for each in dict.fromkeys(roots) if each.is_dir() and str(each) not in sys.path]
+    if name == "__main__" and _STARTS_A_SERVER.search(path.read_bytes()):
+        return _run_as_main(path, dotted.rpartition(".")[0])
+    loaded = importlib.import_module(dotted)
+    if not _is_file(getattr(loaded, "__file__", None), path):
+        raise Refusal(f"{file} can't be imported, since another module is also called {dotted}.")
+    return loaded
+
+
+def function(file: str, module_name: str, name: str) -> FunctionType:
+    """The function itself, without its decorators. They had done their work before its arguments were recorded."""
+    loaded, path = module(file, module_name), inside_project(file)
+    found = _functions(path, name)
+    if not found and ".<locals>." in name:  # as in an app factory that the server called
+        call_factory(loaded, name.partition(".")[0])
+        found = _functions(path, name)
+    if not found:
+        raise Refusal(f"the run began in {name}, which {file} no longer defines.")
+    return max(found, key=lambda each: each.__code__.co_firstlineno)
+
+
+def call_factory(loaded: ModuleType, name: str) -> None:
+    factory = inspect.unwrap(getattr(loaded, name, call_factory))
+    if type(factory) is FunctionType and factory.__globals__ is vars(loaded):
+        try:
+            inspect.signature(factory).bind()
+        except TypeError:
+            return
+        vars(loaded)[f"_made_by_{name}"] = factory()  # so that it is not collected
+
+
+def own_class(file: str, module_name: str, name: str) -> type:
+    loaded = module(file, module_name)
+    found: Any = loaded
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if not (isinstance(found, type) and found.__module__ == loaded.__name__):
+        raise Refusal(f"the run needs the class {name}, which {file} no longer defines.")
+    return found
+
+
+def _functions(path: Path, name: str) -> list[FunctionType]:
+    """A framework's decorator may keep a function to itself, so it is looked for among all that exist."""
+    last = name.rpartition(".")[2]
+    named = (each for each in gc.get_objects() if type(each) is FunctionType and each.__code__.co_name == last)
+    found = [each for each in named if _is_file(each.__code__.co_filename, path)]
+    return [each for each in found if each.__qualname__ == name] or found
+
+
+def _import_root(path: Path, name: str) -> tuple[Path, str]:
+    parts = (path.parent if path.stem == "__init__" else path.with_suffix("")).parts
+    depth = name.count(".") + 1
+    if list(parts[-depth:]) != name.split(".") or not Path(*parts[:-depth]).is_relative_to(project_folder().parent):
+        depth = 1  # it was run as a script
+        while Path(*parts[:-depth], "__init__.py").is_file() and Path(*parts[:-depth]) != project_folder():
+            depth += 1
+    return Path(*parts[:-depth]), ".".join(parts[-depth:])
+
+
+def _run_as_main(path: Path, package: str) -> ModuleType:
+    """Its last lines may set the app up before they start the server, which is switched off."""
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__file__, main.__package__ = str(path), package or None
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(main))
+    except SystemExit:  # it wants arguments, or exits once its server has returned
+        return main
+    return main
+
+
+def _is_file(filename: str | None, path: Path) -> bool:
+    return bool(filename) and (project_folder() / str(filename)).resolve() == path.resolve()
