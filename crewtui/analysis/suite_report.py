@@ -9,10 +9,12 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from ..debugger.state import subject_of
+from ..debugger.state import Question, subject_of
 from ..debugger.suites.cases import Case
 from ..debugger.suites.suite import Suite
 from ..debugger.suites.trials import Outcome, Trial
+from ..replay.history import was_cut_off
+from ..runs.run import task_place
 from ..wire.protocol import Json
 from . import words
 from .divergence import stopped_at
@@ -24,8 +26,8 @@ OWN_MODEL = "the crew's own"
 _MOST_FAILURES = 20
 _MOST_SHOWN = 600  # characters of a result
 _WAYS_ON = {
-    "tool": "No write was made. Say what every case should do about it: --tools stub leaves it out and says that it "
-    "succeeded, and --tools rerun makes it, once for each. The calls up to there are reused.",
+    "tool": "That write was not made. --tools stub leaves it out and says that it succeeded; --tools rerun makes it, "
+    "once for each case.",
     "human": "A suite has nobody to ask. Give the program that answer as an input.",
     "budget": "Run the suite again to go on from here.",
     "offline": "Without --offline, what is missing is asked for live. --record then updates the recordings.",
@@ -172,7 +174,7 @@ def suite_lines(suite: Suite) -> Iterator[Line]:
     """All that `crewtui test` prints. Of the cases that stopped for one reason, the first speaks for all."""
     groups: dict[object, list[tuple[Trial, Outcome]]] = defaultdict(list)
     for trial, outcome in (pair for pair in ended(suite) if not pair[1].passed):
-        reason = (question.about, question.span.label) if (question := trial.question) else outcome.problem
+        reason = (question.about, task_place(question.span)) if (question := trial.question) else outcome.problem
         groups[reason if outcome.stopped else trial].append((trial, outcome))
     for (trial, outcome), *others in list(groups.values())[:_MOST_FAILURES]:
         mark: StyledText = ("? ", "yellow") if outcome.stopped else ("✗ ", "red")
@@ -186,19 +188,26 @@ def suite_lines(suite: Suite) -> Iterator[Line]:
 
 
 def ways_on(suite: Suite) -> list[str]:
-    advice = []
+    advice: dict[str, str] = {}  # once for each reason to stop
     for trial, outcome in ended(suite):
         if question := trial.question:
-            advice.append(_WAYS_ON.get(question.about, ""))
-            if question.about == "tool":
-                name = json.dumps(subject_of(question.span), ensure_ascii=False)
-                advice.append(f'To keep an answer for good, put it in crewtui.toml: under [answers], {name} = "stub".')
+            advice.setdefault("cut off" if was_cut_off(question.record) else question.about, _way_on(question))
         elif outcome.stopped and suite.policy.offline:
-            advice.append(_WAYS_ON["offline"])
+            advice["offline"] = _WAYS_ON["offline"]
     if suite.options.record:
         changed = words.count(len(suite.changed_recordings), "recording")
-        advice.append(f"{changed} changed in {os.path.relpath(suite.recordings)}.")
-    return list(dict.fromkeys(filter(None, advice)))
+        advice["record"] = f"{changed} changed in {os.path.relpath(suite.recordings)}."
+    return list(filter(None, advice.values()))
+
+
+def _way_on(question: Question) -> str:
+    if question.record and was_cut_off(question.record):
+        again = f"`crewtui replay {question.record.run.id} --tools rerun` makes it"
+        return f"A write was cut off. If it took effect, --tools reuse takes it as done. If not, {again}."
+    if question.about != "tool":
+        return _WAYS_ON.get(question.about, "")
+    name = json.dumps(subject_of(question.span), ensure_ascii=False)
+    return f'{_WAYS_ON["tool"]}\nTo keep an answer for good, put it in crewtui.toml: under [answers], {name} = "stub".'
 
 
 def _cut(text: str) -> str:

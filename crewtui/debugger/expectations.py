@@ -57,11 +57,17 @@ def cost_of(run: Run) -> float | None:
     return None if None in costs else round(sum(filter(None, costs)), 10)
 
 
+def outer_calls(run: Run) -> list[Span]:
+    """Those that a replay has too, since a served tool has no calls inside it."""
+    calls = (span for span in run.spans if span.traits.served and not span.traits.local)
+    return [span for span in calls if not any(each.traits.served for each in span.ancestors())]
+
+
 def seconds_of(run: Run) -> float:
     """The time that the run's calls took when they were live, added up."""
-    calls = (span for span in run.spans if span.traits.served and span.kind != "human")
-    outermost = (span for span in calls if not any(each.traits.served for each in span.ancestors()))
-    return round(sum(span.info.get("took", span.seconds) or 0.0 for span in outermost), 3)
+    return round(
+        sum(span.info.get("took", span.seconds) or 0.0 for span in outer_calls(run) if span.kind != "human"), 3
+    )
 
 
 def _known_cost(run: Run) -> float:

@@ -116,6 +116,12 @@ def really_ran(span: Span) -> bool:
     return span.started is not None and (span.source not in ("given", "skipped") or bool(span.detail.original))
 
 
+def was_cut_off(write: Span | None) -> bool:
+    """Whether it never finished, and had got as far as writing. A tool may have been stopped just before that."""
+    parts = [write, *write.descendants()] if write and not write.detail.outcome else []
+    return any(each.info.get("writes") and each.source == "live" and each.started is not None for each in parts)
+
+
 def _may_be_served(span: Span) -> bool:
     """A failure is served only if the crew carried on after it. A tool's always is, since the model reads it."""
     if not span.detail.outcome or span.info.get("stand_in"):

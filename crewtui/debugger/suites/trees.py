@@ -17,6 +17,7 @@ from ...runs.span_text import comparable_result
 from ...store.journal import Journal, journal_of
 from ...store.recording_reader import read_recording
 from ...store.recording_writer import write_recording, write_whole
+from ..expectations import outer_calls
 from ..recordings import scrubber
 from .cases import CaseFile
 from .trials import Trial
@@ -127,13 +128,11 @@ def _still_serves(path: Path, today: Run) -> bool:
 
 
 def _calls(run: Run) -> dict[str, set[tuple[str, object]]]:
-    """By key, each call's result and the stamps that it is served under. A served tool has no calls inside it."""
-    calls = (span for span in run.spans if span.traits.served and not span.traits.local)
-    outermost = (span for span in calls if not any(each.traits.served for each in span.ancestors()))
+    """By key, each call's result and the stamps that it is served under."""
     return {
         span.detail.key: {
             ("result", comparable_result(span)),
             *(span.observed.get("read", {}) | span.info.get("stamps", {})).items(),
         }
-        for span in outermost
+        for span in outer_calls(run)
     }
