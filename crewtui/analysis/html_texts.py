@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Iterable
 
 from markdown_it import MarkdownIt
@@ -12,6 +13,7 @@ from markdown_it import MarkdownIt
 from . import words
 
 _SHORTEST_SHARED = 32  # characters; a reference to a shorter text would be longer than the text
+_LONG, _RECENT = 200, 12  # characters, and texts
 _LONGEST_MARKDOWN = 200_000
 _MAY_BE_MARKDOWN = re.compile(r"[*_`#|>\[~]|^\s*(?:[-+]|\d+[.)])\s|^(?:---|===)", re.MULTILINE)
 _TAG = re.compile(r"<[^>]*>")
@@ -34,6 +36,7 @@ class PageTexts:
         self._hide = hide
         self._markdown = _SafeMarkdown()
         self._written: dict[str, str] = {}  # by text, what stands for it from now on
+        self._recent: deque[str] = deque(maxlen=_RECENT)  # long texts, which a brief or a prompt may soon quote
         self._labels: dict[str, str] = {}
 
     def label(self, text: str) -> str:
@@ -48,12 +51,16 @@ class PageTexts:
             return written
         if len(text) < _SHORTEST_SHARED:
             return self.label(text)
-        parts = []
-        for known in map(str.strip, holding):
-            if len(known) >= _SHORTEST_SHARED and known in text and self._can_split(text):
-                before, _, text = text.partition(known)
-                parts += [self._once(before), self._once(known)]
-        return "".join([*parts, self._once(text)])
+        quoted = [each for each in (*map(str.strip, holding), *self._recent) if _SHORTEST_SHARED <= len(each) <= len(text)]
+        return self._quoting(text, sorted(quoted, key=len, reverse=True))
+
+    def _quoting(self, text: str, quoted: list[str]) -> str:
+        known = next((each for each in quoted if each in text), None)
+        if known is None or text.strip() in self._written or not self._can_split(text):
+            return self._once(text)
+        first, *rest = text.split(known)
+        others = [each for each in quoted if each != known]
+        return self._quoting(first, others) + "".join([self._once(known) + self._quoting(part, others) for part in rest])
 
     def rendered(self, text: str) -> str:
         """A text as Markdown."""
@@ -79,6 +86,8 @@ class PageTexts:
     def _new_id(self, text: str) -> str:
         name = f"t{len(self._written)}"
         self._written[text] = f'<a class="same" href="#{name}"></a>'
+        if len(text) >= _LONG:
+            self._recent.append(text)
         return name
 
     def _can_split(self, text: str) -> bool:

@@ -20,7 +20,7 @@ def export_command(arguments: Namespace) -> int:
     if path and path.suffix.lower() not in (".crewrun", ".html"):
         raise DebuggerError(f"{path} must end in .crewrun (a recording) or .html (one page).")
     workspace = Workspace()
-    run = workspace.find_run(arguments.run)
+    run = workspace.read_whole(workspace.find_run(arguments.run))
     hosts = workspace.hosts_of(run)
     report: Json = {"run_id": str(run.id), "file": path and str(path), "hosts": hosts}
     told = []

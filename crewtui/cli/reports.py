@@ -13,7 +13,8 @@ from .output import FINISHED, print_json, say_lines, stream_json
 
 
 def show_command(arguments: Namespace) -> int:
-    run = Workspace().find_run(arguments.run)
+    workspace = Workspace()
+    run = workspace.read_whole(workspace.find_run(arguments.run))
     if arguments.span is not None:
         _show_span(find_span(run, arguments.span), arguments.json)
         return FINISHED

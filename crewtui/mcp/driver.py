@@ -20,7 +20,7 @@ from . import answers
 from .allowance import Allowance
 from .calls import CALL, Call
 
-TICK = 0.5  # seconds between reports of progress
+TICK = 1  # seconds between reports of progress
 
 
 class Driver:
