@@ -102,7 +102,7 @@ async def test_bisect_a_fix_in_the_source_and_the_suite(project):
     project.write("cases.yaml", [{"name": "tea", "expect": '"12" in result'}])
     person = Person(None, "stub")
     async with assistant(person=person) as ask:
-        assert "It is 99." in await ask("run")
+        assert "It is 99." in project.cli("run").out
         assert "The culprit is the result of tool lookup" in await ask("bisect", expect='"12" in result')
         assert "from 1 to 1" in await ask("bisect", page=2, refused=True)
         fixed = await ask("edit", run=1, span=6, part="description", old="step.", text="step. Check twice.")

@@ -142,7 +142,7 @@ def test_where_it_goes_and_how_it_fails(priced, collector, monkeypatch):
         failed = priced.cli("export", "--json", "--otlp", code=1)
         assert said in failed.err and not failed.out
     with HTTPServer(("127.0.0.1", 0), _Handler) as silent:
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0.2")
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "1")
         assert "was not sent" in priced.cli("export", "--otlp", f"http://127.0.0.1:{silent.server_port}", code=1).err
 
 

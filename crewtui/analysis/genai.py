@@ -131,8 +131,8 @@ def _arguments(call: Json) -> Any:
 
 def _call_id(tool: Span) -> str | None:
     """The id under which the model asked for this call."""
-    siblings = reversed(tool.run.children[tool.parent_id])
-    asking = next((each for each in siblings if each.id < tool.id and each.kind == "model"), None)
+    earlier = (tool.run.spans[index] for index in reversed(range(tool.parent_id or 0, tool.id))) if tool.agent else ()
+    asking = next((each for each in earlier if each.kind == "model" and each.parent_id == tool.parent_id), None)
     calls = (asking.result["message"].get("tool_calls") or []) if asking and asking.result else []
     named = [call for call in calls if call["function"]["name"] == tool.name] or calls
     same = [call for call in named if _arguments(call) == tool.request["arguments"]] or named

@@ -36,7 +36,8 @@ def endpoint_for(url: str) -> str:
         is_address = False
     if not is_address:
         raise DebuggerError(f"{endpoint!r} is not an http:// or https:// address. A run's id goes before --otlp.")
-    if "trace" in parts.path or (not url and os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")):
+    is_complete = "trace" in parts.path if url else os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+    if is_complete:
         return endpoint
     return parts._replace(path=f"{parts.path.rstrip('/')}/v1/traces").geturl()
 

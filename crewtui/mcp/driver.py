@@ -28,7 +28,7 @@ class Driver:
         self.allowance = allowance
         self.breakpoints = Breakpoints(None)  # they outlive a session
         self.session: Session | None = None
-        self._workspace = Workspace()
+        self.workspace = Workspace()
         self._turn = asyncio.Lock()
         self._working: Call | None = None
         self._progress = Progress()
@@ -49,13 +49,6 @@ class Driver:
             with closing(Workspace()) as workspace:
                 yield workspace.find_run(reference)
 
-    @property
-    def workspace(self) -> Workspace:
-        if self.session is None:  # the project may have had no journal when it was last looked at
-            self._workspace.close()
-            self._workspace = Workspace()
-        return self._workspace
-
     def find_run(self, reference: str) -> Run:
         """A run to work on. The session's own is the very object that it has."""
         return self._live_run(reference) or self.workspace.find_run(reference)
@@ -67,6 +60,9 @@ class Driver:
             self._working.cancel()
         async with self._turn:
             self._working = CALL.get()
+            if self.session is None:  # the project may have had no journal when it was last looked at
+                self.workspace.close()
+                self.workspace = Workspace()
             try:
                 yield
             except DebuggerError:
@@ -82,7 +78,7 @@ class Driver:
         """The session, ready to start a run with what the allowance permits of `asked`, or else as the last one."""
         if self.session is None or self.session.target != target:
             self.close()
-            self.session = self._workspace.session(target, Policy(keeps_warm=True))
+            self.session = self.workspace.session(target, Policy(keeps_warm=True))
         policy = self.session.policy
         if asked:
             policy.offline, policy.real_clock = asked.offline, asked.real_clock
