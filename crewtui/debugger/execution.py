@@ -12,6 +12,7 @@ from ..launch.child import Child
 from ..launch.connection import ChildConnection, RunMessage
 from ..launch.environments import env_file
 from ..launch.source_watch import SourceWatch
+from ..launch.targets import require_runnable
 from ..replay.history import Tree
 from ..runs.errors import DebuggerError
 from ..runs.plan import Plan, Policy
@@ -67,7 +68,7 @@ class Execution:
         self._is_unattended = policy.unattended
         if (order := self._order(policy))["format_1"]:
             self.connection.format_1_secrets = self._secrets.of_format_1()
-        if refusal := self._secrets.refusal(policy.offline):
+        if refusal := self._why_not_runnable() or self._secrets.refusal(policy.offline):
             return self.end("failed", _own_error(refusal) | {"refused": True})
         return self.connection.start(order)
 
@@ -93,6 +94,14 @@ class Execution:
 
     def fail(self, error: DebuggerError) -> None:
         self.end("failed", _own_error(str(error)))
+
+    def _why_not_runnable(self) -> str:
+        try:
+            if self.base is None or self.plan.target.kind == "entry":
+                require_runnable(self.plan.target)
+        except DebuggerError as error:
+            return str(error)
+        return ""
 
     def _order(self, policy: Policy) -> Start:
         plan, base = self.plan, self.base

@@ -25,7 +25,12 @@ module.{owner}().{method}().kickoff()
 def load_later_crews(first: TrialLoad) -> Iterator[TrialLoad]:
     """A trial of each class whose files the first trial didn't read."""
     target = first.target
-    classes = [found for file, text in program_files(target).items() for found in crew_classes(file, text)]
+    classes = [
+        found
+        for file, text in program_files(target).items()
+        if file.suffix == ".py"
+        for found in crew_classes(file, text)
+    ]
     unread = [found for found in classes if not _was_loaded(found, first)]
     for found in [found for found in unread if found.methods and found.methods["crew"]][:_MOST_CLASSES]:
         with tempfile.TemporaryDirectory(prefix="crewtui-check-") as temporary:

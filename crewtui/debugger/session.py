@@ -411,6 +411,7 @@ class Session:
     ) -> Self:
         if replay.base.status == "running" and not (self.state.live and replay.base is self.run):
             raise DebuggerError(f"run {replay.base.id} is still running.")
+        target = replays.moved_to(replay.base.plan.target, target)
         replay = replay.within(self.journal, target, self.policy.offline)
         target = configured(target or replay.base.plan.target, engine, python)
         self._runner.launch(replace(replay.plan, target=target), replay.base, replay.pace)

@@ -19,6 +19,7 @@ from .history import History
 from .outcomes import Verdict, answered, from_record, stand_in
 from .questions import Question
 from .rules import Facts, decide
+from .start_up import start_up_verdict
 from .writes import Writes, write_id
 
 
@@ -45,6 +46,8 @@ class Verdicts:
         """Decide the span's verdict, or what to ask the user. This changes nothing, so it may be called again."""
         if edited := self.edits.judge(span):
             return edited
+        if early := start_up_verdict(span, self._history, self._effects, self._policy.offline):
+            return early
         if (self._sandboxed and _saves(span)) or _is_left_out_of_sample(span):
             return Verdict("skipped", answered("" if span.kind == "human" else None))
         if span.kind == "file" and self._policy.offline and self._doubts.lacks_secret(span.request):

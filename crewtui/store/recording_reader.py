@@ -14,6 +14,7 @@ from ..runs.hashing import FOLDER_MARK
 from ..runs.plan import Engine, Plan, TargetKind
 from ..runs.run import FORMAT, KEY_FORMAT, Run, Source
 from ..runs.validation import MAX_DEPTH, check, check_outcome, check_request
+from ..wire.entries import Entry
 from ..wire.kinds import KINDS
 from ..wire.protocol import ErrorInfo, Json, SpanInfo
 from .journal import COLUMNS, Journal
@@ -62,6 +63,7 @@ class _StoredTarget(TypedDict):
     folder: str
     engine: Engine
     argv: list[str]
+    entry: NotRequired[Entry | None]  # since format 3
 
 
 class _StoredEdit(TypedDict):

@@ -48,6 +48,7 @@ class SpanInfo(TypedDict, total=False):
     where: Where  # the definition of a tool, a callback or a check
     stamps: Stamps  # a recorded result is served only while these are as they were
     format_1: Format1Identity
+    start_up: bool  # a service made it as it started, before the request that is being replayed
     facts: Json  # anything else that a finding or a view needs
     # crew
     sources: list[str]  # the project's files that the run has read
