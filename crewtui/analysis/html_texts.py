@@ -51,7 +51,9 @@ class PageTexts:
             return written
         if len(text) < _SHORTEST_SHARED:
             return self.label(text)
-        quoted = [each for each in (*map(str.strip, holding), *self._recent) if _SHORTEST_SHARED <= len(each) <= len(text)]
+        quoted = [
+            each for each in (*map(str.strip, holding), *self._recent) if _SHORTEST_SHARED <= len(each) <= len(text)
+        ]
         return self._quoting(text, sorted(quoted, key=len, reverse=True))
 
     def _quoting(self, text: str, quoted: list[str]) -> str:
@@ -60,7 +62,9 @@ class PageTexts:
             return self._once(text)
         first, *rest = text.split(known)
         others = [each for each in quoted if each != known]
-        return self._quoting(first, others) + "".join([self._once(known) + self._quoting(part, others) for part in rest])
+        return self._quoting(first, others) + "".join(
+            [self._once(known) + self._quoting(part, others) for part in rest]
+        )
 
     def rendered(self, text: str) -> str:
         """A text as Markdown."""

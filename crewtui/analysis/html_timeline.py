@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, request_text, result_text
+from ..wire.protocol import Json
 from . import words
 from .figures import mark, source_of
 from .findings import Finding
 from .html_texts import PageTexts
 from .listing import SpanListing
 from .origins import FRAMEWORK, labelled_messages
-from .totals import usage_of
+from .totals import Totals, is_paid_for
 
 
 class Timeline:
@@ -20,9 +22,13 @@ class Timeline:
         self._run, self._texts = run, texts
         self._listing = SpanListing(run).read()
         self._flagged = {span for finding in found for span in (finding.span, *finding.span.ancestors())}
-        self._conversations: dict[int | None, list[object]] = {}  # by parent, the messages of its last model call
-        self._results: dict[int | None, list[str]] = {}  # by parent, the results since that call
+        self._last_calls: dict[int | None, Span] = {}  # by parent, its latest model call
+        self._results: dict[int | None, list[str]] = {}  # by parent, the results from that call on
         self._read: dict[tuple[str, str | None], str] = {}  # texts by kind and stored value, which many spans may share
+        self._usage: dict[Span, Totals] = defaultdict(Totals)
+        for call in filter(is_paid_for, (span for span in run.spans if span.kind == "model")):
+            for span in (call, *call.ancestors()):
+                self._usage[span].add(call)
         self._parts: list[str] = []
 
     def html(self) -> str:
@@ -39,7 +45,7 @@ class Timeline:
                 if span in listing.hidden and span not in self._flagged:
                     self._add(span)
             self._parts.append("</details>")
-        self._conversations.pop(parent_id, None)
+        self._last_calls.pop(parent_id, None)
         self._results.pop(parent_id, None)
 
     def _add(self, span: Span) -> None:
@@ -70,10 +76,10 @@ class Timeline:
         figures = [self._texts.label(span.agent or ""), source_of(span)]
         if span.source == "live":
             figures.append(words.duration(span.seconds))
-        if (span.kind == "model" or span.id in self._run.children) and (usage := usage_of(span)).calls:
+        if usage := self._usage.get(span):
             figures += [words.tokens(usage.tokens), words.money(usage.cost)]
         title = f"{mark(span)} {self._texts.label(span.label)}"
-        return f'<b class="{style}">{title}</b> <small>{" · ".join(filter(None, figures))}</small>'
+        return f"<b{style and f' class={style}'}>{title}</b> <small>{' · '.join(filter(None, figures))}</small>"
 
     def _add_request(self, span: Span) -> None:
         if span.kind == "model":
@@ -91,14 +97,19 @@ class Timeline:
     def _add_prompt(self, call: Span) -> None:
         """Each turn of a loop shows only what it adds."""
         texts, request = self._texts, call.request
-        messages, earlier = request["messages"], self._conversations.get(call.parent_id, [])
+        messages, last = request["messages"], self._last_calls.get(call.parent_id)
+        earlier = last.request["messages"] if last else []
         known = len(earlier) if len(earlier) < len(messages) and messages[: len(earlier)] == earlier else 0
-        self._conversations[call.parent_id] = messages
+        self._last_calls[call.parent_id] = call
         results = self._results.pop(call.parent_id, [])  # some frameworks wrap these in a message of their own
-        if known:
+        if last and known:
+            is_all_above = _only_continues(messages[known:], last, results[1:])
+            then = f"its reply and the {words.count(len(results) - 1, 'result')} above." if is_all_above else "then:"
             self._parts.append(
-                f'<p class="muted">The {words.count(known, "message")} of the call before, and then:</p>'
+                f'<p class="muted">The {words.count(known, "message")} of the call before, and {then}</p>'
             )
+            if is_all_above:
+                return
         for role, parts in labelled_messages(call, start=known):
             shown = ""
             for part in parts:
@@ -120,3 +131,10 @@ class Timeline:
     def _add_section(self, heading: str, shown: str) -> None:
         # A browser drops the first line break in a <pre>.
         self._parts.append(f"<h3>{self._texts.label(heading)}</h3><pre>\n{shown}</pre>")
+
+
+def _only_continues(added: list[Json], last_call: Span, results: list[str]) -> bool:
+    """Whether the added messages are exactly the last call's reply, and then these results of its tool calls."""
+    reply = last_call.result["message"] if last_call.result else {}
+    is_reply = all(added[0].get(key) == reply.get(key) for key in ("role", "content", "tool_calls"))
+    return is_reply and [(each["role"], each.get("content")) for each in added[1:]] == [("tool", r) for r in results]
