@@ -51,9 +51,10 @@ class CrewFiles:
         self._unreadable: dict[str, str] = {}
         self._written: list[Written] = []
         places = [owner["where"][0] for owner in self._owners if owner.get("where")]
-        for name in dict.fromkeys([*places, *crew.info.get("sources", []), target.path]):
-            if Path(name).suffix.lower() in FORMATS:
-                self._read(Path(name).as_posix(), Path(target.folder, name))
+        paths = {name: Path(target.folder, name) for name in [*places, *crew.info.get("sources", []), target.path]}
+        for name in {path.resolve(): name for name, path in reversed(paths.items())}.values():
+            if paths[name].suffix.lower() in FORMATS:
+                self._read(Path(name).as_posix(), paths[name])
         self._follow_constants()
         self._entries: dict[Entry, list[Written]] = {}
         self._by_text: dict[tuple[str, str], list[Written]] = {}
@@ -175,7 +176,7 @@ class CrewFiles:
         if not owner.get("where"):
             return "it is the framework's own text, and is not written in the project."
         if (name := Path(owner["where"][0]).as_posix()) in self._unreadable:
-            return f"{name} {self._unreadable[name]}"
+            return f"the file {name} {self._unreadable[name]}"
         taken = {each.entry for each in self._claimed if each.key == key}
         unused = (each for each in self._written if each.key == key and each.entry not in taken)
         beside = {each: count for each in unused if (count := len(self._own_keys(each, owner)))}

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Literal
 
@@ -51,6 +52,16 @@ class Block:
     beside: Sequence[Piece] = ()  # the second of two columns
     section: Section | None = None
 
+    @cached_property
+    def chunks(self) -> list[Block]:
+        """It is cut once, however often a fold or a resize lays the page out again."""
+        return list(_chunks(self))
+
+    @cached_property
+    def extent(self) -> tuple[int, int]:
+        """Its line ends and its characters."""
+        return sum(text.count("\n") for text, _ in self.pieces), sum(len(text) for text, _ in self.pieces)
+
 
 def heading(title: str, right: str = "", look: str = "bold primary", mark: Piece = ("", "")) -> Block:
     return Block([(title, look), mark], "heading", right)
@@ -94,7 +105,7 @@ class Document:
         self.width = width = max(width, 8)
         self._palette, self._base, self._highlight = palette, base, highlight
         self._console = Console(width=width, color_system="truecolor", force_terminal=True)
-        cut = [list(_chunks(block)) for block in blocks]
+        cut = [block.chunks for block in blocks]
         self._chunks = [chunk for chunks in cut for chunk in chunks]
         self._first_chunks = [0, *accumulate(map(len, cut))]  # of each block
         self._heights = [_guess_height(chunk, width) for chunk in self._chunks]
@@ -212,4 +223,5 @@ def _sections(markdown: str) -> Iterator[str]:
 def _guess_height(chunk: Block, width: int) -> int:
     if chunk.form == "heading":
         return 1
-    return 1 + sum(text.count("\n") + len(text) // width for text, _ in chunk.pieces)
+    line_ends, characters = chunk.extent
+    return 1 + line_ends + characters // width

@@ -24,7 +24,6 @@ from .literal import (
 
 _TEXT = "tag:yaml.org,2002:str"
 _PROPERTIES = re.compile(r"(?:[&!]\S*(?:\s+#[^\r\n]*)*\s+)*")  # an anchor or a tag, which stay
-_ANCHOR = re.compile(r"[:-]\s+(?:!\S*\s+)?&\S")
 _HEADER = re.compile(r"[|>](?P<indicators>[-+\d]*)(?P<comment>[^\r\n]*)")
 _NEEDS_ESCAPE = re.compile('[\\\\"\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff\ufffe\uffff]')
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
@@ -35,6 +34,7 @@ class _Collection:
     start: int
     name: str
     is_mapping: bool
+    is_anchored: bool = False
     key: str | None = None  # the one whose value comes next
 
 
@@ -47,14 +47,16 @@ def literals(text: str) -> list[Literal]:
                 around.pop()
             elif isinstance(event, yaml.NodeEvent):
                 _read_node(event, text, around, anchors, found)
-    except yaml.YAMLError:
-        raise LiteralError("is not valid YAML as it stands. `crewtui check` says where.") from None
+    except yaml.YAMLError as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "it can't be read"
+        raise LiteralError(f"is not valid YAML as it stands{f', at line {mark.line + 1}' if mark else ''}: {cause}.") from None
     return found
 
 
 def _read_node(event: Any, text: str, around: list[_Collection], anchors: dict[str, str], found: list[Literal]) -> None:
     parent, start, end = around[-1], event.start_mark.index, event.end_mark.index
     key, parent.key = parent.key, None
+    is_anchored = parent.is_anchored or bool(event.anchor and not isinstance(event, yaml.AliasEvent))
     value = anchors.get(str(event.anchor)) if isinstance(event, yaml.AliasEvent) else None
     if isinstance(event, yaml.ScalarEvent):
         start = _PROPERTIES.match(text, start, end).end()  # type: ignore[union-attr]
@@ -64,12 +66,12 @@ def _read_node(event: Any, text: str, around: list[_Collection], anchors: dict[s
     elif isinstance(event, yaml.CollectionStartEvent):
         if len(around) > MAX_NESTING:
             raise LiteralError(f"nests values past the limit of {MAX_NESTING} levels.")
-        around.append(_Collection(start, key or "", isinstance(event, yaml.MappingStartEvent)))
+        around.append(_Collection(start, key or "", isinstance(event, yaml.MappingStartEvent), is_anchored))
     if parent.is_mapping and key is None:
         parent.key = value or ""
     elif key is not None:
         obstacle = "YAML doesn't read it as text" if value is None else ""
-        found.append(Literal(key, value, start, end, parent.start, parent.start, parent.name, obstacle))
+        found.append(Literal(key, value, start, end, parent.start, parent.start, parent.name, obstacle, is_anchored))
 
 
 def _is_text(scalar: yaml.ScalarEvent) -> bool:
@@ -139,7 +141,7 @@ def _escaped(text: str) -> str:
 
 def sharing(text: str, literal: Literal) -> str:
     """Who else gets this text through an anchor, if anyone does."""
-    return changes_more(text, f'{text[: literal.start]}"\\0"{text[literal.end :]}') if _ANCHOR.search(text) else ""
+    return changes_more(text, f'{text[: literal.start]}"\\0"{text[literal.end :]}') if literal.is_anchored else ""
 
 
 def changes_more(before: str, after: str) -> str:

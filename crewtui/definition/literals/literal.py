@@ -27,6 +27,7 @@ class Literal:
     entry_start: int
     entry_name: str = ""
     obstacle: str = ""  # why it can't be changed
+    is_anchored: bool = False  # a YAML alias may repeat it
     refers_to: str = ""  # the constant that a Python argument names
     is_template: bool = False  # an f-string. Its value has {expressions}, and doubled braces
 

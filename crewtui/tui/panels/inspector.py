@@ -72,8 +72,7 @@ class Inspector(TextView):
     def switch_outline(self) -> None:
         self.outline.cursor = self._current_section()
         self.outline.switch_all()
-        self._draw(anew=True)
-        self._draw_at_cursor()
+        self._draw_at_cursor(anew=True)
 
     def action_fold(self, folded: bool | None) -> None:
         if (number := self._current_section()) is not None:
@@ -94,9 +93,9 @@ class Inspector(TextView):
         highlight = self.view.highlight
         self.show(self.outline.shown(self.page, highlight), highlight, anew)
 
-    def _draw_at_cursor(self) -> None:
+    def _draw_at_cursor(self, anew: bool = False) -> None:
         """The screen moves only if the section's heading, or the start of its text, is out of sight."""
-        self._draw(anew=False)
+        self._draw(anew)
         rows, top, height = self._section_rows(), self.scroll_offset.y, self.size.height
         if (cursor := self.outline.cursor) in rows:
             row = rows[cursor]
