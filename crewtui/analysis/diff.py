@@ -196,9 +196,9 @@ def _first_among(old: list[Span], new: list[Span]) -> Difference | None:
 
 def _is_loose(span: Span) -> bool:
     """Whether it is one of the outermost steps that lie in no task. A service's start-up is no part of its request."""
-    if span.info.get("start_up"):
+    if span.task or span.info.get("start_up"):
         return False
-    return span.task is None and not span.traits.frame and all(each.traits.frame for each in span.ancestors())
+    return not span.traits.frame and all(each.traits.frame for each in span.ancestors())
 
 
 def _tasks_by_place(run: Run) -> dict[str, TaskEntry]:
