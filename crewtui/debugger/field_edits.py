@@ -92,7 +92,7 @@ class FieldEdits:
         return True
 
     def undo(self) -> FieldEdit:
-        """Put back the bytes that the latest edit replaced. If they can't be, that edit is given up."""
+        """Put back the bytes that the latest edit replaced."""
         from ..definition.literals.literal import LiteralError
         from ..definition.literals.source_file import replace_content
 

@@ -45,4 +45,9 @@ def _claim(claim: ChangedClaim) -> list[Piece]:
 
 
 def _pieces(marked: Iterable[tuple[Mark, str]]) -> list[Piece]:
-    return [(text, _LOOKS[mark]) for mark, text in marked]
+    """An arrow parts a text from the one that took its place, or two figures would read as one."""
+    pieces: list[Piece] = []
+    for mark, text in marked:
+        follows = mark == "added" and pieces and pieces[-1][1] == _LOOKS["removed"] and not pieces[-1][0][-1:].isspace()
+        pieces += [("→", "muted"), (text, _LOOKS[mark])] if follows else [(text, _LOOKS[mark])]
+    return pieces

@@ -43,11 +43,11 @@ def diff_blocks(diff: TaskDiff) -> Iterator[Block]:
         yield heading(diff.name, "unchanged", "muted")
         return
     yield heading(diff.name)
-    yield paragraph(f"{diff.first.explanation}{diff.first.where}", "warn")
     yield paragraph(diff.figures(), "muted")
+    yield section(f"{diff.first.explanation}{diff.first.where}", 0, look="warn")
     yield from comparison(*diff.first.texts())
     if outputs := diff.outputs():
-        yield heading("output", "" if outputs[0] != outputs[1] else "the same", "muted")
+        yield replace(section("output", 0, look="bold"), right="" if outputs[0] != outputs[1] else "the same")
         yield from comparison(*outputs) if outputs[0] != outputs[1] else []
 
 

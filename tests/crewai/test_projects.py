@@ -97,6 +97,9 @@ def test_a_json_crew_asks_for_its_inputs_and_replays(project, server):
         assert session.reload({"topic": "tea"}).wait().status == "paused before rhyme"
         assert session.run.tasks[0].outline["where"] == ["crew.jsonc", 5]
         assert session.resume().wait().reload().wait().status == "finished"
+        assert session.field("Poet", "goal").place == "agents/poet.jsonc:1"
+        session.field_edits.write(session.field("rhyme", "description"), 'Rhyme on "{topic}".')
+    assert r'"description": "Rhyme on \"{topic}\".", ' in project.read("crew.jsonc")
     assert ["Rhyme on tea." in request.text for request in server.requests] == [True]
 
 

@@ -89,7 +89,12 @@ class TimelinePanel(RowList[Span]):
         depth = sum(1 for _ in span.ancestors()) - (self._only_crew() is not None)
         has_children = any(child.entered <= view.moment for child in self._children(span.id)[:1])
         fold = ("▾" if self._is_open(span) else "▸") if has_children else " "
-        left = [("  " * depth, ""), (f"{fold} ", "faint"), MARKS[progress], (" ", "")]
+        left = [
+            (" " * depth * (1 if width < _WATERFALL_FROM else 2), ""),
+            (f"{fold} ", "faint"),
+            MARKS[progress],
+            (" ", ""),
+        ]
         argument = main_argument(span)
         if span.kind == "request":  # its name says what it is
             left.append((span.name, "muted"))
@@ -114,7 +119,7 @@ class TimelinePanel(RowList[Span]):
             right = [("rejected", "warn")]
         elif progress == "done" and not span.edited and is_stand_in(span):
             right = [("stand-in", "warn")]
-        elif argument and timed and width < _WATERFALL_FROM:
+        elif argument and width < _WATERFALL_FROM:
             right = []
         if width >= _FIGURES_FROM:
             right = [
