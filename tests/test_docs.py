@@ -22,7 +22,7 @@ def page(name):
     return (ROOT / "docs" / name).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["tutorial.md", "crew-files.md", "python-api.md", "assistants.md"])
+@pytest.mark.parametrize("name", ["tutorial.md", "crew-files.md", "python-api.md", "suites.md", "assistants.md"])
 def test_the_examples_run(project, name):
     """A titled block is a file. Other Python blocks, and console lines, are run in order."""
     commands = 0

@@ -15,7 +15,7 @@ from .declarations import Declarations, subject_of
 from .doubts import Doubts
 from .effects import Effects, has_failed, read_in_child
 from .files import Files
-from .history import History
+from .history import History, was_cut_off
 from .outcomes import Verdict, answered, from_record, stand_in
 from .questions import Question
 from .rules import Facts, decide
@@ -156,7 +156,8 @@ class Verdicts:
         earlier = self._history.stand_in_for(span) if choice != "rerun" else None
         if earlier and not self._doubts.about(span, earlier):
             return stand_in(span, earlier, record, decision.reason)
-        if choice is None:
+        # A batch is told `rerun` so that it may write at all. Resuming it must not repeat a write that was cut off.
+        if choice is None or (choice == "rerun" and self._run.plan.batch and was_cut_off(record)):
             declarable = span if span.kind == "request" else span.enclosing("tool")
             assert declarable
             undeclared = declarations.effect_of(declarable) is None
