@@ -51,13 +51,16 @@ _TRIPS = {
 
 def height_wanted(coworkers: int, width: int) -> int:
     if coworkers * _NARROWEST_BOX <= width:
-        return 13
+        return 11
     return 5 + -(-coworkers // max(width // 20, 1))
 
 
 def draw(frame: Frame, width: int, height: int) -> Canvas:
     canvas = Canvas(width, height)
-    if width < _NARROWEST_BOX or height < 4 or not frame.coworkers:
+    if width < _NARROWEST_BOX or not height or not frame.coworkers:
+        return canvas
+    if height < 4:
+        _one_row(canvas, frame)
         return canvas
     in_boxes = len(frame.coworkers) * _NARROWEST_BOX <= width and height >= 7
     paths, used = _boxes(canvas, frame) if in_boxes else _columns(canvas, frame)
@@ -71,6 +74,19 @@ def draw(frame: Frame, width: int, height: int) -> Canvas:
         canvas.write(*path[at], token, f"{look} bold", 1)
     _caption(canvas, frame.captions, used)
     return canvas
+
+
+def _one_row(canvas: Canvas, frame: Frame) -> None:
+    """While the room is needed for reading: the hub, then those at work, then those most often chosen."""
+    pieces = [(_abbreviated(frame.hub.name, 12), "bold"), (" → ", "faint")]
+    nodes = sorted(frame.coworkers, key=lambda node: (not node.lit, -node.count))
+    for node in nodes:
+        name = _abbreviated(node.name, max((canvas.width - 16) // len(nodes) - 3, _NARROWEST_COLUMN))
+        pieces += [(name, _name_look(node)), (f" ×{node.count}  " if node.count else "  ", "muted")]
+    x = 1
+    for text, look in pieces:
+        canvas.write(x, 0, text, look, max(canvas.width - x, 0))
+        x += cell_len(text)
 
 
 def _boxes(canvas: Canvas, frame: Frame) -> tuple[dict[str, list[Cell]], int]:
