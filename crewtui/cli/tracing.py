@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from ..analysis import words
+from ..analysis.trail_lines import trail_lines
 from ..analysis.why import why
 from ..debugger.workspace import Workspace
-from .output import FAILED, FINISHED, print_json, remark, say
+from .output import FAILED, FINISHED, print_json, remark, say_lines
 
 
 def why_command(arguments: Namespace) -> int:
@@ -18,9 +18,5 @@ def why_command(arguments: Namespace) -> int:
     elif trail is None:
         remark(f"That text is nowhere in run {run.id}.")
     else:
-        say((trail.origin.sentence, "bold"))
-        for span in trail.path:
-            before, match, after = (words.squeezed(part) for part in trail.excerpt(span))
-            where = f"{span.task.label} › " if span.task and span.kind != "task" else ""
-            say((f"{span.id:>4} ", "dim"), f"{where}{span.label}  ", (before, "dim"), (match, "yellow"), (after, "dim"))
+        say_lines(trail_lines(trail))
     return FINISHED if trail else FAILED
