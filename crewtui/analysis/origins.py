@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..runs.run import Span, TaskEntry
 from ..runs.span_text import message_text
 from ..wire.protocol import Json
+from .typed_text import texts_before_edits, through_edit
 
 FRAMEWORK = "framework"
 
@@ -48,20 +49,22 @@ def context_sources(task: TaskEntry) -> list[TaskEntry]:
 
 def labelled_messages(call: Span, start: int = 0) -> list[tuple[str, list[PromptPart]]]:
     """Each message's role and parts. Joined, the parts are the message exactly."""
-    known = _known_texts(call)
+    known, unedited = _known_texts(call), texts_before_edits(call)
     tools: dict[str, str] = {}
     labelled = []
     for message in call.request["messages"][start:]:
-        role, text = message["role"], message_text(message)
+        role, sent = message["role"], message_text(message)
+        text = unedited.get((role, sent), sent)
         tools |= {each.get("id"): each["function"]["name"] for each in message.get("tool_calls") or []}
         if role == "assistant":
-            labelled.append((role, [PromptPart("model", text)]))
+            parts = [PromptPart("model", text)]
         elif role == "tool":
-            labelled.append(
-                (role, [PromptPart(f"tool {tools.get(str(message.get('tool_call_id')), '')}".strip(), text)])
-            )
+            parts = [PromptPart(f"tool {tools.get(str(message.get('tool_call_id')), '')}".strip(), text)]
         else:
-            labelled.append((role, _split(text, known)))
+            parts = _split(text, known)
+        if text != sent:
+            parts = [PromptPart(*each) for each in through_edit([(p.origin, p.text) for p in parts], sent) if each[1]]
+        labelled.append((role, parts))
     return labelled
 
 

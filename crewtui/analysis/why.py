@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..runs.edits import request_before_edit
+from ..runs.edits import request_before_edit, which_call
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, request_text, result_text
 from ..wire.protocol import Json
 from .figures import is_stand_in
 from .origins import agent_outline, assignment
+from .typed_text import edited_calls
 
 OriginKind = Literal["input", "definition", "tool", "model", "human", "memory", "request", "state"]
 MAX_TEXT = 1_000
@@ -30,6 +31,8 @@ class Origin:
     @property
     def sentence(self) -> str:
         task = f" in {self.span.task.label}" if self.span.task else ""
+        edited = which_call(self.span) or self.span.label
+        edit = f", in an edit of {'the task' if self.span.kind == 'task' else edited}" if self.name == "edit" else ""
         unmade = " That result is a stand-in for a call that was not made." if is_stand_in(self.span) else ""
         return {
             "input": f"It came in as the input {self.name}.",
@@ -37,7 +40,7 @@ class Origin:
             "tool": f"The tool {self.name} returned it{task}.",
             "model": f"{self.span.agent or self.name} ({self.name}) wrote it{task}, and it is nowhere in that prompt: "
             "the model worked it out or made it up.",
-            "human": f"A person typed it{task}.",
+            "human": f"A person typed it{task}{edit}.",
             "memory": f"It was recalled from memory{task}.",
             "request": f"It came in the reply to {self.name}{task}.",
             "state": f"It was loaded from state that an earlier run had stored{task}.",
@@ -140,6 +143,9 @@ class _Tracer:
     def behind_request(self, span: Span) -> _Step | Origin:
         if span.edited and not self._has(as_text(request_before_edit(span))):
             return Origin("human", "edit", span)
+        for call in edited_calls(span) if span.kind == "model" else ():  # the conversation keeps an edited message
+            if self._got(call) and not self._has(as_text(request_before_edit(call))):
+                return call, False
         if span.kind == "crew":
             return self._from_definition(span, span.name)
         if span.kind == "task":
