@@ -18,6 +18,7 @@ from ..runs.plan import Target
 from ..runs.run import Span
 from ..runs.span_text import estimated_tokens, request_text, result_text
 from ..wire.kinds import KINDS
+from ..wire.system import relative_path
 from .expressions import Expression
 
 _KINDS = [*sorted(KINDS), "agent", "error"]
@@ -105,14 +106,14 @@ class Breakpoints:
                 self._items.append(Breakpoint.parse(text))
                 self._items[-1].enabled = enabled
         except (OSError, ValueError, AttributeError, DebuggerError) as error:
-            raise DebuggerError(f"{os.path.relpath(path or '.')} is damaged ({error}). Delete it to go on.") from None
+            raise DebuggerError(f"{relative_path(path or '.')} is damaged ({error}). Delete it to go on.") from None
 
     @classmethod
     def of_target(cls, target: Target, folder: Path | None) -> Breakpoints:
         """Those saved for a target in the journal's folder."""
         if folder is None:
             return cls(None)
-        name = os.path.relpath(Path(target.folder, target.path), folder)
+        name = relative_path(Path(target.folder, target.path), folder)
         return cls(folder / f"breakpoints-{hashed(name)[:8]}.json")
 
     def __iter__(self) -> Iterator[Breakpoint]:
