@@ -14,7 +14,6 @@ from . import scripted
 
 _CREDENTIALS = ("api_key", "aws_secret_access_key", "aws_session_token")
 _NO_KEY = "no-key-was-set"
-_hidden: set[str] = set()
 
 
 def model_name(llm: Any) -> str:
@@ -27,8 +26,7 @@ def model_name(llm: Any) -> str:
 
 def hide_credentials(llm: Any) -> None:
     for secret in (getattr(llm, key, None) for key in _CREDENTIALS):
-        if isinstance(secret, str) and secret != _NO_KEY and secret not in _hidden:
-            _hidden.add(secret)
+        if isinstance(secret, str) and secret != _NO_KEY:
             spans.hide(secret)
 
 
@@ -62,7 +60,7 @@ def new_llm(original: Original, cls: type, *args: Any, **kwargs: Any) -> Any:
     try:
         return original(cls, *args, **kwargs)
     except ImportError as error:
-        if not re.search(r"API[ _]KEY", str(error), re.IGNORECASE):
+        if overrides.recording or not re.search(r"API[ _]KEY", str(error), re.IGNORECASE):
             raise
         return original(cls, *args, **kwargs | {"api_key": _NO_KEY})
 
