@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import bisect
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..runs import validation
 from ..runs.run import Span, TaskEntry
 from ..runs.span_text import message_text
+from ..wire.payloads import AgentOutline
 from ..wire.protocol import Json
 from .typed_text import texts_before_edits, through_edit
 
@@ -23,7 +26,25 @@ def agent_outline(span: Span) -> Json | None:
     """The definition of the agent at work in a span."""
     crew = span.enclosing("crew")
     agents = crew.request["agents"] if crew else []
-    return next((agent for agent in agents if agent["role"] == span.agent), None)
+    return next((agent for agent in agents if agent["role"] == span.agent), None) or _announced(span)
+
+
+def standalone_agents(spans: Iterable[Span]) -> dict[str, Json]:
+    """The definitions of the agents that these spans show at work outside any task, by role."""
+    first_calls: dict[str, Span] = {}
+    for span in spans:
+        if span.kind == "model" and span.agent and (span.task is None or (span.parent and span.parent.kind == "tool")):
+            first_calls.setdefault(span.agent, span)
+    return {role: agent for role, call in first_calls.items() if (agent := _announced(call))}
+
+
+def _announced(call: Span) -> Json | None:
+    agent: Json | None = call.info.get("facts", {}).get("agent")
+    try:
+        validation.check(agent, AgentOutline, "agent")
+    except ValueError:
+        return None
+    return agent
 
 
 def assignment(span: Span) -> Span | None:

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..definition.problems import suggest
 from ..runs.errors import DebuggerError
+from ..runs.flows import Flows
 from ..runs.hashing import hashed
 from ..runs.plan import Target
 from ..runs.run import Span
@@ -22,7 +23,7 @@ from ..wire.system import relative_path
 from .expressions import Expression
 
 _KINDS = [*sorted(KINDS), "agent", "error"]
-_BEFORE = ("name", "agent", "task", "text", "args", "tokens", "hits")
+_BEFORE = ("name", "agent", "task", "text", "args", "tokens", "hits", "state")
 _AFTER = (*_BEFORE, "result", "error", "cost", "seconds")
 _SYNTAX = re.compile(
     r"""(?P<kind>[^\s:]+)(?:\s*:\s*(?:"(?P<quoted>(?:[^"\\]|\\.)*)"|(?P<name>\S.*?)))?"""
@@ -50,6 +51,7 @@ class Breakpoint:
         if not (found := _SYNTAX.fullmatch(text.strip())):
             raise DebuggerError("a breakpoint is KIND[:NAME] [after] [if EXPR], such as task:write")
         kind = found["kind"].lower()
+        kind = "flow" if kind == "method" else kind
         if kind not in _KINDS:
             hint = suggest(kind, _KINDS) or f" The kinds are {', '.join(_KINDS)}."
             raise DebuggerError(f"{kind!r} is not a kind of breakpoint.{hint}")
@@ -156,7 +158,7 @@ class Breakpoints:
                 continue
             item.passes += 1
             try:
-                if item.condition is None or item.condition.holds(_values(span, after, item.passes)):
+                if item.condition is None or item.condition.holds(_values(span, after, item)):
                     item.hits += 1
                     reasons.append(f"breakpoint {item}")
             except DebuggerError as error:
@@ -175,7 +177,13 @@ class Breakpoints:
             raise DebuggerError(f"the breakpoints can't be saved: {error.strerror}.") from None
 
 
-def _values(span: Span, after: bool, passes: int) -> dict[str, Any]:
+def _flow_state(span: Span) -> dict[str, Any]:
+    flows = Flows(span.run)
+    kickoff = flows.kickoff_of(flows.method_around(span))
+    return kickoff.state_at(span.run.now) if kickoff else {}
+
+
+def _values(span: Span, after: bool, item: Breakpoint) -> dict[str, Any]:
     text = request_text(span)
     calls = [each for each in [span, *span.descendants()] if each.kind == "model"] if after else []
     return {
@@ -185,7 +193,8 @@ def _values(span: Span, after: bool, passes: int) -> dict[str, Any]:
         "text": text,
         "args": span.request.get("arguments", span.request),
         "tokens": sum(call.tokens for call in calls) or estimated_tokens(result_text(span) if after else text),
-        "hits": passes,
+        "hits": item.passes,
+        "state": _flow_state(span) if item.condition and "state" in item.condition.names else {},
         "result": result_text(span) if after else "",
         "error": span.error["message"] if span.error else "",
         "cost": sum(call.cost or 0 for call in calls),

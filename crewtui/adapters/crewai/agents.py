@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
+from ...capture.context import setting
 from ...capture.human import ask_human
 from ...capture.patching import Original
+from . import outline
 from .hooks import watch_callback
 from .scope import directly_in, here, within
+from .source_lines import Sources
 
 _FEEDBACK_PROMPT = "Feedback on this answer, or nothing to accept it: "
 
@@ -30,12 +33,12 @@ async def aexecute(original: Original, agent: Any, task: Any, *args: Any, **kwar
 
 
 def kickoff(original: Original, agent: Any, *args: Any, **kwargs: Any) -> Any:
-    with _at_work(agent):
+    with _at_work(agent), _working_alone(agent):
         return original(agent, *args, **kwargs)
 
 
 async def akickoff(original: Original, agent: Any, *args: Any, **kwargs: Any) -> Any:
-    with _at_work(agent):
+    with _at_work(agent), _working_alone(agent):
         return await original(agent, *args, **kwargs)
 
 
@@ -59,6 +62,15 @@ async def aread_input(_original: Original) -> str:
 def _supplied_for(task: Any) -> str | None:
     run = here().task
     return run.supplied if run and run.task is task else None
+
+
+def _working_alone(agent: Any) -> AbstractContextManager[None]:
+    """CrewAI's own helpers, such as the agent behind a guardrail, are kicked off in the same way, inside a task."""
+    described = None
+    if not directly_in("task", "guardrail", "delegation"):
+        with suppress(Exception):
+            described = outline.agent_outline(agent, False, False, Sources())
+    return setting(outline.standalone_agent, described)
 
 
 @contextmanager

@@ -1,49 +1,149 @@
-"""A Flow's methods as spans, with what each returned and where a router's choice leads."""
+"""A Flow's methods as spans: what each returned, what it did to the state, and where a router's choice leads."""
 
 from __future__ import annotations
 
 import enum
-import re
-from collections.abc import Iterator
-from typing import Any
+import itertools
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, cast
 
 from ...capture import spans
-from ...capture.fingerprint import where
+from ...capture.context import setting
 from ...capture.overrides import overrides
 from ...capture.patching import Original
+from ...wire.flow_facts import Steering, triggers
 from ...wire.protocol import Json
-from . import older_versions
+from .flow_outline import fields_named_by, outline
+from .flow_state import GENERATED_ID, StateWatch, set_fields, shown
 from .scope import as_data, here, within
 
-_UUID = re.compile(r"[0-9a-f-]{36}")
+_numbers = itertools.count(1)
+
+
+class _Kickoff:
+    def __init__(self, flow: Any, inputs: Any = None) -> None:
+        self.flow, self.watch = flow, StateWatch()
+        self._number, self._inputs = next(_numbers), inputs
+        self.methods: dict[str, Any] = {}
+
+    def facts_at_start(self, name: str) -> Json:
+        facts: Json = {"kickoff": self._number, "found": {}}
+        with suppress(Exception):  # a Flow that can't be described must still run
+            if not self.methods:
+                facts |= {"outline": outline(self.flow), "inputs": shown(self._inputs or {})}
+                self.methods = {method["name"]: method for method in facts["outline"]["methods"]}
+            facts |= self.state_facts(name, "found")
+        return facts
+
+    def state_facts(self, name: str, key: str) -> Json:
+        with suppress(Exception):  # another thread may be changing it
+            changes = self.watch.changes(self.flow._state)
+            return {key: changes, "uses": fields_named_by(self.flow, name, self.watch.fields)}
+        return {}
+
+    def route_facts(self, name: str, route: str | None) -> Json:
+        if route is None or self.methods.get(name, {}).get("routes") is None:
+            return {}
+        awaited = {listener: set(triggers(method["condition"])) for listener, method in self.methods.items()}
+        return {
+            "route": route,
+            "listeners": [listener for listener, named in awaited.items() if route in named],
+            "known_routes": sorted({trigger for named in awaited.values() for trigger in named}),
+        }
+
+
+_kickoff: ContextVar[_Kickoff | None] = ContextVar("crewtui flow", default=None)
+
+
+class _Call:
+    """One call of a method. An edit that is made once it has returned finishes it again."""
+
+    def __init__(self, running: _Kickoff, name: str, has_event_id: bool) -> None:
+        self._running, self._flow, self._name = running, running.flow, name
+        self._has_event_id = has_event_id
+        self._changed: Json = {}
+        self._own: Any = None
+        self._result: Any = None
+        self._event_id: tuple[Any, ...] = ()
+        facts = running.facts_at_start(name)
+        self.span = spans.AsyncOpenSpan("flow", name, {}, where=running.methods.get(name, {}).get("where"), facts=facts)
+
+    def set_state(self, values: Json) -> None:
+        self._running.watch.forget(values)
+        set_fields(self._flow._state, values)
+
+    def has_returned(self, returned: Any) -> None:
+        self._own, self._event_id = (returned[0], returned[1:]) if self._has_event_id else (returned, ())
+
+    def finish(self) -> str | None:
+        steering = cast(Steering, self.span.request)
+        self.set_state(steering.get("state_after", {}))
+        self._result = steering.get("route", self._own)
+        text = None if self._result is None else str(self._result)
+        self.span.facts = self._running.route_facts(self._name, _route_of(self._result))
+        self.span.facts |= (
+            {"own_route": _route_of(self._own)} if "route" in steering else _result_facts(self._flow, text)
+        )
+        return text
+
+    def note_state(self) -> None:
+        self._running.watch.forget(self._changed)
+        self.span.facts |= self._running.state_facts(self._name, "changed")
+        self._changed = self.span.facts.get("changed", {})
+
+    def returned(self) -> Any:
+        """What CrewAI gets. Older versions take a route from the last output, which may be another's after a pause."""
+        outputs = self._flow._method_outputs
+        for at in reversed(range(len(outputs))):
+            if (output := outputs[at]) is self._own:
+                outputs[at:] = [*outputs[at + 1 :], self._result]
+                break
+            if type(output) is dict and output.get("method") == self._name and output.get("output") is self._own:
+                output["output"] = self._result
+                break
+        return (self._result, *self._event_id) if self._event_id else self._result
 
 
 async def kickoff(original: Original, flow: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
-    if overrides.inputs and not _is_internal(flow):
+    if _is_internal(flow):
+        return await original(flow, inputs, *args, **kwargs)
+    if overrides.inputs:
         known = overrides.inputs if isinstance(flow.state, dict) else type(flow.state).model_fields
         inputs = {**(inputs or {}), **{key: value for key, value in overrides.inputs.items() if key in known}}
-    return await original(flow, inputs, *args, **kwargs)
+    with setting(_kickoff, _Kickoff(flow, inputs)):
+        return await original(flow, inputs, *args, **kwargs)
 
 
 async def run_method(original: Original, flow: Any, name: str, method: Any, *args: Any, **kwargs: Any) -> Any:
     if _is_internal(flow):
         return await original(flow, name, method, *args, **kwargs)
-    returned = []
+    if (running := _kickoff.get()) is None or running.flow is not flow:  # it was resumed, with no kickoff
+        _kickoff.set(running := _Kickoff(flow))
 
-    async def work(_request: Json) -> str | None:
-        returned.append(result := await original(flow, name, method, *args, **kwargs))
-        if "tuple" in str(original.__annotations__.get("return")):  # later versions add the id of an event
-            result = result[0]
-        text = None if result is None else str(result)
-        span.facts |= _route_facts(flow, str(name), result) | _result_facts(flow, text)
+    async def work(steering: Json) -> str | None:
+        try:
+            call.set_state(steering.get("state", {}))
+            call.has_returned(await original(flow, name, method, *args, **kwargs))
+            return call.finish()
+        finally:
+            call.note_state()
+
+    async def finish_again(_result: Any) -> str | None:
+        text = call.finish()
+        call.note_state()
         return text
 
     # An id that the program chose, such as "7", may turn up in any text, so format 1 left out only generated ones.
-    ids = [flow.flow_id] if _UUID.fullmatch(flow.flow_id) else []
+    ids = [flow.flow_id] if GENERATED_ID.fullmatch(flow.flow_id) else []
     with within(flow_ids=(*here().flow_ids, *ids)):
-        span = spans.AsyncOpenSpan("flow", str(name), {}, where=where(method))
-        await span.run_async(work)
-    return returned[-1]
+        call = _Call(running, str(name), has_event_id="tuple" in str(original.__annotations__.get("return")))
+        await call.span.run_async(work, finish_again)
+    return call.returned()
+
+
+def _route_of(result: Any) -> str | None:
+    return None if result is None else str(result.value if isinstance(result, enum.Enum) else result)
 
 
 def _is_internal(flow: Any) -> bool:
@@ -65,32 +165,3 @@ def _result_facts(flow: Any, text: str | None) -> Json:
         "json_dict": structured if isinstance(structured, dict) else None,
     }
     return {} if result == {"raw": text, "json_dict": None} else {"flow_result": result}
-
-
-def _route_facts(flow: Any, name: str, result: Any) -> Json:
-    routers, conditions = _wiring(flow) if hasattr(type(flow), "flow_definition") else older_versions.flow_wiring(flow)
-    if name not in routers or result is None:
-        return {}
-    route = str(result.value if isinstance(result, enum.Enum) else result)
-    awaited = {str(listener): set(_triggers(condition)) for listener, condition in conditions.items()}
-    return {
-        "route": route,
-        "listeners": [listener for listener, triggers in awaited.items() if route in triggers],
-        "known_routes": sorted({trigger for triggers in awaited.values() for trigger in triggers}),
-    }
-
-
-def _wiring(flow: Any) -> tuple[set[str], dict[str, Any]]:
-    """The names of the routers, and for each method the condition on which it runs."""
-    methods = flow._definition.methods
-    conditions = {name: [method.listen, method.start] for name, method in methods.items()}
-    return {name for name, method in methods.items() if method.router}, conditions
-
-
-def _triggers(condition: Any) -> Iterator[str]:
-    """The methods and routes that a condition names. Each version nests them in a way of its own."""
-    if isinstance(condition, str) and condition not in ("OR", "AND"):
-        yield condition
-    elif isinstance(condition, (dict, list, tuple)):
-        for part in condition.values() if isinstance(condition, dict) else condition:
-            yield from _triggers(part)

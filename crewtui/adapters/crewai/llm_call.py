@@ -16,6 +16,7 @@ from ...wire.names import one_line
 from ...wire.protocol import Json, SpanInfo
 from . import chat, llms, models_format_1
 from .message_edits import with_edit
+from .outline import standalone_agent
 from .scope import here
 
 # The max_rpm check that CrewAI has asked for. It is made only if the next call is live.
@@ -37,6 +38,8 @@ class LlmCall(ModelCall):
         llms.hide_credentials(llm)
         agent = options.get("from_agent") or here().agent
         self._info: SpanInfo = {"agent": one_line(getattr(agent, "role", "")) or None, "forced": here().forced}
+        if (alone := standalone_agent.get()) and alone["role"] == self._info["agent"]:
+            self._info["facts"] = {"agent": alone}
         if overrides.format_1:
             self._info["format_1"] = models_format_1.identity(llm, messages, options)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from typing import Any
 
+from ...capture.context import carried
 from ...capture.overrides import overrides
 from ...wire.names import one_line
 from ...wire.payloads import AgentOutline, CrewRequest, TaskOutline
@@ -12,13 +14,16 @@ from .scope import as_data
 from .source_lines import Sources
 from .tool_info import tool_info
 
+# The agent at work, if it was kicked off by itself. No crew announces it, so its model calls do.
+standalone_agent: ContextVar[AgentOutline | None] = carried("standalone agent", None)
+
 
 def outline(crew: Any, names: dict[int, str], sources: Sources) -> CrewRequest:
     process = str(getattr(crew.process, "value", crew.process))
     manager = crew.manager_agent if process == "hierarchical" else None
     workers = [*crew.agents, *(task.agent for task in crew.tasks if task.agent)]
     members = {id(agent): agent for agent in ([manager] if manager else []) + workers}
-    agents = [_agent(agent, agent is manager, len(crew.agents) > 1, sources) for agent in members.values()]
+    agents = [agent_outline(agent, agent is manager, len(crew.agents) > 1, sources) for agent in members.values()]
     if process == "hierarchical" and not manager:
         agents.insert(0, _default_manager(crew))
     for owner in [*members.values(), *crew.tasks]:
@@ -34,7 +39,7 @@ def written_role(agent: Any) -> str:
     return str(getattr(agent, "_original_role", None) or agent.role)
 
 
-def _agent(agent: Any, is_manager: bool, has_coworkers: bool, sources: Sources) -> AgentOutline:
+def agent_outline(agent: Any, is_manager: bool, has_coworkers: bool, sources: Sources) -> AgentOutline:
     hide_credentials(agent.llm)
     return {
         "role": one_line(agent.role),

@@ -32,6 +32,8 @@ SEAMS: dict[str, list[Seam]] = {
     "the methods of a Flow would not be recorded": [
         Seam(f"{_FLOW}.kickoff_async", flows.kickoff),
         Seam(f"{_FLOW}._execute_method", flows.run_method),
+        needs(f"{_FLOW}._state"),
+        needs(f"{_FLOW}._method_outputs"),
         newer(f"{_FLOW}._definition", None, f"{_FLOW}.flow_definition"),
         *(Seam(f"{_FLOW}.{name}", None, unless=f"{_FLOW}.flow_definition") for name in ("_routers", "_listeners")),
     ],
