@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.support.server import ModelServer
 
-from . import beside_crewai, boundary, large, scaling
+from . import beside_crewai, boundary, large, reading, scaling
 from .bench import Bench
 
 GROUPS = [
@@ -19,6 +19,8 @@ GROUPS = [
     boundary.checking,
     large.many_spans,
     large.large_texts,
+    reading.outline,
+    reading.fields,
     large.idle,
     scaling.ten_times,
 ]

@@ -31,14 +31,14 @@ def open_command(arguments: Namespace) -> int:
     with workspace.session(target, policy) as session:
         _add_breakpoints(session, arguments)
         if base is None:
-            return _show(session.start(changes, Step()), workspace.unfinished_run(target))
+            return _show(session.start(changes, Step(by_method=True)), workspace.unfinished_run(target))
         if changes != Changes() or any(target_options) or policy.real_clock:
             options = {
                 "target": target if arguments.target else None,
                 "engine": arguments.engine,
                 "python": arguments.python,
             }
-            return _show(session.start_replay(base, changes, Step(), **options))
+            return _show(session.start_replay(base, changes, Step(by_method=True), **options))
         return _show(session.view(base))
 
 

@@ -16,7 +16,8 @@ from ..replay.verdicts import Verdicts
 from ..replay.writes import write_id
 from ..runs.edits import with_edit
 from ..runs.errors import DebuggerError
-from ..runs.plan import Edit, Policy, ToolPolicy
+from ..runs.flows import steering
+from ..runs.plan import STEERING, Edit, Policy, ToolPolicy
 from ..runs.run import Run, Span, Status
 from ..store.journal import Journal
 from ..store.writer import RunWriter
@@ -25,6 +26,7 @@ from .breakpoints import Breakpoints
 from .stepping import Pace, Waiting
 
 CALL_FAILED = "the call failed"
+_EDITS_OF_AN_OUTCOME = ("result", "output", "state_after", "route")
 
 
 class Controller:
@@ -160,7 +162,7 @@ class Controller:
         """Whether this run can still take the edit, or it takes a new one."""
         waiting = self.held(span)
         retryable = span.failed and span.kind == "model"
-        return waiting is not None and (not waiting.after or what in ("result", "output") or retryable)
+        return waiting is not None and (not waiting.after or what in _EDITS_OF_AN_OUTCOME or retryable)
 
     def edit(self, span: Span | None, edit: Edit) -> None:
         """Edit a span that is waiting, or pin an edit to a task that has not begun."""
@@ -176,6 +178,9 @@ class Controller:
             self.writer.save(span, keep_run=True)
             if waiting.after:
                 waiting.reason = CALL_FAILED  # so it is tried again
+        elif edit.what in STEERING:  # it goes with the next verdict
+            span.edited, waiting.replaced = span.edited or waiting.after, waiting.after
+            self.writer.save(span, keep_run=True)
         elif waiting.after:
             self._replace_outcome(waiting, edit)
 
@@ -193,7 +198,9 @@ class Controller:
     def _advance(self) -> None:
         while self.stop is None and self._held:
             if self.pace is None:
-                if step := next((each for each in self._held if not each.span.traits.frame), None):
+                if step := next(
+                    (each for each in self._held if not each.span.traits.frame or each.span.is_method), None
+                ):
                     return self._stop_at(step)
                 self._let_go(self._held[0])
                 continue
@@ -228,7 +235,9 @@ class Controller:
             self.question = verdict
             return self._stop_at(waiting)
         if verdict is None:
-            self._reply(waiting, _handing_over(span.outcome) if waiting.replaced else {"action": "accept"})
+            self._reply(
+                waiting, _handing_over(span.outcome) | _steered(span) if waiting.replaced else {"action": "accept"}
+            )
         else:
             self._start(waiting, verdict)
         return None
@@ -241,12 +250,14 @@ class Controller:
         span = waiting.span
         if verdict.is_live and span.info.get("cached"):
             verdict = replace(verdict, source="cached")
+        steered = _steered(span)
+        span.edited = span.edited or bool(steered)
         self.last_backup = self._verdicts.carry_out(span, verdict) or self.last_backup
         if verdict.is_live and span.traits.served and not verdict.outcome:
             self._working.add(span)
         message = _handing_over(verdict.outcome) if verdict.outcome else {"action": "go"}
         message |= {"redo": True} if verdict.redo else {}
-        self._reply(waiting, message | ({"request": span.request} if "asked" in span.info else {}))
+        self._reply(waiting, message | ({"request": span.request} if "asked" in span.info else steered))
 
     def _retry(self, waiting: Waiting) -> None:
         span = waiting.span
@@ -289,6 +300,10 @@ def _handing_over(outcome: Json) -> Json:
     if outcome["error"]:
         return {"action": "raise", "error": outcome["error"], **observed}
     return {"action": "use", "result": outcome["result"], **observed}
+
+
+def _steered(span: Span) -> Json:
+    return {"request": edits} if span.is_method and (edits := steering(span)) else {}
 
 
 def _is_a_call(span: Span) -> bool:

@@ -14,6 +14,7 @@ from ..runs.plan import Edit, Plan, Target
 from ..runs.run import Run, Span, TaskEntry
 from ..store.journal import Journal
 from . import forks
+from .flow_edits import is_edit_of_method
 from .state import State
 from .stepping import Pace, Retrace, Step, Waiting
 
@@ -48,12 +49,15 @@ def moved_to(recorded: Target, named: Target | None) -> Target | None:
 
 
 def of_run(base: Run, pace: Pace, start_from: str | int | None, drop_edits: Iterable[str]) -> Replay:
-    dropped = [task for reference in drop_edits for task in base.find_tasks(reference)]
+    plan, dropped = forks.replay_plan(base), []
+    for reference in drop_edits:
+        kept = tuple(edit for edit in plan.edits if not is_edit_of_method(edit, reference))
+        dropped += base.find_tasks(reference) if kept == plan.edits else []
+        plan = replace(plan, edits=kept)
     try:
         fresh = None if start_from is None else base.find_task(start_from)
     except DebuggerError as error:
         raise DebuggerError(f"{error}. A task that is new or renamed runs afresh in any replay.") from None
-    plan = forks.replay_plan(base)
     for task in dropped:
         plan = forks.without_edits_on(plan, base, task)
     return Replay(base, forks.afresh_from(plan, base, fresh) if fresh else plan, pace)
@@ -62,7 +66,7 @@ def of_run(base: Run, pace: Pace, start_from: str | int | None, drop_edits: Iter
 def back_to(state: State, run: Run) -> Replay:
     """A replay that stops where the session is paused now."""
     pace: Pace = Retrace(run, stops_at_live_call=state.run_status not in ("finished", "failed"))
-    if not state.has_loaded or (state.stop and not state.is_kept):
+    if not state.has_loaded or (state.stop and not state.is_kept and not state.stop.span.is_method):
         pace = Step()  # the user has let nothing run yet, so a task that is new at the top must wait too
     elif state.stop:
         pace = Retrace(run, Waiting(state.stop.span, state.stop.after and not state.call_failed))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,9 +22,10 @@ from ..store.journal import Journal, RunSummary
 from ..store.run_lookup import RunReference, find_run
 from ..wire.protocol import Json
 from ..wire.secrets import Secrets
-from . import edits, replays
+from . import edits, flow_edits, replays
 from .breakpoints import Breakpoints
 from .field_edits import Field, FieldEdits
+from .flow_edits import MethodReference
 from .forks import Changes
 from .intake import project_journal
 from .replays import Replay, carried_edits
@@ -332,6 +334,22 @@ class Session:
         if coworker not in span.info["offered"]:
             raise DebuggerError(f"{coworker!r} is not on offer. Choose from: {', '.join(span.info['offered'])}")
         return self.edit_request(span, coworker=coworker)
+
+    def flow_state(self, method: MethodReference = None, *, after: bool | None = None) -> Json:
+        """A Flow's state before or after a method. With no method, it is the one at which the run is paused."""
+        kickoff, call = flow_edits.find_call(self._the_run(), self.stop, method)
+        return copy.deepcopy(kickoff.state_at(flow_edits.moment_of(call, self.stop, after)[0]))
+
+    def edit_state(self, changes: Json, method: MethodReference = None, *, after: bool | None = None) -> Self:
+        """Set fields of a Flow's state, at the point that `flow_state` reads."""
+        kickoff, call = flow_edits.find_call(self._the_run(), self.stop, method)
+        moment, after = flow_edits.moment_of(call, self.stop, after)
+        return self._edit(call, flow_edits.state_edit(kickoff, call, changes, moment, after), after)
+
+    def choose_route(self, route: str | None, method: MethodReference = None) -> Self:
+        """The router's code still runs, but the Flow takes this route. None ends that branch."""
+        kickoff, call = flow_edits.find_call(self._the_run(), self.stop, method)
+        return self._edit(call, flow_edits.route_edit(kickoff, call, route), after=True)
 
     def send_to_model(self, model: str, span: Span | None = None) -> Self:
         """Give a call to another model. If the run is paused because that call failed, it is tried again at once."""

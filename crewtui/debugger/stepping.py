@@ -65,34 +65,40 @@ class Step(Pace):
     level: Span | None = None
     stop_at_child: bool = True
     stop_at_exit: bool = False
+    by_method: bool = False  # a Flow's methods are steps too. Without it, steps look through them as through crews
 
     @classmethod
     def next(cls, at: Waiting) -> Step:
-        if at.after or at.span.traits.frame:
-            return cls(_level_of(at.span))
-        return cls(at.span, stop_at_child=False)
+        """From a task it goes to the next task, and from a method to the next method."""
+        by_method = at.span.is_method
+        if at.after or _is_looked_through(at.span, by_method):
+            return cls(_level_of(at.span, by_method), by_method=by_method)
+        return cls(at.span, stop_at_child=False, by_method=by_method)
 
     @classmethod
     def into(cls, at: Waiting) -> Step:
-        return cls(_level_of(at.span) if at.after or at.span.traits.frame else at.span, stop_at_exit=True)
+        level = _level_of(at.span, True) if at.after or _is_looked_through(at.span, True) else at.span
+        return cls(level, stop_at_exit=True, by_method=True)
 
     @classmethod
     def out(cls, at: Waiting) -> Step:
-        return cls(_level_of(at.span), stop_at_child=False, stop_at_exit=True)
+        return cls(_level_of(at.span, True), stop_at_child=False, stop_at_exit=True, by_method=True)
 
     def judge(self, waiting: Waiting) -> Judgement:
         span = waiting.span
         if span is self.level:
             return "stop" if waiting.after and self.stop_at_exit else "go"
         if self.level and self.level not in span.ancestors():
-            return "hold"
+            # On older CrewAI, methods share one thread, so holding a call in one that has begun would block them all.
+            return "go" if self.level.is_method and self.level.exited is None and not span.is_method else "hold"
         # A question for a person stops the run by itself.
-        steppable = not waiting.after and span.is_step and span.kind != "human"
-        return "stop" if steppable and self.stop_at_child and _level_of(span) is self.level else "go"
+        steppable = (span.is_step and span.kind != "human") or (self.by_method and span.is_method)
+        is_child = self.stop_at_child and _level_of(span, self.by_method) is self.level
+        return "stop" if steppable and is_child and not waiting.after else "go"
 
     def passed(self, waiting: Waiting) -> None:
         if waiting.after and waiting.span is self.level:
-            self.level, self.stop_at_child = _level_of(waiting.span), True
+            self.level, self.stop_at_child = _level_of(waiting.span, self.by_method), True
 
 
 class Retrace(Pace):
@@ -137,5 +143,9 @@ class Retrace(Pace):
         return span.traits.served or span.detail.key in self._done
 
 
-def _level_of(span: Span) -> Span | None:
-    return next((ancestor for ancestor in span.ancestors() if not ancestor.traits.frame), None)
+def _level_of(span: Span, by_method: bool) -> Span | None:
+    return next((ancestor for ancestor in span.ancestors() if not _is_looked_through(ancestor, by_method)), None)
+
+
+def _is_looked_through(span: Span, by_method: bool) -> bool:
+    return span.traits.frame and not (by_method and span.is_method)

@@ -13,6 +13,7 @@ from .task_ref import TaskRef
 Engine = Literal["builtin", "crewai"]
 TargetKind = Literal["crew_file", "script", "function", "jsonc", "notebook", "entry"]
 NEXT_RUN = -1  # an edit to the past belongs to the run that it is about to start
+STEERING = ("state", "state_after", "route")  # the edits of a Flow's method
 ToolPolicy = Literal["reuse", "rerun", "stub"]  # what to do about a write that might be a repeat
 
 
@@ -29,9 +30,12 @@ class Target:
 
 @dataclass(frozen=True)
 class Edit:
-    """`skip` and `output` are pinned to a task. `request` and `result` are pinned to the request under `key`."""
+    """`skip` and `output` are pinned to a task. `request` and `result` are pinned to the request under `key`.
 
-    what: Literal["skip", "output", "request", "result"]
+    Those in `STEERING` are pinned to the call of a Flow's method at `place`.
+    """
+
+    what: Literal["skip", "output", "request", "result", "state", "state_after", "route"]
     task: TaskRef
     value: Any = None  # for `request`, just the fields that were changed
     original: Any = None
@@ -49,6 +53,10 @@ class Edit:
         task = str(self.task).removesuffix("#1")
         if self.what in ("skip", "output"):
             return f"{task}: {'skipped' if self.what == 'skip' else 'output supplied'}"
+        if self.what == "route":
+            return f"{self.label}: " + (f'route "{self.value}" chosen' if self.value else "no route chosen")
+        if self.what in STEERING:
+            return f"{self.label}: {' and '.join(self.value)} edited {'before' if self.what == 'state' else 'after'} it"
         changed = " and ".join(self.value) if self.what == "request" else "result"
         return f"{task}: {changed} edited" + (f" in {self.label}" if self.place != str(self.task) else "")
 

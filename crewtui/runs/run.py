@@ -107,6 +107,11 @@ class Span:
         return not (self.traits.frame or self.traits.quiet)
 
     @property
+    def is_method(self) -> bool:
+        """Whether it is a call of a Flow's method, recorded with its state."""
+        return self.kind == "flow" and "kickoff" in self.info.get("facts", ())
+
+    @property
     def is_plumbing(self) -> bool:
         """Whether lists can leave it out: a request or a file change that went through with nothing to report."""
         if not self.traits.quiet or self.failed or self.edited or self.exited is None:
@@ -231,6 +236,7 @@ class Run:
     task_of: list[TaskEntry | None] = field(default_factory=list)
     crews: list[Span] = field(default_factory=list)
     delegations: list[Span] = field(default_factory=list)
+    flow_spans: list[Span] = field(default_factory=list)
     _unclaimed: dict[tuple[int | None, str], list[TaskEntry]] = field(default_factory=dict)
     occurrences: Counter[str] = field(default_factory=Counter)  # of each task's name
 
@@ -247,6 +253,8 @@ class Run:
         self.children.setdefault(span.parent_id, []).append(span)
         if span.kind == "delegation":
             self.delegations.append(span)
+        elif span.kind == "flow":
+            self.flow_spans.append(span)
         elif span.kind == "crew":
             for outline in span.request["tasks"]:
                 self._unclaimed.setdefault((span.id, one_line(outline["name"])), []).append(
@@ -262,7 +270,7 @@ class Run:
     def neighbour(self, moment: int, direction: int) -> int | None:
         """The next moment in that direction at which stepping can stop."""
         ahead = range(moment + direction, self.now + 1 if direction > 0 else -1, direction)
-        return next((each for each in ahead if (at := self.at(each)) and at[0].is_step), None)
+        return next((each for each in ahead if (at := self.at(each)) and (at[0].is_step or at[0].is_method)), None)
 
     def find_task(self, reference: str | int) -> TaskEntry:
         """By name, by name#occurrence or by number."""

@@ -15,6 +15,7 @@ from ..runs.plan import Engine, Plan, TargetKind
 from ..runs.run import FORMAT, KEY_FORMAT, Run, Source
 from ..runs.validation import MAX_DEPTH, check, check_outcome, check_request
 from ..wire.entries import Entry
+from ..wire.flow_facts import Steering
 from ..wire.kinds import KINDS
 from ..wire.protocol import ErrorInfo, Json, SpanInfo
 from .journal import COLUMNS, Journal
@@ -23,7 +24,7 @@ from .recording_writer import without_private_parts
 from .values import ValueRow, row_hash
 
 MAX_BYTES = 1024 * 1024 * 1024
-_EDITED_VALUES = {"skip": None, "output": str, "request": dict, "result": Any}
+_EDITED_VALUES = {"skip": None, "output": str, "request": dict, "result": Any} | Steering.__annotations__
 
 
 class _StoredInfo(SpanInfo, total=False):
@@ -67,7 +68,7 @@ class _StoredTarget(TypedDict):
 
 
 class _StoredEdit(TypedDict):
-    what: Literal["skip", "output", "request", "result"]
+    what: Literal["skip", "output", "request", "result", "state", "state_after", "route"]
     task: str
     value: Any
     place: str

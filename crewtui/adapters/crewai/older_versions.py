@@ -42,11 +42,6 @@ def restore_module_names() -> None:
             module.__name__ = name
 
 
-def flow_wiring(flow: Any) -> tuple[set[str], dict[str, Any]]:
-    """Up to 1.14, a Flow's class holds its routers and each listener's condition."""
-    return set(flow._routers), dict(flow._listeners)
-
-
 # In 1.6 and before, memory is several stores. They are read together, and written one by one.
 
 

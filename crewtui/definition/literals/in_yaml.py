@@ -49,7 +49,9 @@ def literals(text: str) -> list[Literal]:
                 _read_node(event, text, around, anchors, found)
     except yaml.YAMLError as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "it can't be read"
-        raise LiteralError(f"is not valid YAML as it stands{f', at line {mark.line + 1}' if mark else ''}: {cause}.") from None
+        raise LiteralError(
+            f"is not valid YAML as it stands{f', at line {mark.line + 1}' if mark else ''}: {cause}."
+        ) from None
     return found
 
 
