@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import statistics
 import sys
 
 from . import crews
@@ -31,19 +32,19 @@ def suite(bench):
     def test(requests, *options):
         bench.server.take()
         seconds = timed(project, CREWTUI, "test", *options)
-        assert len(bench.server.take()) == requests
+        assert len(bench.server.requests) == requests
         return seconds
 
     def edited():
         project.replace("tasks.json", "Do step4", f"Do step4 ({next(edits)})")
         return test(20, *both)
 
-    test(80, *both)
-    after_edit, unchanged, alone = bench.medians(
-        edited, lambda: test(0, *both, "--jobs", "1"), lambda: test(0, *both[:2], "-k", TOPICS[0])
-    )
+    test(80, *both, "--jobs", "1")
+    times = [request.time for request in bench.server.requests]
+    gap = statistics.median(first - last for last, first in zip(times[3::4], times[4::4], strict=False))
+    work = "In a suite on CrewAI, from one run's last request to the next run's first"
+    row(work, show(gap), "", "", "within 0.2 s", gap <= 0.2)
+    after_edit, unchanged = bench.medians(edited, lambda: test(0, *both))
     plain = sum(timed(project, sys.executable, "main.py", topic, model) for topic in TOPICS for model in MODELS)
     sooner("`crewtui test`, 10 inputs x 2 models, after editing task 4 of 4", after_edit, plain, "20 plain runs", 10)
-    further = (unchanged - alone) / 19
-    work = "Each further CrewAI run of a suite, from start to end"
-    row(work, show(further), f"the first {show(alone)}", "", "within 0.2 s", further <= 0.2)
+    row("The same, unchanged, with no request", show(unchanged), "", f"{plain / unchanged:.1f}x sooner")

@@ -134,6 +134,7 @@ def summary(suite: Suite) -> str:
         "not run": len(suite.trials) - len(outcomes),
         "better": changes.count("better"),
         "worse": changes.count("worse"),
+        "with nothing to expect": sum(outcome.passed and not outcome.checks for outcome in outcomes),
         "with a write left out": sum(any(map(stand_ins, trial.runs)) for trial in suite.trials),
     }
     parts = [

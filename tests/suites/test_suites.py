@@ -20,6 +20,7 @@ from crewtui.runs.errors import DebuggerError
 from crewtui.runs.plan import Policy
 from crewtui.testing import run_cases
 
+from ..recorder.support import add_crew, record
 from ..support.crews import LOOKUP, call, write_crew
 from ..support.project import code, eventually, task
 
@@ -42,6 +43,19 @@ def book(city: str) -> str:
         file.write(city)
     return f"booked {city}"
 '''
+WORKER = """
+import os, threading, urllib.request
+from kit import crew
+
+def job(topic):
+    crew().kickoff({"topic": topic})
+    urllib.request.urlopen(f"{os.environ['WEB']}/done/{topic}", data=b"")
+
+if __name__ == "__main__":
+    for topic in ("wasps", "bees"):
+        (thread := threading.Thread(target=job, args=[topic])).start()
+        thread.join()
+"""
 
 
 def trips(project, rules=(), **cases):
@@ -227,6 +241,17 @@ def test_a_run_becomes_a_case_that_costs_nothing_and_the_file_keeps_its_form(pro
     assert project.read("old.csv").endswith("\nOslo;'=1+1;judge: Fine.\n")
     project.write("other.csv", "town\nRome\n")
     assert "no column for city" in project.cli("case", "--to", "other.csv", code=2).err
+
+
+def test_a_job_that_a_worker_recorded_becomes_a_case_that_calls_that_function(project, web):
+    add_crew(project, [{"when": "ants", "text": "On ants."}, {"text": "On bees."}])
+    project.write("worker.py", WORKER)
+    record(project, "worker.py")
+    assert web.take() == ["POST /done/wasps", "POST /done/bees"]
+    project.cli("case", "--name", "job", "--expect", "result == 'On bees.'")
+    assert project.json("test")["model_calls"] == {"live": 0, "reused": 1}
+    project.replace("cases.yaml", "inputs:\n    topic: bees", "inputs:\n    topic: ants")
+    assert project.json("test", code=1)["cases"][0]["raw"] == "On ants." and web.take() == []
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CREWTUI_STRESS_SEEDS", "1"))))

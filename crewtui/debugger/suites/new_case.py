@@ -17,6 +17,7 @@ from typing import NamedTuple
 import yaml
 
 from ...definition.pasted_text import keyword
+from ...launch.targets import require_runnable
 from ...runs.errors import DebuggerError
 from ...runs.result import run_inputs
 from ...runs.run import Run
@@ -39,9 +40,8 @@ class Added(NamedTuple):
 
 def add_case(journal: Journal, run: Run, path: Path, name: str | None = None, expect: Sequence[str] = ()) -> Added:
     """The run becomes the case's first recording, so that testing it costs nothing until the crew changes."""
-    if run.plan.target.entry and run.plan.target.entry["how"] == "none":
-        raise DebuggerError(f"run {run.id} can't be run again. {run.plan.target.entry.get('advice', '')}".strip())
     run, path = bring_in(run, journal, None), Path(os.path.normpath(path.absolute()))
+    require_runnable(run.plan.target)
     file = read_cases(path) if path.exists() else CaseFile(path)
     secrets = scrubber(run)
     inputs = json.loads(with_bare_marks(json.dumps(secrets.scrub(_agreed_inputs(run)))))

@@ -14,7 +14,7 @@ import msgspec
 
 from ...definition.yaml_file import MAX_FILE_BYTES
 from ...launch.program_files import entry_file, program_files, text_of
-from ...launch.targets import configured, find_target
+from ...launch.targets import configured, find_target, require_runnable
 from ...runs.errors import DebuggerError
 from ...runs.plan import Engine, Target
 from ...wire.names import PLACEHOLDER
@@ -78,9 +78,11 @@ class Programs:
     def _recorded(self, stored: Json) -> Target:
         folder = os.path.normpath(self._file.path.parent / str(stored.get("folder", ".")))
         try:
-            return msgspec.convert(stored | {"folder": folder, "python": None}, Target)
+            target = msgspec.convert(stored | {"folder": folder, "python": None}, Target)
         except msgspec.ValidationError as error:
             raise DebuggerError(f"this `target` is not as `crewtui case` wrote it: {error}") from None
+        require_runnable(target)
+        return target
 
 
 def as_stored(target: Target, cases: Path) -> Json:
