@@ -1,16 +1,21 @@
 """Finding runs where no server marks them: the script, and the jobs of a queue, a thread or a worker's loop.
 
 A job is a call of a project's function that a library, a thread or an endless loop has made. It is found on the stack
-when it first does something that is recorded, and it ends when Python lets go of its frame.
+when it first does something that is recorded, and it ends when Python lets go of its frame. An exception or a cycle may
+keep that alive, so a job that has become a run is also looked for on its thread's stack, now and then.
 """
 
 from __future__ import annotations
 
+import _thread
 import ast
 import functools
+import inspect
+import os
 import re
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 from types import FrameType
@@ -32,6 +37,8 @@ _PASSERS_ON = {"__main__", "crewai", "crewtui", "_crewtui", "pydantic", "click",
 _PASSERS_ON |= {"backoff", "wrapt", "decorator", "anyio", "uvloop", "coverage", "sentry_sdk", "opentelemetry"}
 _DISPATCHERS = {"threading", "concurrent", "multiprocessing", "socketserver", "sched", "unittest"}
 _ENDLESS = re.compile(r"(?i)consum|listen|subscri|queue|poll|stdin|\biter\(")  # what a worker's `for` goes over
+_PAUSING = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+_LOOK_SECONDS = 0.1
 
 kicked_off = carried("kicked off", False)  # whether this code runs inside a kickoff
 
@@ -80,7 +87,13 @@ class _Job(RecordedRun):
     def __init__(self, parent: RecordedRun, frame: FrameType) -> None:
         super().__init__()
         self._parent, self._thread = parent, threading.get_ident()
+        self.can_pause = bool(frame.f_code.co_flags & _PAUSING)  # and so leave the stack before it has ended
         frame.f_trace = _Anchor(self)
+        _lookout.close_those_that_left()
+
+    def has_left(self, innermost: dict[int, FrameType]) -> bool:
+        frames = traceback.walk_stack(innermost[self._thread]) if self._thread in innermost else ()
+        return not any(getattr(frame.f_trace, "job", None) is self for frame, _ in frames)
 
     def narrowed(self) -> scopes.RunScope:
         if threading.get_ident() != self._thread:
@@ -101,14 +114,17 @@ class _Job(RecordedRun):
 
     def note_outcome(self, output: Any, error: BaseException | None) -> None:
         super().note_outcome(output, error)
-        if error:  # whoever keeps the exception keeps the frame, perhaps for good
+        if self.can_pause:  # whatever it does afterwards is added to the run
             self.close()
+        else:
+            _lookout.add(self)
 
     def close(self, error: BaseException | None = None) -> None:
         if self.is_open and not self.has_begun and self.backlog.messages:  # it was only a step of the script
             if self._parent.has_begun or not self._parent.backlog.left_out:
                 self._parent.hidden.update(self.hidden)
             self.backlog.hand_over(self._parent.link, [])
+        _lookout.jobs.discard(self)
         super().close(error)
 
 
@@ -128,6 +144,42 @@ class _Anchor:
             faults.report(error)
 
 
+class _Lookout:
+    """Its thread lives only while there is a job to look for."""
+
+    def __init__(self) -> None:
+        self.jobs: set[_Job] = set()
+        self._is_looking = threading.Lock()
+
+    def add(self, job: _Job) -> None:
+        self.jobs.add(job)
+        if self._is_looking.acquire(blocking=False):
+            _thread.start_new_thread(self._keep_looking, ())  # which inherits no run
+
+    def close_those_that_left(self) -> None:
+        jobs = list(self.jobs)
+        innermost = sys._current_frames() if jobs else {}
+        left = [job for job in jobs if job.has_left(innermost)]
+        innermost.clear()  # it holds this very frame
+        for job in left:
+            job.close()
+
+    def _keep_looking(self) -> None:
+        while True:
+            time.sleep(_LOOK_SECONDS)
+            try:
+                self.close_those_that_left()
+            except Exception as error:
+                faults.report(error)
+            if not self.jobs:
+                self._is_looking.release()
+                if not (self.jobs and self._is_looking.acquire(blocking=False)):
+                    return
+
+
+_lookout = _Lookout()
+
+
 def install() -> None:
     script = Script()
     script.hidden.update(scopes.process.hidden)
@@ -136,6 +188,8 @@ def install() -> None:
 
 def start_afresh() -> None:
     """In a forked process. With its parent's state, each worker would draw the same ids."""
+    global _lookout
+    _lookout = _Lookout()
     parent, scopes.process = scopes.process, Script(is_first=False)
     scopes.process.hidden.update(parent.hidden)
     scopes.current.set(None)
@@ -146,18 +200,28 @@ def start_afresh() -> None:
 def end_script() -> None:
     assert isinstance(scopes.process, Script)
     try:
+        _lookout.close_those_that_left()
         scopes.process.close(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None))
     except Exception as error:
         faults.report(error)
 
 
-def notice_failures() -> None:
+def notice_endings() -> None:
     """Wrap the places that a failed job's exception comes to: a log, a future, or the end of its thread."""
     from concurrent.futures import Future
 
     wrap_again(traceback.TracebackException, "__init__", _noticing)
     wrap_again(Future, "set_exception", _noticing)
     replace(threading, "excepthook", _noticing)
+    replace(os, "_exit", _exit_at_once)
+
+
+def _exit_at_once(original: Original, status: int) -> None:
+    """As a forked worker does after its job."""
+    try:
+        _lookout.close_those_that_left()
+    finally:
+        original(status)
 
 
 def _noticing(original: Original, *args: Any, **kwargs: Any) -> Any:

@@ -62,11 +62,6 @@ class RunFiles:
             else:
                 threading.Thread(target=self._sweep, name="crewtui sweep", daemon=True).start()
 
-    def close(self) -> None:
-        """At exit. A job whose frame is still held somewhere has ended by now."""
-        for link in list(self._links):
-            link.close_run()
-
     def _leave_to_parent(self) -> None:
         """In a forked process, which shares the open files and their locks."""
         self._sweeping = threading.Lock()
@@ -91,7 +86,7 @@ class FileLink(RunLink):
 
     def __init__(self, files: RunFiles, path: Path, run: RecordedRun) -> None:
         super().__init__()
-        self._files, self._path, self._run = files, path, run
+        self._files, self._path = files, path
         self._lines = Lines(run)
         self._lock = threading.RLock()
         self._file: io.FileIO | None = None
@@ -125,10 +120,6 @@ class FileLink(RunLink):
         with self._writing():
             self._ending = {"type": "end", "error": error, "result": result, "cost": 0, "log": log, "status": status}
             self._flush()
-
-    def close_run(self) -> None:
-        if self._run.is_open and not self._run.edge:
-            self._run.close()
 
     def abandon(self) -> None:
         self._lock, self._is_lost = threading.RLock(), True

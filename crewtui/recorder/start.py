@@ -76,11 +76,6 @@ def _to_files(settings: Settings, tally: Tally) -> runs.OpenLink:
 
         return RunFiles(Path(settings["folder"]), settings["cap"], tally)
 
-    def close() -> None:
-        if overrides.started:
-            files().close()
-
-    atexit.register(close)
     return lambda run, head, source: files().open(run, head, source)
 
 
@@ -115,7 +110,7 @@ def _watch_boundary() -> None:
     if sys.stdin is sys.__stdin__ and "ipykernel" not in sys.modules:
         builtins.input = human.ask_human
     _update_early_imports()
-    jobs.notice_failures()
+    jobs.notice_endings()
     overrides.started = True
     assert runs.recorder
     runs.recorder.tally.tell("watching")
