@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from time import perf_counter  # the real one
 from typing import Any, TypeVar
 
+from .faults import cannot_fail
 from .patching import Original, wrap
 
 T = TypeVar("T")
@@ -38,22 +39,23 @@ def install() -> None:
     wrap("concurrent.futures:ThreadPoolExecutor.submit", _submit_to_pool)
 
 
+@cannot_fail
 def _start_thread(original: Original, thread: threading.Thread) -> None:
     thread.run = _with_context(thread.run)  # type: ignore[method-assign]
     original(thread)
 
 
+@cannot_fail
 def _submit_to_pool(original: Original, pool: Any, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return original(pool, _with_context(job), *args, **kwargs)
 
 
 def _with_context(job: Callable[..., Any]) -> Callable[..., Any]:
-    values = [(variable, variable.get()) for variable in _carried]
-    values.append((forks, (*forks.get(), time.perf_counter())))
+    values, started = list(map(ContextVar.get, _carried)), (*forks.get(), perf_counter())
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        for variable, value in values:
-            variable.set(value)
+        list(map(ContextVar.set, _carried, values))
+        forks.set(started)
         return job(*args, **kwargs)
 
     return run

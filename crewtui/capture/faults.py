@@ -8,9 +8,10 @@ import os
 import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
 
 # What a mistake raises. Other errors, such as a broken connection's, pass through our code on their way to the program.
 _MISTAKES = (AssertionError, AttributeError, LookupError, NameError, RecursionError, TypeError, ValueError, ImportError)
@@ -18,6 +19,7 @@ _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
 _STANDARD_FOLDER = os.path.dirname(os.__file__)  # noqa: PTH120
 
 handlers: list[Callable[[Exception], None]] = []  # while there is none, a mistake is raised like any other error
+unguarded: set[Function] = set()
 _attempt: ContextVar[list[Any] | None] = ContextVar("crewtui attempt", default=None)
 
 
@@ -28,29 +30,33 @@ def report(error: Exception) -> None:
     handlers[-1](error)
 
 
+def cannot_fail(wrapper: F) -> F:
+    """For a small wrapper that is called very often. It goes without a guard, which would cost more than it does."""
+    unguarded.add(wrapper)
+    return wrapper
+
+
 def guarded(original: Function, wrapper: Function) -> Function:
     """`wrapper` around `original`. If the wrapper fails, the program gets what the original gives, run only once."""
 
-    def note(result: Any, error: Exception | None) -> None:
-        if (attempt := _attempt.get()) and attempt[0] is original:
-            attempt[1:] = result, error
-
     def tracked(*args: Any, **kwargs: Any) -> Any:
+        attempt = own if (own := _attempt.get()) and own[0] is original else [original]
         try:
             result = original(*args, **kwargs)
         except Exception as error:
-            note(None, error)
+            attempt[1:] = None, error
             raise
-        note(result, None)
+        attempt[1:] = result, None
         return result
 
     async def atracked(*args: Any, **kwargs: Any) -> Any:
+        attempt = own if (own := _attempt.get()) and own[0] is original else [original]
         try:
             result = await original(*args, **kwargs)
         except Exception as error:
-            note(None, error)
+            attempt[1:] = None, error
             raise
-        note(result, None)
+        attempt[1:] = result, None
         return result
 
     def plain(*args: Any, **kwargs: Any) -> Any:
@@ -61,9 +67,11 @@ def guarded(original: Function, wrapper: Function) -> Function:
             if not _is_ours(error, attempt):
                 raise
             report(error)
+            outcome = attempt[1:]
         finally:
             _attempt.reset(token)
-        return _outcome(attempt) if attempt[1:] else original(*args, **kwargs)
+            attempt[:] = [None]  # a task that was started inside has it in its context
+        return _returned(*outcome) if outcome else original(*args, **kwargs)
 
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
         outer = _attempt.get()
@@ -74,17 +82,18 @@ def guarded(original: Function, wrapper: Function) -> Function:
             if not _is_ours(error, attempt):
                 raise
             report(error)
+            outcome = attempt[1:]
         finally:
             _attempt.set(outer)  # a token would be refused if the coroutine is closed from another context
-        return _outcome(attempt) if attempt[1:] else await original(*args, **kwargs)
+            attempt[:] = [None]
+        return _returned(*outcome) if outcome else await original(*args, **kwargs)
 
     is_async = inspect.iscoroutinefunction(wrapper)
     inner = functools.wraps(original)(atracked if is_async else tracked)
     return awaiting if is_async else plain
 
 
-def _outcome(attempt: list[Any]) -> Any:
-    _, result, error = attempt
+def _returned(result: Any, error: Exception | None) -> Any:
     if error:
         raise error
     return result

@@ -135,6 +135,7 @@ def _around(original: Original, wrapper: Wrapper) -> Original:
         return await wrapper(original, *args, **kwargs)
 
     bare = awaiting if inspect.iscoroutinefunction(wrapper) else plain
-    replacement = functools.wraps(original)(faults.guarded(original, wrapper) if faults.handlers else bare)
+    needs_guard = faults.handlers and wrapper not in faults.unguarded
+    replacement = functools.wraps(original)(faults.guarded(original, wrapper) if needs_guard else bare)
     _wrapped.add(replacement)
     return replacement

@@ -30,10 +30,12 @@ class RunScope:
 
 process = RunScope()  # of all that happens outside any other
 current: ContextVar[RunScope | None] = carried("run", None)
+settled = carried("settled", False)  # inside a kickoff, where no further run begins
 
 
 def here() -> RunScope:
-    return (current.get() or process).narrowed()
+    scope = current.get() or process
+    return scope if settled.get() else scope.narrowed()
 
 
 def per_run(make: Callable[[], T]) -> Callable[..., T]:

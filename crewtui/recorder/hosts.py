@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary, finalize
 
 from ..capture import faults, scopes, spans
 from ..capture.patching import Original, Wrapper, when_imported, wrap_again
-from .jobs import Request, kicked_off
+from .jobs import Request
 
 
 class _WebRequest(Request):
@@ -25,11 +25,11 @@ class _Inside:
         self.run, self.goes_on = run, False
 
     def __enter__(self) -> _Inside:
-        self._outer = scopes.current.get(), spans.current.get(), kicked_off.get()
+        self._outer = scopes.current.get(), spans.current.get(), scopes.settled.get()
         self.run.edge = sys._getframe(1)
         scopes.current.set(self.run)
         spans.current.set(None)
-        kicked_off.set(False)
+        scopes.settled.set(False)
         return self
 
     def __exit__(self, _type: object, raised: BaseException | None, _traceback: object) -> None:
@@ -41,7 +41,7 @@ class _Inside:
             faults.report(error)
         scopes.current.set(self._outer[0])
         spans.current.set(self._outer[1])
-        kicked_off.set(self._outer[2])
+        scopes.settled.set(self._outer[2])
 
 
 def _is_in_web_request() -> bool:

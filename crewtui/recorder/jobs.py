@@ -22,7 +22,6 @@ from types import FrameType
 from typing import Any, Literal
 
 from ..capture import boundary, faults, scopes, spans
-from ..capture.context import carried
 from ..capture.native_functions import replace
 from ..capture.patching import Original, wrap_again
 from ..wire.project_files import is_project_file, project_folder, project_path
@@ -39,8 +38,6 @@ _DISPATCHERS = {"threading", "concurrent", "multiprocessing", "socketserver", "s
 _ENDLESS = re.compile(r"(?i)consum|listen|subscri|queue|poll|stdin|\biter\(")  # what a worker's `for` goes over
 _PAUSING = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _LOOK_SECONDS = 0.1
-
-kicked_off = carried("kicked off", False)  # whether this code runs inside a kickoff
 
 
 class Request(RecordedRun):
@@ -194,7 +191,7 @@ def start_afresh() -> None:
     scopes.process.hidden.update(parent.hidden)
     scopes.current.set(None)
     spans.current.set(None)
-    kicked_off.set(False)
+    scopes.settled.set(False)
 
 
 def end_script() -> None:
@@ -237,8 +234,6 @@ def _within(run: RecordedRun, only_in_loops: bool) -> scopes.RunScope:
     """The job that this code is part of, or else `run`."""
     if span := spans.current.get():
         return span.scope
-    if kicked_off.get():
-        return scopes.current.get() or run
     if (frame := _job_frame(only_in_loops)) is None or not (frame.f_trace is None or type(frame.f_trace) is _Anchor):
         return run
     job: _Job = getattr(frame.f_trace, "job", None) or _Job(run, frame)

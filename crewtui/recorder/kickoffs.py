@@ -8,7 +8,7 @@ from typing import Any
 
 from ..capture import boundary, faults, scopes
 from ..capture.patching import Original, wrap_again
-from .jobs import Request, Script, kicked_off
+from .jobs import Request, Script
 from .runs import Engine, RecordedRun
 
 _METHODS = ("kickoff", "kickoff_async", "akickoff")
@@ -22,22 +22,27 @@ class _Kickoff:
         self._inputs = args[0] if args else kwargs.get("inputs", kwargs.get("messages"))
 
     def __enter__(self) -> _Kickoff:
+        self._is_outermost, self._is_alone = not scopes.settled.get(), False
+        self._outer = scopes.current.get()
+        try:
+            self._run = self._choose_run()
+            self._outer = scopes.current.get()  # finding a job sets it
+            scopes.current.set(self._run)
+            scopes.settled.set(True)
+            with boundary.unwatched():
+                self._run.hold(self._started, self._inputs, self._engine)
+        except Exception as error:
+            faults.report(error)
+        return self
+
+    def _choose_run(self) -> RecordedRun:
         run = scopes.here()
-        self._is_outermost, self._is_alone = not kicked_off.get(), False
         assert isinstance(run, RecordedRun)
         if self._is_outermost:
             self._is_alone = run.kickoffs >= _MOST_KICKOFFS or (isinstance(run, Script) and not run.takes_kickoff())
             run = Request(run.label, run.traceparent) if self._is_alone else run
             run.kickoffs += 1
-        self._run, self._outer = run, scopes.current.get()
-        scopes.current.set(run)
-        kicked_off.set(True)
-        try:
-            with boundary.unwatched():
-                run.hold(self._started, self._inputs, self._engine)
-        except Exception as error:
-            faults.report(error)
-        return self
+        return run
 
     def __exit__(self, _type: object, raised: BaseException | None, _traceback: object) -> None:
         try:
@@ -52,10 +57,11 @@ class _Kickoff:
         except Exception as error:
             faults.report(error)
         scopes.current.set(self._outer)
-        kicked_off.set(not self._is_outermost)
+        scopes.settled.set(not self._is_outermost)
 
 
 def watch(engine: Engine, *classes: type) -> None:
+    @faults.cannot_fail
     def plain(original: Original, started: Any, /, *args: Any, **kwargs: Any) -> Any:
         if _is_internal(started.__class__):
             return original(started, *args, **kwargs)
@@ -63,6 +69,7 @@ def watch(engine: Engine, *classes: type) -> None:
             kickoff.output = original(started, *args, **kwargs)
         return kickoff.output
 
+    @faults.cannot_fail
     async def awaiting(original: Original, started: Any, /, *args: Any, **kwargs: Any) -> Any:
         if _is_internal(started.__class__):
             return await original(started, *args, **kwargs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from pathlib import Path
 
@@ -19,13 +20,18 @@ def project_folder() -> Path:
 
 def is_project_file(filename: str) -> bool:
     """Whether this is the user's own code: under the working directory, and not an installed package."""
-    path = project_folder() / filename
+    return _is_in(project_folder(), filename)
+
+
+@functools.lru_cache(maxsize=8192)
+def _is_in(project: Path, filename: str) -> bool:
+    path = project / filename
     return (
         not filename.startswith("<")
-        and path.is_relative_to(project_folder())
+        and path.is_relative_to(project)
         and not {"site-packages", "dist-packages"}.intersection(path.parts)
         and not path.is_relative_to(Path(__file__).parents[1])
-        and (not path.is_relative_to(sys.prefix) or project_folder().is_relative_to(sys.prefix))  # as .venv/bin/uvicorn
+        and (not path.is_relative_to(sys.prefix) or project.is_relative_to(sys.prefix))  # as .venv/bin/uvicorn
     )
 
 

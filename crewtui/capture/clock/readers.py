@@ -145,9 +145,11 @@ def _branching(start: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(start)
     def numbered(*args: Any, **kwargs: Any) -> Any:
         scope = scopes.here()  # which also settles the run that the new thread inherits
-        callers = (each for each in boundary.callers() if not _is_pool_plumbing(each))
-        is_ours = sys._getframe(1).f_globals is vars(spans)  # the engine's own threads, of which there are many
-        frame = None if is_ours else next(callers, None)
+        frame: FrameType | None = sys._getframe(1)
+        if frame and frame.f_globals is vars(spans):  # the engine's own threads, of which there are many
+            return start(*args, **kwargs)
+        while frame and _only_passes_on(frame.f_globals.get("__name__"), frame.f_code.co_name):
+            frame = frame.f_back
         if not (frame and boundary.is_project_code(frame)):
             return start(*args, **kwargs)
         starter = _reader(frame.f_code.co_name, "")
@@ -157,9 +159,10 @@ def _branching(start: Callable[..., Any]) -> Callable[..., Any]:
     return numbered
 
 
-def _is_pool_plumbing(frame: FrameType) -> bool:
-    is_standard = str(frame.f_globals.get("__name__")).startswith(("concurrent.", "asyncio."))
-    return is_standard and frame.f_code.co_name != "_adjust_thread_count"  # a pool starts workers as it likes
+@functools.lru_cache(maxsize=1024)
+def _only_passes_on(module: str | None, function: str) -> bool:
+    is_plumbing = str(module).startswith(("concurrent.", "asyncio.", f"{__name__.partition('.')[0]}."))
+    return is_plumbing and function != "_adjust_thread_count"  # a pool starts workers as it likes
 
 
 _readers = scopes.per_run(lambda: functools.lru_cache(maxsize=1024)(Reader))
