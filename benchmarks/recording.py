@@ -9,9 +9,10 @@ import sys
 from .bench import CREWTUI, row, timed, within
 
 WORKER = """
-    import gc, sys, time
+    import gc, os, sys, time
     from {runtime} import LLM, Agent, Crew, Task
 
+    CLOCK = getattr(time, os.environ.get("BENCH_CLOCK", "perf_counter"))  # process_time suits a busy machine
     llm = LLM(model="gpt-4o-mini")
 
     def handle(topic, tasks):
@@ -25,9 +26,9 @@ WORKER = """
             gc.collect()
             print("answer", sys.getallocatedblocks(), flush=True)
         else:
-            started = time.perf_counter()
+            started = CLOCK()
             handle(f"topic {{number}}", int(line))
-            print("answer", time.perf_counter() - started, flush=True)
+            print("answer", CLOCK() - started, flush=True)
 """
 
 

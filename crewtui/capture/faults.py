@@ -20,6 +20,7 @@ _STANDARD_FOLDER = os.path.dirname(os.__file__)  # noqa: PTH120
 
 handlers: list[Callable[[Exception], None]] = []  # while there is none, a mistake is raised like any other error
 unguarded: set[Function] = set()
+# The function that is wrapped and, once it has been called, its result and its error.
 _attempt: ContextVar[list[Any] | None] = ContextVar("crewtui attempt", default=None)
 
 
@@ -60,7 +61,8 @@ def guarded(original: Function, wrapper: Function) -> Function:
         return result
 
     def plain(*args: Any, **kwargs: Any) -> Any:
-        token = _attempt.set(attempt := [original])
+        attempt: list[Any] = [original]
+        token = _attempt.set(attempt)
         try:
             return wrapper(inner, *args, **kwargs)
         except _MISTAKES as error:
@@ -75,7 +77,8 @@ def guarded(original: Function, wrapper: Function) -> Function:
 
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
         outer = _attempt.get()
-        _attempt.set(attempt := [original])
+        attempt: list[Any] = [original]
+        _attempt.set(attempt)
         try:
             return await wrapper(inner, *args, **kwargs)
         except _MISTAKES as error:

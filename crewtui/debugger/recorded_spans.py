@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from ..launch.program_files import entry_file
+from ..launch.recorded_pythons import recorded_python
 from ..replay.declarations import Declarations
 from ..replay.effects import Effects, read_in_child
 from ..replay.history import History
@@ -101,7 +102,7 @@ class _Reader:
 
 def _target(listed: Target, source: Source) -> Target:
     """A recording may name only the project's own code."""
-    target = replace(listed, argv=tuple(source["argv"]), entry=source["entry"])
+    target = replace(listed, argv=tuple(source["argv"]), entry=source["entry"], python=recorded_python())
     if target.kind == "function" and ((file := entry_file(target)) is None or "site-packages" in file.parts):
         advice = f"It ran {target.path}, which is not in this project."
         return replace(target, kind="entry", path="", entry={"how": "none", "file": "", "name": "", "advice": advice})

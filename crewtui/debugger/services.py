@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..launch.recorded_pythons import remember
 from ..runs.errors import DebuggerError
 from ..system import run_in_foreground
 from ..wire.home import state_folder
@@ -65,6 +66,8 @@ def _listening(report: Report) -> Iterator[tuple[int, str] | None]:
                 said, event, detail, count = json.loads(data)
                 if said == word and event != "lost":
                     report.counts[event] += count
+                    if event == "watching":
+                        remember(detail)
                 elif said == word:
                     is_listed = detail in report.lost or len(report.lost) < _MOST_REASONS
                     report.lost[detail if is_listed else "other reasons"] += count

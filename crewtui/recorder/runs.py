@@ -99,7 +99,9 @@ class RecordedRun(scopes.RunScope):
         return "entry", entry["file"], {"argv": [], "entry": entry}
 
     def inherited(self) -> list[Any]:
-        return [(self.began, message) for _, message in start_up.messages]
+        messages: list[Any] = [message for _, message in start_up.messages]
+        marked = (each | {"info": each["info"] | {"start_up": True}} if "info" in each else each for each in messages)
+        return [(self.began, message) for message in marked]
 
     def _begin(self, started: Any, inputs: Any, engine: Engine) -> None:
         assert recorder

@@ -60,6 +60,8 @@ def start(settings: Settings, link_maker: Callable[[Settings, Tally], runs.OpenL
     faults.handlers.append(runs.note_fault)
     jobs.install()
     hosts.install()
+    for framework in ("starlette", "flask", "streamlit"):
+        when_imported(framework, _watch_frameworks)
     when_imported("crewai", _watch_crewai)
     when_imported("crewtui.engine.crew", _watch_engine)
     atexit.register(jobs.end_script)
@@ -81,6 +83,12 @@ def _to_files(settings: Settings, tally: Tally) -> runs.OpenLink:
 
 def _is_debugged() -> bool:
     return any(Path(argument).parts[-2:] == ("wire", "boot.py") for argument in sys.orig_argv[:4])
+
+
+def _watch_frameworks(_module: ModuleType) -> None:
+    from ..capture import entries
+
+    entries.watch_frameworks()
 
 
 def _watch_crewai(crewai: ModuleType) -> None:
@@ -113,7 +121,7 @@ def _watch_boundary() -> None:
     jobs.notice_endings()
     overrides.started = True
     assert runs.recorder
-    runs.recorder.tally.tell("watching")
+    runs.recorder.tally.tell("watching", sys.executable)
 
 
 def _update_early_imports() -> None:

@@ -50,10 +50,11 @@ DRIVER = """
     from starlette.routing import Route
     import anyio, service
 
-    together, later = threading.Barrier(50), []
+    together, later, is_serving = threading.Barrier(50), [], False
 
     def in_step(name):
-        together.wait()
+        if is_serving:
+            together.wait()
         return service.answer(name)
 
     async def ask(request):
@@ -93,6 +94,7 @@ DRIVER = """
 
     answered = asyncio.Event()
     if __name__ == "__main__":
+        is_serving = True
         asyncio.run(main())
 """
 
@@ -134,7 +136,9 @@ def test_fifty_requests_at_once_each_hold_their_own_spans_and_replay_alone(proje
     )
 
     server.take(), web.take()
-    recorded = workspace.find_run(listed["later"]["run_id"])
+    recorded = workspace.find_run(listed["n7x"]["run_id"])
     replayed = workspace.find_run(project.json("replay", recorded.id)["run_id"])
     assert (server.take(), web.take()) == ([], [])
     assert [span.detail.key for span in replayed.spans] == [span.detail.key for span in recorded.spans]
+    [alone, among_others] = (next(span for span in run.spans if span.kind == "tool") for run in (replayed, recorded))
+    assert (alone.source, alone.info["stamps"]) == ("reused", among_others.info["stamps"])

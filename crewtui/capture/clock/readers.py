@@ -20,7 +20,7 @@ from typing import Any, Literal, NamedTuple
 from ...wire.kinds import KINDS
 from ...wire.project_files import is_project_file, project_folder, project_path
 from ...wire.stamps import stamp
-from .. import boundary, scopes, spans
+from .. import scopes, spans
 from ..context import carried, setting
 from ..kept import kept
 from ..overrides import overrides
@@ -144,15 +144,16 @@ def _branching(start: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(start)
     def numbered(*args: Any, **kwargs: Any) -> Any:
-        scope = scopes.here()  # which also settles the run that the new thread inherits
+        if not scopes.settled.get():
+            scopes.here()  # which works out the run that the new thread will inherit
         frame: FrameType | None = sys._getframe(1)
         if frame and frame.f_globals is vars(spans):  # the engine's own threads, of which there are many
             return start(*args, **kwargs)
-        while frame and _only_passes_on(frame.f_globals.get("__name__"), frame.f_code.co_name):
+        while frame and _only_passes_on(module := frame.f_globals.get("__name__"), (code := frame.f_code).co_name):
             frame = frame.f_back
-        if not (frame and boundary.is_project_code(frame)):
+        if not (frame and _role(code.co_filename, module) == "project"):
             return start(*args, **kwargs)
-        starter = _reader(frame.f_code.co_name, "")
+        scope, starter = scopes.here(), _reader(frame.f_code.co_name, "")
         with setting(_branch, (f"{_branch_in(scope)} thread {next(_branches(scope)[starter.identity])}", scope)):
             return start(*args, **kwargs)
 
