@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+    from threading import Thread
 
 _READ_BYTES = 64 * 1024
 
@@ -117,6 +118,9 @@ if sys.platform == "win32":
         process._set_limits(0)  # what it has left running on purpose stays
         return code
 
+    def start_without_signals(thread: Thread) -> None:
+        thread.start()
+
     def exit_as(code: int) -> NoReturn:
         sys.exit(ctypes.c_int32(code).value)
 
@@ -171,6 +175,7 @@ if sys.platform == "win32":
         win32api.SetConsoleCtrlHandler(closing, True)
 
 else:
+    import functools
     import selectors
 
     PYTHON_COMMAND = "python3"
@@ -178,6 +183,7 @@ else:
     LONGEST_WAIT: float | None = None
     _PYTHONS = ("bin/python",)
     _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
+    _SET_PARENT_DEATH_SIGNAL = 1
     _FROM_KEYS = (signal.SIGINT, signal.SIGQUIT)
     _PASSED_ON = (*_ENDINGS, *_FROM_KEYS, signal.SIGUSR1, signal.SIGUSR2)
 
@@ -238,7 +244,7 @@ else:
                 process.send_signal(number)
 
         with _handling(_PASSED_ON, pass_on):
-            process = subprocess.Popen(command, close_fds=False, **options)
+            process = subprocess.Popen(command, close_fds=False, preexec_fn=_dying_with_us(), **options)
             for number in early:
                 process.send_signal(number)
             if sys.platform == "linux":  # which can tell a signal sent by `kill` from one sent by the terminal
@@ -249,6 +255,21 @@ else:
                         process.send_signal(sent.si_signo)
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             return process.wait()
+
+    def _dying_with_us() -> Callable[[], object] | None:
+        """SIGKILL can't be passed on, but Linux can be asked to do that."""
+        import ctypes
+
+        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+        return prctl and functools.partial(prctl, _SET_PARENT_DEATH_SIGNAL, int(signal.SIGKILL))
+
+    def start_without_signals(thread: Thread) -> None:
+        """So that `run_in_foreground` gets them all."""
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [*_PASSED_ON, signal.SIGCHLD])
+        try:
+            thread.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def exit_as(code: int) -> NoReturn:
         """End this process as a command ended: with its exit code, or by its signal."""

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..launch.recorded_pythons import remember
 from ..runs.errors import DebuggerError
-from ..system import run_in_foreground
+from ..system import run_in_foreground, start_without_signals
 from ..wire.home import state_folder
 from ..wire.providers import price_list
 from ..wire.run_files import FOLDER, SETTINGS_VARIABLE, Settings, sweep
@@ -75,7 +75,7 @@ def _listening(report: Report) -> Iterator[tuple[int, str] | None]:
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as connection:
         connection.bind(("127.0.0.1", 0))
         listener = threading.Thread(target=listen, daemon=True)
-        listener.start()
+        start_without_signals(listener)
         try:
             yield connection.getsockname()[1], word
         finally:

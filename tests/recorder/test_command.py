@@ -9,12 +9,10 @@ import time
 import pytest
 
 from crewtui.debugger.workspace import Workspace
-from crewtui.wire.system import WINDOWS
 
 from ..support.project import eventually
+from ..support.systems import WINDOWS
 from .support import add_crew, files, lines_of, record, runs
-
-posix_only = pytest.mark.skipif(WINDOWS, reason="it forks, or sends signals")
 
 
 def test_the_command_keeps_its_streams_its_exit_code_and_its_own_sitecustomize(project, monkeypatch):
@@ -263,7 +261,6 @@ WORKER = """
 """
 
 
-@posix_only
 def test_a_kill_at_any_moment_leaves_runs_that_open_and_a_live_run_is_not_listed(project):
     add_crew(project, [{"turn": 1, "tool_calls": [{"name": "pay", "arguments": {}}]}, {"text": "Paid."}])
     project.write("main.py", WORKER)
@@ -275,10 +272,10 @@ def test_a_kill_at_any_moment_leaves_runs_that_open_and_a_live_run_is_not_listed
         if hold:
             assert (len(files(project)), runs(project)) == (1, [])
         time.sleep(chance.random() / 20)
-        number = 9 if hold else chance.choice([2, 9, 15])
-        (os.killpg if number == 9 else os.kill)(process.pid, number)
+        number = 9 if hold or WINDOWS else chance.choice([2, 9, 15])
+        os.kill(process.pid, number)
         _, err = process.communicate(timeout=60)  # the pipes close only once the worker is gone too
-        assert process.returncode == -number
+        assert process.returncode == (number if WINDOWS else -number)
         assert ("crewtui: recorded" in err) == (number != 9)
         paid += len(project.take("paid.log"))
         if hold:
