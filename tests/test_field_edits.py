@@ -2,10 +2,12 @@
 
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
 from crewtui import DebuggerError, Session
+from crewtui.debugger.field_edits import FieldEdits
 from crewtui.debugger.workspace import Workspace
 
 from .support.project import agent, task
@@ -161,3 +163,19 @@ def test_what_is_not_in_the_project_is_refused(shop):
                 session.field(owner, key)
         session.view(Workspace().find_run("x.crewrun"))
         assert "recorded elsewhere" in session.field("one", "description").obstacle
+
+
+def test_each_text_of_the_sample_flow_is_found(solar):
+    run, edits = Workspace().find_run("1"), FieldEdits(str)
+    subjects = [*run.tasks, "Proposal Writer", "Claims Checker", "Grid Engineer"]
+    files = {
+        (each.owner, Path(each.place).name.partition(":")[0], each.obstacle)
+        for subject in subjects
+        for each in edits.fields(run, subject)
+    }
+    assert files == {
+        *((name, "tasks.yaml", "") for name in ("research", "size_system")),
+        *((role, "agents.yaml", "") for role in ("Site Researcher", "Energy Analyst")),
+        *((name, "proposal.py", "") for name in ("proposal", "Bid Manager", "Proposal Writer", "Claims Checker")),
+        ("Grid Engineer", "main.py", ""),
+    }

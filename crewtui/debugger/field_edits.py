@@ -60,7 +60,13 @@ class FieldEdits:
         from .field_search import CrewFiles
 
         crew, owners = _owners(run, subject)
-        files = None if run.imported else CrewFiles(crew)
+        if crew is None:  # an agent that was kicked off by itself
+            files = CrewFiles(run.plan.target, owners, {}, [])
+        elif not run.imported:
+            everyone = [*crew.request["agents"], *crew.request["tasks"]]
+            files = CrewFiles(run.plan.target, everyone, crew.request["inputs"], crew.info.get("sources", []))
+        else:
+            files = None
         return [
             self._field(files, owner, key) for owner in owners for key in (*AGENT_FIELDS, *TASK_FIELDS) if key in owner
         ]
@@ -125,7 +131,7 @@ class FieldEdits:
             written.place,
             "",
             others,
-            tuple(files.crew.request["inputs"]),
+            tuple(files.inputs),
             written.literal.is_template,
             written,
             secrets,
@@ -143,12 +149,14 @@ class FieldEdits:
         return text, {mark: secret for secret, mark in marks.items()}
 
 
-def _owners(run: Run, subject: Span | TaskEntry | str) -> tuple[Span, list[Json]]:
+def _owners(run: Run, subject: Span | TaskEntry | str) -> tuple[Span | None, list[Json]]:
     """The crew, and the outlines of the agents and the task that are meant."""
     if isinstance(subject, str):
         agents = [(crew, agent) for crew in reversed(run.crews) for agent in crew.request["agents"]]
         if found := next(((crew, [agent]) for crew, agent in agents if agent["role"] == subject.strip()), None):
             return found
+        if alone := _standalone(run.spans, subject.strip()):
+            return None, alone
         roles = ", ".join(dict.fromkeys(agent["role"] for _, agent in agents))
         raise DebuggerError(f"run {run.id} has no agent {subject!r}. Its agents are: {roles}")
     task, span = (subject, subject.span) if isinstance(subject, TaskEntry) else (subject.task, subject)
@@ -157,9 +165,18 @@ def _owners(run: Run, subject: Span | TaskEntry | str) -> tuple[Span, list[Json]
     known = {agent["role"]: agent for agent in crew.request["agents"]} if crew else {}
     owners = [known[role] for role in roles_wanted if role in known]
     tasks = [each for each in crew.request["tasks"] if task and each == task.outline] if crew else []
+    if span and not task and (alone := _standalone([span], span.agent)):
+        return None, alone
     if crew is None or not (owners or tasks):
-        raise DebuggerError("select a task or an agent of a crew, or a call that one of them made.")
+        raise DebuggerError("select a task or an agent, or a call that one of them made.")
     return crew, [*tasks[:1], *owners]
+
+
+def _standalone(spans: list[Span], role: str | None) -> list[Json]:
+    """An agent outside any crew is described by its model calls."""
+    call = next((each for each in spans if each.kind == "model" and each.agent == role), None)
+    agent = call.info.get("facts", {}).get("agent") if call and not call.run.imported else None
+    return [agent] if agent else []
 
 
 def _name(owner: Json) -> str:

@@ -14,7 +14,7 @@ from ..definition.literals.literal import Literal, LiteralError
 from ..definition.literals.source_file import FORMATS, SourceFile
 from ..definition.placeholders import fill
 from ..runs.errors import DebuggerError
-from ..runs.run import Span
+from ..runs.plan import Target
 from ..wire.names import one_line
 from ..wire.protocol import Json
 from ..wire.secrets.marks import MARK
@@ -44,14 +44,12 @@ class Written:
 class CrewFiles:
     """The files that a crew had read when it began, as they are now."""
 
-    def __init__(self, crew: Span) -> None:
-        self.crew, target = crew, crew.run.plan.target
-        self._owners: list[Json] = [*crew.request["agents"], *crew.request["tasks"]]
-        self._inputs = crew.request["inputs"]
+    def __init__(self, target: Target, owners: list[Json], inputs: Json, sources: list[str]) -> None:
+        self._target, self._owners, self.inputs = target, owners, inputs
         self._unreadable: dict[str, str] = {}
         self._written: list[Written] = []
         places = [owner["where"][0] for owner in self._owners if owner.get("where")]
-        paths = {name: Path(target.folder, name) for name in [*places, *crew.info.get("sources", []), target.path]}
+        paths = {name: Path(target.folder, name) for name in [*places, *sources, target.path]}
         for name in {path.resolve(): name for name, path in reversed(paths.items())}.values():
             if paths[name].suffix.lower() in FORMATS:
                 self._read(Path(name).as_posix(), paths[name])
@@ -99,7 +97,7 @@ class CrewFiles:
     def secrets_in(self, written: Written, shown: str) -> list[str]:
         """The parts of the literal that the run has hidden."""
         value = written.literal.value or ""
-        hidden = between(MARK.split(one_line(shown)), one_line(fill(value, self._inputs))) or []
+        hidden = between(MARK.split(one_line(shown)), one_line(fill(value, self.inputs))) or []
         return [each for each in hidden if each and each in value]
 
     def _read(self, name: str, path: Path) -> None:
@@ -133,8 +131,8 @@ class CrewFiles:
             return
         texts = template_parts(value)[0] if written.literal.is_template else [value]
         if len(texts) == 1:
-            self._by_text.setdefault((written.key, one_line(fill(texts[0], self._inputs))), []).append(written)
-        gaps = {name: each if isinstance(each, str) else "\0" for name, each in self._inputs.items()}
+            self._by_text.setdefault((written.key, one_line(fill(texts[0], self.inputs))), []).append(written)
+        gaps = {name: each if isinstance(each, str) else "\0" for name, each in self.inputs.items()}
         parts = [part.strip() for part in one_line(fill("\0".join(texts), gaps)).split("\0")]
         if len(parts) > 1 and any(parts):
             self._open_ended[written] = parts
@@ -164,7 +162,7 @@ class CrewFiles:
 
     def _begins_at(self, written: Written, owner: Json) -> bool:
         """Only the built-in engine knows the line for sure. On CrewAI it is found by a search for the text."""
-        if self.crew.run.plan.target.engine != "builtin" or not owner.get("where"):
+        if self._target.engine != "builtin" or not owner.get("where"):
             return False
         name, line = owner["where"]
         return written.name == Path(name).as_posix() and written.file.line_of(written.literal.entry_start) - line in (
