@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import importlib
 import os
 import runpy
@@ -103,6 +104,11 @@ def run_program(target: Json, argv: list[str]) -> None:
 
 def project_sources() -> list[str]:
     """The project's own modules that this process has imported."""
+    return _sources_among(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)  # a service would go through thousands of modules for each request
+def _sources_among(_count: int) -> list[str]:
     files = (vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__"))
     root = str(project_folder())
     near = (file for file in files if isinstance(file, str) and "site-packages" not in file)

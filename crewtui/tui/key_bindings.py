@@ -38,7 +38,9 @@ def _has_task(view: View) -> object:
 
 
 def _has_fields(view: View) -> object:
-    return (view.task or isinstance(view.selection, AgentEntry)) and not view.state.loading
+    return (
+        view.task or (view.span and view.span.agent) or isinstance(view.selection, AgentEntry)
+    ) and not view.state.loading
 
 
 def _has_saved(view: View) -> object:
