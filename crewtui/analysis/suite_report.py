@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from ..debugger.state import Question, subject_of
 from ..debugger.suites.cases import Case
@@ -114,9 +114,10 @@ def model_figures(suite: Suite) -> dict[str, list[str]]:
     return figures
 
 
-def table(suite: Suite) -> Iterator[Line]:
+def table(suite: Suite, room: int) -> Iterator[Line]:
     head = [("case", "bold"), *((words.preview(model or OWN_MODEL, 40), "bold") for model in suite.models)]
-    cases = [[(words.preview(case.name, 50), ""), *map(cell, cells)] for case, cells in grid(suite).items()]
+    longest = max(room - sum(max(cell_len(title), 12) + 2 for title, _ in head[1:]), 16)
+    cases = [[(_fitted(case.name, longest), ""), *map(cell, cells)] for case, cells in grid(suite).items()]
     totals = [[(name, "dim"), *((text, "") for text in texts)] for name, texts in model_figures(suite).items()]
     widths = [max(cell_len(text) for text, _ in column) for column in zip(head, *cases, *totals, strict=True)]
     rule = [("─" * width, "dim") for width in widths]
@@ -171,7 +172,7 @@ def failure_lines(trial: Trial, outcome: Outcome) -> Iterator[Line]:
         yield [(f"  {label:<9}", "dim"), text.replace("\n", "\n" + " " * 11)]
 
 
-def suite_lines(suite: Suite) -> Iterator[Line]:
+def suite_lines(suite: Suite, width: int = 160) -> Iterator[Line]:
     """All that `crewtui test` prints. Of the cases that stopped for one reason, the first speaks for all."""
     groups: dict[object, list[tuple[Trial, Outcome]]] = defaultdict(list)
     for trial, outcome in (pair for pair in ended(suite) if not pair[1].passed):
@@ -183,7 +184,7 @@ def suite_lines(suite: Suite) -> Iterator[Line]:
         yield from [[mark, (trial_name(trial, suite), "bold"), (place, "dim")], *failure_lines(trial, outcome), []]
     if len(groups) > _MOST_FAILURES:
         yield [f"{len(groups) - _MOST_FAILURES} more did not pass. -k NAME runs one case by itself.\n"]
-    yield from table(suite)
+    yield from table(suite, width)
     for sentence in ["", summary(suite), *ways_on(suite)]:
         yield [sentence]
 
@@ -209,6 +210,11 @@ def _way_on(question: Question) -> str:
         return _WAYS_ON.get(question.about, "")
     name = json.dumps(subject_of(question.span), ensure_ascii=False)
     return f'{_WAYS_ON["tool"]}\nTo keep an answer for good, put it in crewtui.toml: under [answers], {name} = "stub".'
+
+
+def _fitted(name: str, width: int) -> str:
+    name = words.preview(name)
+    return name if cell_len(name) <= width else f"{set_cell_size(name, width - 1)}…"
 
 
 def _cut(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -50,7 +51,7 @@ def test_command(arguments: Namespace) -> int:
         suite.run(draw)
     except KeyboardInterrupt:
         _clear_progress()
-        remark("Interrupted. The same command goes on from here, and pays for nothing twice.")
+        remark("Interrupted. The next time, it goes on from the last finished calls.")
         raise
     finally:
         _clear_progress()
@@ -59,7 +60,7 @@ def test_command(arguments: Namespace) -> int:
         for advice in ways_on(suite):
             remark(advice)
     else:
-        say_lines(suite_lines(suite))
+        say_lines(suite_lines(suite, shutil.get_terminal_size((160, 0)).columns))
     for path, form in reports.items():
         _write(path, form(suite))
     stopped = any(trial.outcome and trial.outcome.stopped for trial in suite.trials)

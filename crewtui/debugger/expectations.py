@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from ..replay.history import live_seconds
 from ..runs.errors import DebuggerError
 from ..runs.result import final_result, run_inputs
 from ..runs.run import Run, Span
@@ -65,9 +66,7 @@ def outer_calls(run: Run) -> list[Span]:
 
 def seconds_of(run: Run) -> float:
     """The time that the run's calls took when they were live, added up."""
-    return round(
-        sum(span.info.get("took", span.seconds) or 0.0 for span in outer_calls(run) if span.kind != "human"), 3
-    )
+    return round(sum(live_seconds(span) for span in outer_calls(run) if span.kind != "human"), 3)
 
 
 def _known_cost(run: Run) -> float:

@@ -116,6 +116,11 @@ def really_ran(span: Span) -> bool:
     return span.started is not None and (span.source not in ("given", "skipped") or bool(span.detail.original))
 
 
+def live_seconds(call: Span) -> float:
+    """How long it took when it was live. Only a batch's runs note that for the calls that they are served."""
+    return float(call.info.get("took", (call.seconds or 0.0) - call.info.get("facts", {}).get("loading_seconds", 0.0)))
+
+
 def was_cut_off(write: Span | None) -> bool:
     """Whether it never finished, and had got as far as writing. A tool may have been stopped just before that."""
     parts = [write, *write.descendants()] if write and not write.detail.outcome else []

@@ -56,6 +56,11 @@ class Cells(RowList[Case]):
             pieces += [(label, look), (" " * (self._column_width - cell_len(label)), "")]
         return pieces
 
+    def header(self) -> list[Piece]:
+        is_whole = len(self._layout()[1]) == len(self.titles)
+        corner = "" if is_whole else f"← {self.column + 1} of {len(self.titles)} →"
+        return self.laid_out((corner, "muted"), [(title, "bold") for title in self.titles])
+
     def row(self, item: Case) -> Row:
         cells = [(text, _LOOKS[style]) for text, style in map(cell, self._grid[item])]
         if item is self.current:
@@ -80,7 +85,8 @@ class Cells(RowList[Case]):
     def _layout(self) -> tuple[int, range]:
         room = max(self.width - self._column_width * len(self.titles), self.width // 3)
         name_width = min(self._longest_name + 2, _WIDEST_NAME, room)
-        fitting = max((self.width - name_width) // self._column_width, 1)
+        if (fitting := max((self.width - name_width) // self._column_width, 1)) < len(self.titles):
+            name_width = max(name_width, _NARROWEST_COLUMN)  # for the header to say which is chosen
         first = self.column // fitting * fitting
         return name_width, range(first, min(first + fitting, len(self.titles)))
 
@@ -109,7 +115,7 @@ class SuiteGrid(Dialog):
         self._reopen, self._open_run = reopen, open_run
         self._totals: list[tuple[str, list[str]]] = []
         self._status = ""
-        self._head = Lines(1, lambda: [self.cells.laid_out(("", ""), [(each, "bold") for each in self.cells.titles])])
+        self._head = Lines(1, lambda: [self.cells.header()])
         self._foot = Lines(5, self._foot_lines)
         self._detail = TextView()
         self._detail.add_class("fill")
