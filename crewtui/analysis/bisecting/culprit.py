@@ -30,6 +30,7 @@ class Culprit:
     bad: str
     good: str
     good_run: Run
+    good_span: Span | None
     path: list[Hop]
 
     @property
@@ -58,7 +59,7 @@ def culprit_of(bisection: Bisection) -> Culprit | None:
     bad, good = result_text(step), result_text(twin) if twin else ""
     named = _chosen_delegation(step, twin) or step
     path = [hop._replace(span=_as_recorded(hop.span, bisection.run)) for hop in _path(step, good, good_run)]
-    return Culprit(_as_recorded(named, bisection.run), bad, good, good_run, path)
+    return Culprit(_as_recorded(named, bisection.run), bad, good, good_run, twin, path)
 
 
 def _chosen_delegation(step: Span, twin: Span | None) -> Span | None:

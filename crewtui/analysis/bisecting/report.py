@@ -1,48 +1,20 @@
-"""A bisection in words and as JSON."""
+"""What a bisection came to, in words and as JSON."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
 
-from ...debugger.bisection import MOST_TRIES, Bisection, Spending, Try
-from ...runs.run import Span
+from ...debugger.bisection import Bisection, Spending
 from ...wire.protocol import Json
 from .. import words
 from ..figures import is_stand_in
 from ..styled import Line, plain
 from .culprit import Culprit, culprit_of
 from .hints import hints_for
+from .progress import spent_text, where
 
 _SHOWN = 1_500  # characters of an answer
-
-
-def forecast(bisection: Bisection) -> Iterator[Line]:
-    """What is wrong, and what it may cost to find out why. This needs no try."""
-    if (failure := bisection.failure) is None:
-        return
-    detail = f": {words.preview(failure.detail)}" if failure.detail else ""
-    fails = "failed" if bisection.run.status == "failed" else f"fails `{failure.expectation}`"
-    yield [(f"Run {bisection.run.id} {fails}{detail}", "bold")]
-    policy, most = bisection.policy, bisection.run_cost.times(MOST_TRIES)
-    limits = [f"--max-cost {policy.max_cost:g}"] if policy.max_cost is not None else []
-    limits += [f"--max-tokens {policy.max_tokens:,}"] if policy.max_tokens is not None else []
-    limit = (
-        f"at {' or '.join(limits)}" if limits else f"after {MOST_TRIES} tries, which is about {_amount(most)} at most"
-    )
-    yield [
-        f"Bisecting its {words.count(len(bisection.steps.spans), 'step')} usually takes about "
-        f"{words.count(bisection.usual_cost.calls, 'model call')} and {_amount(bisection.usual_cost)}. "
-        f"It stops {limit}. ",
-        ("Each try makes its writes again.", "yellow") if policy.tools == "rerun" else "Nothing is written or sent.",
-    ]
-
-
-def try_line(bisection: Bisection, attempt: Try) -> Line:
-    mark = {True: ("✓ passed", "green"), False: ("✗ failed", "red"), None: ("○ cut short", "yellow")}[attempt.passed]
-    paid = f"{words.count(attempt.spent.calls, 'call')}, {_amount(attempt.spent)}" if attempt.spent.calls else "reused"
-    problem = f" · {words.preview(attempt.problem, 80)}" if attempt.problem else ""
-    return [mark, f" afresh from {where(bisection.steps.spans[attempt.start])}", (f"  {paid}{problem}", "dim")]
 
 
 def verdict_lines(bisection: Bisection, culprit: Culprit | None) -> Iterator[Line]:
@@ -69,13 +41,6 @@ def outcome_lines(bisection: Bisection) -> Iterator[Line]:
         yield [(spent_text(bisection), "dim")]
 
 
-def spent_text(bisection: Bisection) -> str:
-    tries, spent = len(bisection.tries), bisection.spent
-    return (
-        f"{tries} {'try' if tries == 1 else 'tries'} · {words.count(spent.calls, 'live model call')} · {_amount(spent)}"
-    )
-
-
 def bisect_report(bisection: Bisection) -> Json:
     culprit, search, spent = culprit_of(bisection), bisection.search, bisection.spent
     runs = filter(None, [bisection.check, *(each.run for each in bisection.tries)])
@@ -95,19 +60,6 @@ def bisect_report(bisection: Bisection) -> Json:
         "good_run_id": culprit and str(culprit.good_run.id),
         "path": [hop.span.id for hop in culprit.path if hop.span.run is culprit.span.run] if culprit else [],
     }
-
-
-def where(span: Span) -> str:
-    """A task's first step goes by the task's name."""
-    if span.task is None or span.kind == "task":
-        return span.label
-    calls = (each for each in span.task.span.descendants() if not each.traits.quiet) if span.task.span else iter(())
-    if next(calls, None) is span:
-        return span.task.label
-    number = span.detail.place.rpartition("#")[2]
-    return f"{span.task.label} › " + (
-        f"{span.agent}'s call {number}" if span.kind == "model" and span.agent else span.label
-    )
 
 
 def _culprit_lines(culprit: Culprit) -> Iterator[Line]:
@@ -185,10 +137,6 @@ def _notes(bisection: Bisection) -> Iterator[str]:
         )
     if edits := [str(edit) for edit in examined.plan.edits if edit.what in ("skip", "request")]:
         yield f"The tries kept these edits: {'; '.join(edits)}."
-
-
-def _amount(spending: Spending) -> str:
-    return words.money(spending.cost) if spending.cost else words.tokens(spending.tokens)
 
 
 def _indented(answer: str) -> str:

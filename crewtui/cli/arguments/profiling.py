@@ -14,3 +14,6 @@ def add(command: Command) -> None:
     option("--tools", choices=["reuse", "rerun", "stub"], help=writes)
     option("--fresh", action="store_true", help="reuse no try of an earlier bisection")
     option("--target", metavar="TARGET", help="the crew, if it is not where the run had it")
+
+    option = command("profile", "profiling.profile_command", "show where the time, tokens and money went")
+    option("run", nargs="?", default="last", metavar="RUN", help=RUN)

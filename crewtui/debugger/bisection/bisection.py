@@ -6,7 +6,6 @@ the source has changed, and one that was cut short goes on from its last call.
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -89,13 +88,8 @@ class Bisection:
         self._earlier: dict[str, list[int]] = {}  # the runs of earlier bisections by name, oldest first
 
     @property
-    def run_cost(self) -> Spending:
-        return Spending.of(self.steps.run.spans)
-
-    @property
     def usual_cost(self) -> Spending:
-        """In simulations, a search of n steps takes about as much as log2(n) + 3.5 whole runs."""
-        return self.run_cost.times(math.log2(len(self.steps.spans) or 1) + 3.5)
+        return self.steps.usual_cost
 
     @property
     def good_tries(self) -> list[Try]:

@@ -34,7 +34,7 @@ class Spending:
         """The limit that it goes past, if there is one."""
         if policy.max_tokens is not None and self.tokens > policy.max_tokens:
             return f"another try would go past --max-tokens {policy.max_tokens:,}"
-        if policy.max_cost is None:
+        if policy.max_cost is None or (self.cost is None and policy.unpriced_is_free):
             return ""
         if self.cost is None:
             return "a model's price is unknown, so --max-cost can't be kept; use --max-tokens"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from ...runs.plan import Cut, Plan
 from ...runs.run import Run, Span
 from ...runs.span_text import comparable_result
 from ..forks import replay_plan
+from .spending import Spending
 
 
 class Steps:
@@ -19,6 +21,11 @@ class Steps:
         self.run = run
         self.spans = list(_steps_in(run.children.get(None, [])))
         self._numbers = {span: number for number, span in enumerate(self.spans)}
+
+    @property
+    def usual_cost(self) -> Spending:
+        """In simulations, a search of n steps takes about as much as log2(n) + 3.5 whole runs."""
+        return Spending.of(self.run.spans).times(math.log2(len(self.spans) or 1) + 3.5)
 
     def number_of(self, span: Span) -> int | None:
         """The number of the step that the span is or lies in, or else of the first step inside it."""
@@ -79,7 +86,9 @@ def _steps_in(spans: Iterable[Span]) -> Iterator[Span]:
 
 def _can_be_redrawn(call: Span) -> bool:
     """A write can't, since it is never made again. Nor can a person's answer."""
-    if call.exited is None or call.source not in ("live", "reused") or call.info.get("writes"):
+    if call.exited is None or call.source not in ("live", "reused"):
+        return False
+    if call.info.get("writes") or call.info.get("wrote_to"):
         return False
     is_save = call.kind == "memory" and "text" in call.request
     return call.kind == "model" or (call.traits.looks_up and not is_save)
