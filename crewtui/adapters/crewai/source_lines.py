@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import traceback
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from ...capture.boundary import unwatched
 from ...capture.child import project_sources
+from ...capture.overrides import overrides
 from ...capture.patching import Original
 from ...wire.project_files import is_project_file, project_path
 
@@ -32,7 +34,8 @@ class Sources:
     def __init__(self) -> None:
         # The newest first, since each crew of a Flow reads its own tasks.yaml just before it runs.
         self.files = list(dict.fromkeys([*reversed(_read), *project_sources()]))
-        self._texts = {name: text for name in self.files if (text := _text_of(name))}
+        read = _lasting_text_of if overrides.recording else _text_of
+        self._texts = {name: text for name in self.files if (text := read(name))}
         callers = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None)]
         self._kickoff = next(([project_path(file), line] for file, line in callers if is_project_file(file)), None)
 
@@ -65,3 +68,6 @@ def _text_of(name: str) -> str:
             return Path(name).read_text("utf-8", errors="replace")
     except OSError:
         return ""
+
+
+_lasting_text_of = functools.cache(_text_of)  # a service must not read its source again for each request
