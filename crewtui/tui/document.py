@@ -127,6 +127,14 @@ class Document:
     def row_of(self, block: int) -> int:
         return self._tops[self._first_chunks[block]]
 
+    def row_like(self, other: Document, y: int) -> int:
+        """The row with the text that the same page has at `y` in another width."""
+        index = min(bisect_right(other._tops, y), len(self._chunks)) - 1
+        if index < 0 or not y:
+            return 0
+        share = (y - other._tops[index]) / other._heights[index]
+        return int(len(self._wrap(index)) * share) + self._tops[index]
+
     def settle_end(self, rows: int) -> None:
         """Make the last rows exact, so that they can be scrolled to."""
         for index in reversed(range(len(self._chunks))):

@@ -28,6 +28,7 @@ class TextView(Painted, ScrollView, can_focus=True):
         self._highlight: re.Pattern[str] | None = None
         self._document: Document | None = None
         self._drawn_with: object = None
+        self._last_place: tuple[Document | None, int] = None, 0
 
     @property
     def at_end(self) -> bool:
@@ -40,6 +41,7 @@ class TextView(Painted, ScrollView, can_focus=True):
     def show(self, blocks: Sequence[Block], highlight: re.Pattern[str] | None = None, anew: bool = True) -> None:
         """Without `anew`, it is the same text grown or changed, and the reader keeps their place."""
         self.blocks, self._highlight, self._drawn_with = blocks, highlight, None
+        self._last_place = None, 0
         if document := self._current():
             self._scroll(max(document.first_match() - 3, 0) if anew else self.scroll_offset.y)
 
@@ -55,7 +57,17 @@ class TextView(Painted, ScrollView, can_focus=True):
             self._scroll(document.height)
 
     def on_resize(self) -> None:
-        self.action_roll(0)
+        """The reader keeps their place, although the text wraps anew."""
+        last, top = self._last_place
+        document = self._current()
+        self._scroll(
+            document.row_like(last, top) if document and last and last is not document else self.scroll_offset.y
+        )
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if (last := self._last_place[0]) and last.width == self.size.width - 1:  # else a resize has moved it
+            self._last_place = last, round(new_value)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         document = self._current()
@@ -97,4 +109,5 @@ class TextView(Painted, ScrollView, can_focus=True):
                 document.line(y)
             set_virtual_height(self, document.height)
             self.scroll_to(y=top, animate=False, force=True, immediate=True)
+            self._last_place = document, top
             self.repaint()

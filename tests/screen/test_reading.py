@@ -66,6 +66,7 @@ async def test_a_field_is_saved_and_its_effect_compared(solar, look):
 
         assert solar.read(TASKS) == before.replace("business there.", "business there. Check\n    the footnotes.")
         assert "finished" in screen.lines[0] and "u undoes that" in screen.text
+        await screen.resize(NARROW)
         await screen.press("g", "down", "down", "4", "]", "]")
         assert "£23,119 → £17,527" in screen.text
         await look(screen, "rewritten", both_themes=True)
