@@ -25,7 +25,10 @@ _THINKING = re.compile(r"\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
 def complete(
     request: Json, timeout: float, retries: int, span: spans.OpenSpan, wait_for_turn: Callable[[], None]
 ) -> ModelResult:
+    began = time.monotonic()
     litellm = load_litellm()
+    if (loading := time.monotonic() - began) > 0.1:  # a suite must not hold that against the model
+        span.facts["loading_seconds"] = round(loading, 3)
     model = request["model"]
     arguments = _routed(model, request["params"], ollama_route="ollama_chat") | {"messages": request["messages"]}
     if request["tools"]:

@@ -42,7 +42,7 @@ class Effects:
         if tool.info.get("opaque") or _WRITING_WORDS.intersection(words_in(tool.name)):
             return "writes"
         # A tool such as `run_sql` reads in some calls and writes in others.
-        seen = self._behaviour()
+        seen = self._behaviour(tool.run.plan.is_bisection)
         targets = seen.get((tool.name, tool.detail.digest), seen.get((tool.name, ""), ()))
         return "writes" if any(self.declarations.effect_of_target(each) != "reads" for each in targets) else None
 
@@ -68,16 +68,19 @@ class Effects:
         }
         tool.info.update({key: value for key, value in summary.items() if value})
 
-    def _recorded_behaviour(self) -> dict[tuple[str, str], set[str]]:
+    def _recorded_behaviour(self, files_are_private: bool) -> dict[tuple[str, str], set[str]]:
         """The targets that tools have written to in the tree's runs, by tool name and request digest.
 
-        The entry with an empty digest covers all of a tool's calls.
+        The entry with an empty digest covers all of a tool's calls. In a bisection, a call that touched no host can
+        run again in the try's own copy of the files, or a later step would read what the bad run wrote.
         """
         found: dict[tuple[str, str], set[str]] = {}
         for run in (self._history.load(each.id) for each in self._history.tree.runs):
             for tool in (span for span in run.spans if span.kind == "tool" and span.started is not None):
                 unwatched = run.format == 1 or tool.info.get("opaque")  # so it may have written
                 targets = [tool.name] if unwatched else tool.info.get("wrote_to", ())
+                if files_are_private and not (unwatched or hosts_of(tool) or tool.info.get("cannot_redo")):
+                    targets = ()
                 found.setdefault((tool.name, ""), set()).update(targets)
                 if targets or (really_ran(tool) and tool.detail.outcome and not tool.info.get("stand_in")):
                     found.setdefault((tool.name, tool.detail.digest), set()).update(targets)

@@ -15,7 +15,7 @@ from .declarations import Declarations, subject_of
 from .doubts import Doubts
 from .effects import Effects, has_failed, read_in_child
 from .files import Files
-from .history import History, was_cut_off
+from .history import History, live_seconds, was_cut_off
 from .outcomes import Verdict, answered, from_record, stand_in
 from .questions import Question
 from .rules import Facts, decide
@@ -48,6 +48,8 @@ class Verdicts:
             return edited
         if early := start_up_verdict(span, self._history, self._effects, self._policy.offline):
             return early
+        if span.kind == "file" and self._run.plan.batch:
+            return Verdict("live")  # into the run's private copy, where a later task may read it
         if (self._sandboxed and _saves(span)) or _is_left_out_of_sample(span):
             return Verdict("skipped", answered("" if span.kind == "human" else None))
         if span.kind == "file" and self._policy.offline and self._doubts.lacks_secret(span.request):
@@ -269,7 +271,7 @@ class Verdicts:
 
     def _note_served(self, span: Span, record: Span, verdict: Verdict) -> None:
         if span.run.plan.batch:  # an expectation about time must not pass just because the call was reused
-            span.info["took"] = record.info.get("took", record.seconds)
+            span.info["took"] = live_seconds(record)
         self.files.stand_ins.has_gaps |= self._doubts.lacks_secret(record.recorded_outcome)
         if span.kind == "disk" and verdict.outcome and verdict.outcome["result"]:
             self.files.skip_append(span, verdict.outcome["result"])
