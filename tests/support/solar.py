@@ -16,6 +16,7 @@ from filelock import FileLock
 from crewtui.debugger.session import Changes, Pace, Session
 from crewtui.launch.targets import find_target
 from crewtui.runs.plan import Policy
+from crewtui.runs.span_text import request_text
 from crewtui.store.run_lookup import project_journal
 
 from .project import Project
@@ -30,13 +31,13 @@ def copy_solar(project, monkeypatch):
 
 
 def record(folder):
-    """Run the program in the working directory. Time goes by tokens, so it is the same on every machine."""
+    """Run the program in the working directory. Time goes by the prompts, so it is the same on every machine."""
     runs = set()
 
     def clock():
         spans = [span for run in runs for span in run.spans if span.started is not None]
         calls = sum({"model": 0.5, "tool": 0.4, "crew": 0.3}.get(span.kind, 0) for span in spans)
-        return calls + sum((span.prompt_tokens or 0) / 9000 + (span.completion_tokens or 0) / 80 for span in spans)
+        return calls + sum(1.5 + len(request_text(span)) / 30_000 for span in spans if span.kind == "model")
 
     journal = project_journal()
     with Session(journal, find_target(str(folder)), Policy(), clock) as session:

@@ -60,7 +60,7 @@ def _trail(app: CrewApp, text: str) -> Picker:
         before, match, after = trail.excerpt(span)
         in_result = bool(trail.pattern.search(result_text(span)))
         hops.append(
-            Choice(_where(span), partial(_go_to, app, span, in_result, trail.pattern), _excerpt(before, match, after))
+            Choice(_where(span), partial(go_to, app, span, in_result, trail.pattern), _excerpt(before, match, after))
         )
     blocks = [paragraph(trail.origin.sentence, "bold")]
     return Picker(f"Where {words.preview(text, 40)} came from", blocks, hops, keys="enter goes there · esc closes")
@@ -110,7 +110,7 @@ class FindDialog(Picker):
         hits, deadline, more = list(self.rows.items), time.monotonic() + _SLICE_SECONDS, False
         for hit in self._search:
             if hit:
-                jump = partial(_go_to, self.crew_app, hit.span, hit.in_result, finding.search_pattern(text))
+                jump = partial(go_to, self.crew_app, hit.span, hit.in_result, finding.search_pattern(text))
                 hits.append(Choice(_where(hit.span), jump, _excerpt(hit.before, hit.match, hit.after)))
             if more := time.monotonic() > deadline or len(hits) >= MAX_HITS:
                 break
@@ -132,7 +132,7 @@ def _excerpt(before: str, match: str, after: str) -> list[Piece]:
     return [(before, "muted"), (match, "bold warn"), (set_cell_size(shortened(after, rest), rest), "muted")]
 
 
-def _go_to(app: CrewApp, span: Span, in_result: bool, pattern: re.Pattern[str]) -> None:
+def go_to(app: CrewApp, span: Span, in_result: bool, pattern: re.Pattern[str] | None = None) -> None:
     if span.entered > app.view.moment:
         app.session.look_at_present()
         app.view.update()
