@@ -102,6 +102,10 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
         diffs.append(diff_task(task.label, before[place].span if place in before else None, task.span))
         diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(place, [])]
     loose = [[span for span in run.spans if _is_loose(span)] for run in (old, new)]
+    if old.plan.base is None and (entry := old.plan.target.entry) and entry["how"] != "cell":
+        # A request may have done more than the function that replays it, as in its middleware.
+        names = {(span.kind, span.name) for span in loose[1]}
+        loose[0] = [span for span in loose[0] if (span.kind, span.name) in names]
     if first := _first_among(*loose):
         outside = TaskDiff("outside any task", first.old, first.new, first)
         earlier = [task for task in first.span.run.tasks if task.span and task.span.id < first.span.id]
