@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from ..store.journal import RunSummary
 from ..wire.protocol import Json
@@ -36,7 +37,7 @@ def run_listing(run: RunSummary) -> Json:
         "status": run.status,
         "label": run.label or run.title,
         "inputs": run.inputs,
-        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.created)),
+        "started": datetime.fromtimestamp(int(run.created), UTC).isoformat().replace("+00:00", "Z"),
         "cost_usd": run.cost,
         **({"trace_id": run.trace_id} if run.trace_id else {}),
     }
@@ -52,7 +53,7 @@ def describe(run: RunSummary, parent: RunSummary | None = None) -> str:
     """What tells it from the others: its label and inputs, or what changed from a parent that is listed too."""
     if parent is None:
         origin = [f"from {run.parent}"] if run.parent else []
-        parts = [run.label or run.title, *_pairs(run.inputs), run.plan.model, *map(str, run.plan.edits), *origin]
+        parts = [run.label or run.title, *input_pairs(run.inputs), run.plan.model, *map(str, run.plan.edits), *origin]
     else:
         in_source = run.change or ("nothing changed" if run.status == "finished" else "")
         parts = [f"from {parent.id}", *(_changes(run, parent) or [in_source])]
@@ -70,7 +71,7 @@ def _changes(run: RunSummary, parent: RunSummary) -> list[str]:
     old, new = ({(str(edit), json.dumps(edit.value)) for edit in each.edits} for each in (before, plan))
     dropped = {name for name, _ in old} - {name for name, _ in new}
     return [
-        *_pairs({name: value for name, value in plan.inputs.items() if before.inputs.get(name) != value}),
+        *input_pairs({name: value for name, value in plan.inputs.items() if before.inputs.get(name) != value}),
         *([f"model {plan.model}"] if plan.model != before.model else []),
         *sorted(name for name, _ in new - old),
         *(f"undid {name}" for name in sorted(dropped)),
@@ -78,7 +79,7 @@ def _changes(run: RunSummary, parent: RunSummary) -> list[str]:
     ]
 
 
-def _pairs(inputs: Json) -> list[str]:
+def input_pairs(inputs: Json) -> list[str]:
     texts = {
         name: each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for name, each in inputs.items()
     }

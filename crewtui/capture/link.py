@@ -55,17 +55,13 @@ class Link:
         return time.monotonic()
 
 
-class Channel(Link):
-    """Talks to the debugger over private copies of descriptors 0 and 1, so that the user's prints become a log."""
+class Connected(Link):
+    """Talks to the debugger over two streams."""
 
-    def __init__(self) -> None:
+    def __init__(self, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         super().__init__()
         self.orders: queue.SimpleQueue[Warm | Start] = queue.SimpleQueue()
-        self._incoming: BinaryIO = os.fdopen(os.dup(0), "rb")
-        self._outgoing: BinaryIO = os.fdopen(os.dup(1), "wb")
-        os.dup2(empty_input(), 0)
-        os.dup2(2, 1)
-        set_up_streams()
+        self._incoming, self._outgoing = incoming, outgoing
         self._sending = threading.Lock()
         self._conversations = Shortener()
         self._counting = threading.Lock()
@@ -101,8 +97,20 @@ class Channel(Link):
                 self._outgoing.write(line)
                 if flush:
                     self._outgoing.flush()
-            except OSError:  # the debugger is gone
-                end_own_tree()
+            except (OSError, ValueError):
+                self.gone()
+
+    def gone(self) -> None:
+        """The debugger has hung up."""
+        raise NotImplementedError
+
+    def waiting(self) -> list[int]:
+        with self._counting:
+            return list(self._waiting)
+
+    def deliver(self, verdict: VerdictMessage) -> None:
+        if answer := self._stop_waiting(verdict["id"]):
+            answer.set_result(verdict)
 
     def clock(self) -> float:
         with self._counting:
@@ -113,15 +121,31 @@ class Channel(Link):
             for line in self._incoming:
                 message = json.loads(line)
                 if message["type"] == "verdict":
-                    self._stop_waiting(message["id"]).set_result(message)
+                    self.deliver(message)
                 else:
                     self.orders.put(message)
+        except OSError:
+            pass
         finally:
-            end_own_tree()
+            self.gone()
 
-    def _stop_waiting(self, span_id: int) -> Future[VerdictMessage]:
+    def _stop_waiting(self, span_id: int) -> Future[VerdictMessage] | None:
         with self._counting:
-            answer = self._waiting.pop(span_id)
-            if not self._waiting:
+            answer = self._waiting.pop(span_id, None)
+            if answer and not self._waiting:
                 self._waited += time.monotonic() - self._waiting_since
             return answer
+
+
+class Channel(Connected):
+    """A child's link. It uses private copies of descriptors 0 and 1, so that the user's prints become a log."""
+
+    def __init__(self) -> None:
+        incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(empty_input(), 0)
+        os.dup2(2, 1)
+        set_up_streams()
+        super().__init__(incoming, outgoing)
+
+    def gone(self) -> None:
+        end_own_tree()

@@ -148,7 +148,8 @@ class AsyncOpenSpan(OpenSpan):
         import asyncio
 
         while True:
-            self._obey(self._awaited.result() if overrides.recording else await asyncio.wrap_future(self._awaited))
+            is_at_hand = overrides.recording and self._awaited.done()  # a service must not give up its turn for us
+            self._obey(self._awaited.result() if is_at_hand else await asyncio.wrap_future(self._awaited))
             if self.action == "accept":
                 return self._accepted()
             with self._attempt():

@@ -72,6 +72,8 @@ class Controller:
         self._tick()
         if message["type"] == "keep":
             self.writer.note(("kept", message["key"], value) for value in message["values"])
+        elif message.get("past") and (message["type"] == "enter" or message["type"] == "exit"):
+            self._take_past(message)
         elif message["type"] == "enter":
             span = self.writer.enter(message)
             self._verdicts.edits.arrive(span, message["info"].get("format_1"))
@@ -183,6 +185,12 @@ class Controller:
             self.writer.save(span, keep_run=True)
         elif waiting.after:
             self._replace_outcome(waiting, edit)
+
+    def _take_past(self, message: Enter | Exit) -> None:
+        if message["type"] == "enter":
+            self._verdicts.note_as_made(self.writer.enter(message))
+        else:
+            self._verdicts.leave(self.writer.span(message["id"]), message)
 
     def _exit(self, span: Span, message: Exit) -> None:
         first, was_live = span.exited is None, span in self._working

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable
 from typing import cast
 
-from ..launch.child import Child
-from ..launch.connection import ChildConnection, RunMessage
+from ..launch.connection import ChildConnection, Peer, RunMessage
 from ..launch.environments import env_file
+from ..launch.service import Request
 from ..launch.source_watch import SourceWatch
 from ..launch.targets import require_runnable
 from ..replay.history import Tree
@@ -38,13 +38,14 @@ class Execution:
         plan: Plan,
         base: Run | None,
         pace: Pace,
-        child: Child,
+        child: Peer,
         lock: threading.Condition,
         begin: Callable[[Execution], Controller],
         changed: Callable[[], None],
         logged: Callable[[str], None],
     ) -> None:
         self.plan, self.base, self.pace = plan, base, pace
+        self.is_in_service = isinstance(child, Request)  # it is under way already, in a program that is watched
         self.connection = ChildConnection(child, lock, self._take, changed, self._lost, self._on_log)
         self.sources = SourceWatch(plan.target.folder)
         self.controller: Controller | None = None
@@ -97,7 +98,7 @@ class Execution:
 
     def _why_not_runnable(self) -> str:
         try:
-            if self.base is None or self.plan.target.kind == "entry":
+            if not self.is_in_service and (self.base is None or self.plan.target.kind == "entry"):
                 require_runnable(self.plan.target)
         except DebuggerError as error:
             return str(error)

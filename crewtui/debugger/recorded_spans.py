@@ -36,7 +36,7 @@ def read_into(journal: Journal, run_id: int, recording: str) -> None:
         run.folder, run.label, run.trace_id = draft.folder, draft.label, draft.trace_id
         reader = _Reader(scratch, run)
         try:
-            run.plan = Plan(_target(draft.plan.target, file.source()))
+            run.plan = Plan(with_source(draft.plan.target, file.source()))
             for record in file.records():
                 reader.take(record)
         except (*DAMAGE, JournalError) as error:
@@ -100,7 +100,7 @@ class _Reader:
         self._writer.note(("watch", *pair) for pair in sorted(names))
 
 
-def _target(listed: Target, source: Source) -> Target:
+def with_source(listed: Target, source: Source) -> Target:
     """A recording may name only the project's own code."""
     target = replace(listed, argv=tuple(source["argv"]), entry=source["entry"], python=recorded_python())
     if target.kind == "function" and ((file := entry_file(target)) is None or "site-packages" in file.parts):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 
-from ..launch.child import Child
+from ..launch.connection import Peer
 from ..launch.format_1_secrets import Format1Secrets
 from ..runs.plan import Plan
 from ..runs.run import Run
@@ -20,7 +20,7 @@ _PURGE_SHARE = 0.05  # the largest share of a run's time spent purging, since ea
 
 
 class RunSecrets:
-    def __init__(self, journal: Journal, child: Child, plan: Plan, base: Run | None) -> None:
+    def __init__(self, journal: Journal, child: Peer, plan: Plan, base: Run | None) -> None:
         self._journal, self._child, self._plan, self._base = journal, child, plan, base
         self._secrets, self._seal = child.secrets, Seal(journal.salt)
         self._secrets.use_salt(journal.salt)

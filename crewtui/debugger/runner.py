@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..launch.child import Child
+from ..launch.connection import Peer
 from ..launch.warm_children import WarmChildren, warm_order
 from ..replay.declarations import Declarations
 from ..runs.errors import DebuggerError, JournalError
@@ -67,6 +68,14 @@ class Runner:
         with self.lock:
             try:
                 self._launch(plan, base, pace)
+            finally:
+                self.changed()
+
+    def attach(self, draft: Run, request: Peer) -> None:
+        """Take up a run that has begun in a program that is watched. `draft` has its plan, label and trace id."""
+        with self.lock:
+            try:
+                self._launch(draft.plan, None, Pace(), request, draft)
             finally:
                 self.changed()
 
@@ -137,7 +146,10 @@ class Runner:
                 self._spare = None
             self.changed()
 
-    def _launch(self, plan: Plan, base: Run | None, pace: Pace) -> None:
+    def _launch(
+        self, plan: Plan, base: Run | None, pace: Pace, request: Peer | None = None, draft: Run | None = None
+    ) -> None:
+        policy = replace(self._policy, watched=False) if request else self._policy  # only a breakpoint holds a request
         declarations = Declarations(plan.target.folder)
         if self.controller:
             self.controller.pause()
@@ -150,7 +162,7 @@ class Runner:
             stored = plan
             if base and not self._journal.is_kept(base):  # an empty base was just deleted, so use the run before it
                 stored = replace(stored, base=base.plan.base, cut=plan.cut or base.plan.cut)
-            run = self._journal.begin(stored, one_line(Path(plan.target.folder).name), child.secrets.scrub)
+            run = self._journal.begin(stored, one_line(Path(plan.target.folder).name), child.secrets.scrub, draft)
             self._policy.answers.clear()
             self.current, self.next = execution, None
             return Controller(
@@ -160,15 +172,15 @@ class Runner:
                 pace=pace,
                 declarations=declarations,
                 breakpoints=self._breakpoints,
-                policy=self._policy,
+                policy=policy,
                 clock=self._clock,
             )
 
-        child = self._child_for(plan)
+        child = request or self._child_for(plan)
         self._target, self._launches = plan.target, self._launches + 1
         self.next = Execution(self._journal, plan, base, pace, child, self.lock, begin, self.changed, self._logged)
         try:
-            self.next.start(self._policy)
+            self.next.start(policy)
         except DebuggerError:  # the journal can't be read
             child.discard()
             self.next = None
@@ -235,6 +247,8 @@ class Runner:
         wants_spare = self._policy.watched or (self._policy.keeps_warm and not CAN_FORK)
         if self._spare or self._closed or not wants_spare or not (current and current.controller):
             return
+        if current.is_in_service:
+            return
         controller = current.controller
         waiting = current.ended or controller.stop or controller.in_flight
         if waiting and self._journal.is_kept(controller.run) and not (self.next and not self.next.ended):
@@ -249,8 +263,9 @@ class Runner:
             return
         live = self._policy.keeps_warm or any(span.kind == "model" for span in controller.in_flight)
         if (progress := (controller.run, len(controller.run.crews), live)) != self._prepared:
-            self._prepared = progress
-            self._children.prepare(self.current.connection.child, *_imports_of(controller.run), live)
+            self._prepared, child = progress, self.current.connection.child
+            assert isinstance(child, Child)
+            self._children.prepare(child, *_imports_of(controller.run), live)
 
 
 def _imports_of(run: Run) -> tuple[set[str], set[str]]:

@@ -8,7 +8,7 @@ import os
 import socket
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from ..system import run_in_foreground, start_without_signals
 from ..wire.home import state_folder
 from ..wire.providers import price_list
 from ..wire.run_files import FOLDER, SETTINGS_VARIABLE, Settings, sweep
+from ..wire.watching import Screen
 
 _SITE = Path(__file__).parents[1] / "recorder" / "site"
 _MOST_REASONS = 20
@@ -43,7 +44,10 @@ def record_command(command: Sequence[str], cap: int) -> Report:
     return report
 
 
-def environment_for_recording(cap: int, report_to: tuple[int, str] | None) -> dict[str, str]:
+def environment_for_recording(
+    cap: int, report_to: tuple[int, str] | None, variables: Mapping[str, str] = os.environ, screen: Screen | None = None
+) -> dict[str, str]:
+    """With `screen`, runs go there, and not to files."""
     settings: Settings = {
         "project": str(Path.cwd()),
         "folder": str(state_folder()),
@@ -51,8 +55,9 @@ def environment_for_recording(cap: int, report_to: tuple[int, str] | None) -> di
         "price_list": price_list(),
         "report_to": report_to,
     }
-    search_path = os.pathsep.join(filter(None, [str(_SITE), os.environ.get("PYTHONPATH")]))
-    return {**os.environ, "PYTHONPATH": search_path, SETTINGS_VARIABLE: json.dumps(settings)}
+    search_path = os.pathsep.join(filter(None, [str(_SITE), variables.get("PYTHONPATH")]))
+    told = {**settings, "screen": screen} if screen else settings
+    return {**variables, "PYTHONPATH": search_path, SETTINGS_VARIABLE: json.dumps(told)}
 
 
 @contextlib.contextmanager

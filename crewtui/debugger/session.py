@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from ..launch.connection import Peer
 from ..launch.targets import configured, entry_file, find_target
 from ..launch.warm_children import WarmChildren
 from ..replay.questions import WRITE_CHOICES, Question
@@ -45,11 +46,18 @@ class Session:
     """Commands return at once, and return the session, so a script says `session.next().wait()`."""
 
     def __init__(
-        self, journal: Journal, target: Target, policy: Policy, clock: Callable[[], float] = time.monotonic
+        self,
+        journal: Journal,
+        target: Target,
+        policy: Policy,
+        clock: Callable[[], float] = time.monotonic,
+        breakpoints: Breakpoints | None = None,
     ) -> None:
-        self.breakpoints = Breakpoints.of_target(target, journal.folder) if policy.watched else Breakpoints(None)
+        saved_in = journal.folder if policy.watched else None
+        self.breakpoints = breakpoints if breakpoints is not None else Breakpoints.of_target(target, saved_in)
         self.journal, self.policy = journal, policy  # for the rest of the debugger
         self.field_edits = FieldEdits(self.without_secrets)
+        self.program_log: Callable[[], str] = str  # what a watched program has printed
         self._children = WarmChildren(policy.offline) if policy.keeps_warm else None
         self._runner = Runner(journal, target, policy, self.breakpoints, clock, self._children)
 
@@ -144,7 +152,8 @@ class Session:
     @property
     def log(self) -> str:
         """What the program has printed so far."""
-        return self.state.read_log()
+        is_in_service = self.run is None or self.run.imported
+        return self.state.read_log() or (self.program_log() if is_in_service else "")
 
     def subscribe(
         self, on_state: Callable[[State], object], on_log: Callable[[str], object] = lambda text: None
@@ -227,6 +236,10 @@ class Session:
     ) -> Self:
         replay = replays.of_run(base, pace, start_from, drop_edits).changed_by(changes)
         return self._fork(replay, target, engine, python)
+
+    def attach(self, draft: Run, request: Peer) -> None:
+        """For `Watch`: take up a request that has begun to run a crew."""
+        self._runner.attach(draft, request)
 
     def view(self, run: Run) -> Self:
         """Look at a past run, in place of the current one."""

@@ -19,6 +19,7 @@ from .intake import project_journal, take_in
 
 if TYPE_CHECKING:
     from .session import Session
+    from .watching import Watch
 
 
 class Workspace:
@@ -61,6 +62,19 @@ class Workspace:
         from .session import Session
 
         return Session(self.journal, target, policy)
+
+    def is_web_app(self, target: Target) -> bool:
+        from ..launch.web_apps import web_app
+
+        return web_app(target) is not None
+
+    def watch(self, program: Target | Sequence[str], policy: Policy) -> Watch:
+        """Of a web app or of a command. It has yet to be started."""
+        from .watching import Watch
+
+        if not isinstance(program, Target):
+            program = Target("script", " ".join([Path(program[0]).name, *program[1:]]), str(Path.cwd()), "crewai")
+        return Watch(self.journal, program, policy)
 
     @property
     def journal(self) -> Journal:

@@ -4,20 +4,34 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Protocol
 
 from ..runs.errors import DebuggerError
 from ..wire.conversations import Lengthener
 from ..wire.protocol import Done, Enter, Exit, FromChild, Keep, SpanInfo, Start, Text
-from ..wire.secrets import with_bare_marks
+from ..wire.secrets import Secrets, with_bare_marks
 from ..wire.secrets.values import forms_of, secrets_of_credential
-from .child import Child
 from .format_1_secrets import Format1Secrets
 from .streamed_secrets import Trickle
 
 LOG_CHARACTERS = 200_000  # only the end of the log is kept
 
 RunMessage = Enter | Exit | Text | Keep | Done
+
+
+class Peer(Protocol):
+    """Where a run happens: in a `Child`, or in one `Request` of a program that is watched."""
+
+    environment: dict[str, str]
+    secrets: Secrets
+
+    def send(self, message: Mapping[str, Any]) -> None: ...
+    def lines(self) -> Iterator[str]: ...
+    def log(self) -> Iterator[str]: ...
+    def kill(self) -> None: ...
+    def discard(self) -> None: ...
+    def cause_of_death(self) -> str: ...
 
 
 class ChildConnection:
@@ -28,7 +42,7 @@ class ChildConnection:
 
     def __init__(
         self,
-        child: Child,
+        child: Peer,
         lock: threading.Condition,
         receive: Callable[[RunMessage], bool],
         changed: Callable[[], None],

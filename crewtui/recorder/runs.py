@@ -31,6 +31,7 @@ class Recorder(NamedTuple):
     root: Path  # where the recording was started
     tally: Tally
     open_link: OpenLink
+    report_failure: Callable[[RecordedRun, ErrorInfo], None] | None = None  # of a request that ran no crew
 
 
 recorder: Recorder | None = None
@@ -129,6 +130,9 @@ class RecordedRun(scopes.RunScope):
             if count := self.backlog.left_out:
                 lines.append(f"crewtui: {count} steps before the first kickoff are past the limit, and left out\n")
             self.link.end(self._status, self._error, self._result, "".join(lines))
+        elif self._holds == 0 and self._status == "failed" and self._error and recorder and recorder.report_failure:
+            error, self._error = self._error, None
+            recorder.report_failure(self, error)
 
     def _trace_id(self) -> str | None:
         active = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)

@@ -9,7 +9,6 @@ import importlib
 import json
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,6 +19,7 @@ from ..capture.patching import when_imported
 from ..wire.home import state_folder
 from ..wire.project_files import is_project_file, pin_project_folder
 from ..wire.run_files import DEFAULT_CAP, SETTINGS_VARIABLE, Settings
+from ..wire.watching import Screen
 from . import hosts, jobs, kickoffs, runs
 from .tally import Tally
 
@@ -47,16 +47,25 @@ def record(folder: str | os.PathLike[str] | None = None, max_megabytes: float = 
 def start_from_environment() -> None:
     is_started = runs.recorder or (_ROOT == "crewtui" and "_crewtui.recorder" in sys.modules)
     if not (is_started or _is_debugged()):
-        start(json.loads(os.environ[SETTINGS_VARIABLE]))
+        settings = json.loads(os.environ[SETTINGS_VARIABLE])
+        start(settings, settings.get("screen"))
 
 
-def start(settings: Settings, link_maker: Callable[[Settings, Tally], runs.OpenLink] | None = None) -> None:
-    """`link_maker` says where runs go, if not to files."""
+def start(settings: Settings, screen: Screen | None = None) -> None:
+    """Runs go to the screen of `crewtui watch` if there is one, and otherwise to files."""
     tally, root, here = Tally(settings["report_to"]), Path(settings["project"]), Path.cwd()
     pin_project_folder(here if here.is_relative_to(root) else root)
     overrides.recording, overrides.price_list = True, settings["price_list"]
-    overrides.salt = os.urandom(16).hex()  # it is never stored, so no guess at a secret can be checked
-    runs.recorder = runs.Recorder(root, tally, (link_maker or _to_files)(settings, tally))
+    # For files it is one that is never stored, so that no guess at a secret can be checked.
+    overrides.salt = screen["salt"] if screen else os.urandom(16).hex()
+    if screen:
+        from .watch_link import open_link, report_failure
+
+        runs.recorder = runs.Recorder(
+            root, tally, functools.partial(open_link, screen), functools.partial(report_failure, screen)
+        )
+    else:
+        runs.recorder = runs.Recorder(root, tally, _to_files(settings, tally))
     faults.handlers.append(runs.note_fault)
     jobs.install()
     hosts.install()

@@ -246,6 +246,14 @@ class Verdicts:
             self.note_override(span)
         return backup
 
+    def note_as_made(self, span: Span) -> None:
+        """Start a span that went ahead before the debugger heard of it."""
+        self._writer.start(span)
+        if self._effects.writes(span):
+            span.info["writes"] = True
+            self._writes.note(span, None, served=False)
+        self._writer.save(span)
+
     def leave(self, span: Span, message: Exit) -> None:
         """Finish the span."""
         observed = message.get("observed", {})

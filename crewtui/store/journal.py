@@ -82,8 +82,11 @@ class Journal:
             raise DebuggerError(f"run {run_id} has been pruned.")
         return details[index]
 
-    def begin(self, plan: Plan, title: str, scrub: Callable[[Any], Any]) -> Run:
-        """A new run, locked for as long as this process is at it. `scrub` takes secrets out of JSON data."""
+    def begin(self, plan: Plan, title: str, scrub: Callable[[Any], Any], service: Run | None = None) -> Run:
+        """A new run, locked for as long as this process is at it. `scrub` takes secrets out of JSON data.
+
+        `service` has the label and the trace id of a run that happens in a program that is watched.
+        """
         self.values.scrub = scrub
         plan = plan.scrubbed(scrub)
         base = self.load(plan.base) if plan.base else None
@@ -97,6 +100,8 @@ class Journal:
             plan = replace(plan, edits=edits)
             run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
             run.folder, run.label = plan.target.folder, base.label if base else ""
+            if service:
+                run.label, run.trace_id, run.imported = service.label, service.trace_id, True
             self._insert(run)
             self.begun.append(run_id)
             if self.folder:

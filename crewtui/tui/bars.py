@@ -22,7 +22,7 @@ class StatusLine(Painted):
 
     def draw_line(self, y: int, base: Style) -> Strip:
         view, state, width = self.view, self.view.state, self.size.width
-        status = f"paused {view.at}" if view.at and view.in_past else state.status
+        status = f"paused {view.at}" if view.at and view.in_past else (not view.run and view.status) or state.status
         look = _STATUS_LOOKS.get(status.partition(" ")[0], "muted")
         title = view.run.title if view.run else state.target.path
         # Each part has a rank. When the line is too long, the least important go first.

@@ -73,7 +73,15 @@ GROUPS = {
     "Change": [
         Action("skip", "x", "editing.skip", "Skip the selected task (again: undo)", _has_task, "skip", 4),
         Action("replay", "r", "moving.replay", "Replay afresh from the selection", _has_begun, "replay", 3),
-        Action("reload", "R", "moving.reload", "Reload the source, reusing what is unchanged", short="reload", rank=7),
+        Action(
+            "reload",
+            "R",
+            "moving.reload",
+            "Reload the source, reusing what is unchanged",
+            lambda view: view.run or not view.status,
+            "reload",
+            7,
+        ),
         Action(
             "edit", "e", "editing.edit", "Edit what is in view", lambda view: view.span or _has_task(view), "edit", 3
         ),

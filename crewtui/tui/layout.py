@@ -29,6 +29,7 @@ class RowCounts:
     tasks: int
     agents: int
     findings: int
+    requests: int = 0  # under `crewtui watch`
 
 
 def arrange(area: Region, contents: RowCounts, graph: Graph | None) -> dict[str, Region]:
@@ -37,11 +38,12 @@ def arrange(area: Region, contents: RowCounts, graph: Graph | None) -> dict[str,
     left = min(max(width * 36 // 100, 30), 80)
     findings = [("findings", min(contents.findings, 1 if is_short else 3) + _BORDER)] if contents.findings else []
     left_findings, right_findings = (findings, []) if is_short else ([], findings)
-    room = (height - sum(rows for _, rows in left_findings)) * 3 // 5
+    requests = [("requests", min(max(contents.requests, 2), height // 5) + _BORDER)] if contents.requests else []
+    room = (height - sum(rows for _, rows in left_findings + requests)) * 3 // 5
     tasks, agents = _shared(room, max(contents.tasks, 1) + _BORDER, max(contents.agents, 1) + _BORDER)
     above = [(graph.name, _graph_height(graph, width - left, height))] if graph else []
     columns = [
-        (left, [("tasks", tasks), ("agents", agents), ("timeline", 0), *left_findings]),
+        (left, [*requests, ("tasks", tasks), ("agents", agents), ("timeline", 0), *left_findings]),
         (width - left, [*above, ("inspector", 0), *right_findings]),
     ]
     regions = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
@@ -34,8 +35,9 @@ class MainScreen(Screen[None]):
         *(Binding(each.keys, f"app.perform('{each.name}')", priority=True, id=each.name) for each in ACTIONS.values()),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, requests: RowList[Any] | None = None) -> None:
         super().__init__()
+        self.requests = requests
         self.tasks, self.agents, self.timeline = TasksPanel(), AgentsPanel(), TimelinePanel()
         self.delegation, self.inspector, self.findings = DelegationPanel(), Inspector(), FindingsPanel()
         self.status, self.notice, self.keys = StatusLine(), Notice(), KeysLine()
@@ -47,6 +49,7 @@ class MainScreen(Screen[None]):
             self.agents,
             self.delegation,
         ]
+        self.panels += [requests] if requests is not None else []
         self.zoomed: Widget | None = None
         self._watches_delegation = False
         self._placed: dict[Widget, Region | None] = {}
@@ -85,7 +88,8 @@ class MainScreen(Screen[None]):
         width, height = self.app.size
         notice_rows = len(self.notice.lines)
         area = Region(0, 1, width, max(height - 2 - notice_rows, 0))
-        counts = RowCounts(len(self.tasks.items), len(self.agents.items), len(self.findings.items))
+        requests = 0 if self.requests is None else len(self.requests.items)
+        counts = RowCounts(len(self.tasks.items), len(self.agents.items), len(self.findings.items), requests)
         regions = arrange(area, counts, self._graph())
         if self.zoomed and self.zoomed.id in regions:
             regions = {str(self.zoomed.id): area}

@@ -51,6 +51,7 @@ class View:
         self.selection: Selectable | None = None
         self.task_at_cursor: Callable[[], TaskEntry | None] = lambda: None  # while the Tasks panel has the focus
         self.tab = TABS[0]
+        self.status = ""  # of a watched program, shown while there is no run
         self.raw = False  # results as typed, not rendered
         self.highlight: re.Pattern[str] | None = None
         self.agents: dict[str, Json] = {}

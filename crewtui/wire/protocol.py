@@ -139,6 +139,7 @@ class VerdictMessage(_VerdictOptions):
 
 
 class _EnterOptions(TypedDict, total=False):
+    past: bool  # it has happened already, before the first kickoff of a watched request, so it gets no verdict
     continues: bool  # a model's request leaves out what the last one had; see `conversations`
 
 
@@ -155,6 +156,7 @@ class Enter(_EnterOptions):
 
 
 class _ExitOptions(TypedDict, total=False):
+    past: bool
     result: Any
     error: ErrorInfo | None
     observed: Observed

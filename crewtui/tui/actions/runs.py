@@ -35,7 +35,10 @@ def run_choices(app: CrewApp, find: str = "") -> list[Choice]:
     session, open_id = app.session, app.view.run and app.view.run.id
 
     def open_run(run_id: int) -> None:
-        ending_calls(app, "Open it", lambda: session.view(session.load_run(run_id)))
+        if app.watched:
+            app.watched.open(session.load_run(run_id))
+        else:
+            ending_calls(app, "Open it", lambda: session.view(session.load_run(run_id)))
 
     rows = list(described_tree(session.runs(find, MAX_LISTED)))
     width = max((len(f"{lead}{run.id}") for lead, run, _ in rows), default=0)

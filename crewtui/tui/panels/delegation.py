@@ -50,6 +50,7 @@ class DelegationPanel(Painted, can_focus=True):
     def sync(self) -> None:
         view = self.view
         if view.run is None:
+            self.facts = self._read_at = None
             return
         span = view.span
         selected = span.enclosing("delegation") if span else None

@@ -46,6 +46,8 @@ class TimelinePanel(RowList[Span]):
         if view.run is not self._run:
             self._run, self._chosen, self._around = view.run, {}, set()
         if view.run is None:
+            self.border_subtitle = ""
+            self.show([])
             return
         jumped, self._jumps = view.jumps != self._jumps, view.jumps
         target = view.span if jumped else self.current

@@ -1,0 +1,196 @@
+"""`watch`: a real server under the screen."""
+
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+from contextlib import asynccontextmanager, closing
+
+import httpx
+import pytest
+
+from crewtui.debugger.workspace import Workspace
+from crewtui.runs.plan import Policy
+from crewtui.tui.app import CrewApp
+
+from ..crewai.support import needs_crewai, obedient
+from ..support.project import eventually, is_alive
+from ..support.screen import WIDE, Driver
+
+APP = """
+    import os
+    import httpx
+    from starlette.applications import Starlette
+    from starlette.responses import PlainTextResponse
+    from starlette.routing import Route
+    from {package} import Agent, Crew, Task
+
+    os.environ["SHOP_API_KEY"] = "Zq81hT0kx93LmPw7"
+    print("ready with", os.environ["SHOP_API_KEY"])
+
+    def answer(name):
+        httpx.post(os.environ["WEB"] + "/page/open-" + name)
+        writer = Agent(role="Writer", goal="Write.", backstory="Careful.", llm="{model}")
+        order = "Key Zq81hT0kx93LmPw7. SAY Hello {{name}}"
+        draft = Task(name="draft", description=order, expected_output="A line.", agent=writer)
+        polish = Task(name="polish", description="Polish it for {{name}}.", expected_output="A line.", agent=writer)
+        return Crew(agents=[writer], tasks=[draft, polish]).kickoff(inputs={{"name": name}}).raw
+
+    def ask(request):
+        if request.path_params["name"] == "nobody":
+            raise LookupError("no such customer")
+        return PlainTextResponse(answer(request.path_params["name"]))
+
+    app = Starlette(routes=[Route("/ask/{{name}}", ask)])
+"""
+
+
+class Watching(Driver):
+    def __init__(self, watch, port):
+        self.time, self.watch, self.port = 0.0, watch, port
+        self.app = CrewApp(watch.home.session, clock=lambda: self.time, watch=watch)
+
+    @property
+    def session(self):
+        return self.app.session
+
+    async def settle(self):
+        if self.session.run:
+            await asyncio.to_thread(self.session.wait, 60)
+        await self.redraw()
+
+    async def redraw(self):
+        self.app.sync()
+        await self.pilot.pause()
+
+    def ask(self, name):
+        return asyncio.create_task(asyncio.to_thread(httpx.get, f"http://127.0.0.1:{self.port}/ask/{name}", timeout=90))
+
+    async def sees(self, text):
+        await self.until(lambda: text in self.text)
+
+
+@asynccontextmanager
+async def watching(project, package="crewtui", model="script/replies.yaml", breakpoints=()):
+    project.write("replies.yaml", [{"when": "Polish", "text": "A polished line."}, {"text": "A rough line."}])
+    project.write("shop.py", APP.format(package=package, model=model))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "uvicorn", "shop:app", "--log-level", "critical", "--port", str(port)]
+    with closing(Workspace().watch(["uvicorn", "shop:app"], Policy(watched=True))) as watch:
+        watch._clock = lambda: 0.0
+        for text in breakpoints:
+            watch.breakpoints.add(text, saved=False)
+        watch.start(command)
+        screen = Watching(watch, port)
+        async with screen.app.run_test(size=WIDE) as screen.pilot:
+            await screen.sees("ready with")
+            await screen.until(lambda: is_open(port))
+            yield screen
+
+
+def is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+async def test_only_the_request_that_hits_a_breakpoint_is_held(project, web, look):
+    async with watching(project, breakpoints=["task:polish if 'Ada' in text"]) as screen:
+        assert "No crew has started yet" in screen.text
+        held = screen.ask("Ada")
+        await screen.sees("paused before polish")
+        assert (await screen.ask("Bo")).text == "A polished line."
+        assert (await screen.ask("nobody")).status_code == 500
+        await screen.until(lambda: "LookupError" in screen.text and "✓ GET /ask/Bo" in screen.text)
+        assert not held.done() and "paused before polish" in screen.text
+        await look(screen, "held")
+
+        screen.session.supply("polish", "By hand.")
+        await screen.press("c")
+        assert (await held).text == "By hand."
+        await screen.sees("✓ GET /ask/Ada")
+        screen.app.main.requests.focus()
+        await screen.press("end")
+        assert "It failed before any crew started, at shop.py:" in screen.text
+        await look(screen, "failed")
+        await screen.press("home")
+        assert "ready with [redacted" in screen.text
+
+    assert [(run["label"], run["inputs"]) for run in project.json("runs")] == [
+        ("GET /ask/Bo", {"name": "Bo"}),
+        ("GET /ask/Ada", {"name": "Ada"}),
+    ]
+    assert len(web.take()) == 2
+    assert project.json("replay", "--offline")["raw"] == "A polished line." and web.take() == []
+    assert not any(b"Zq81hT0kx93LmPw7" in file.read_bytes() for file in (project.folder / ".crewtui").glob("*.db*"))
+
+
+@needs_crewai[0]
+@needs_crewai[1]
+async def test_a_held_request_takes_edits_and_can_be_moved_to_the_desk(project, web, server):
+    server.answer = obedient
+    async with watching(project, "crewai", "gpt-4o-mini", ["model if task == 'polish'"]) as screen:
+        edited = screen.ask("Ada")
+        await screen.sees("paused before model")
+        first, second = screen.session.stop.span.request["messages"]
+        screen.session.edit_request(messages=[first, second | {"content": "SAY Edited"}])
+        await screen.press("c")
+        assert (await edited).text == "Edited" and len(server.take()) == 2
+
+        moved = screen.ask("Bo")
+        await screen.until(lambda: "Bo" in screen.watch.shown.label and "paused before model" in screen.text)
+        project.replace("shop.py", "Polish it for {name}.", "SAY Mended")
+        await screen.press("R")
+        assert (await moved).status_code == 500  # or the service would pay for the rest as well
+        await screen.press("c")
+        assert screen.session.run.tasks[-1].span.result["raw"] == "Mended"
+        assert (len(server.take()), len(web.take())) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ([sys.executable, "-c", "print('bye'); raise SystemExit(3)"], "The program exited with code 3."),
+        (["no-such-program"], "The program can't be started"),
+    ],
+)
+async def test_it_says_how_the_program_ended(project, command, said):
+    with closing(Workspace().watch(command, Policy(watched=True))) as watch:
+        watch.start(command)
+        screen = Watching(watch, 0)
+        async with screen.app.run_test(size=WIDE) as screen.pilot:
+            await screen.sees(said)
+
+
+def test_a_stranger_on_the_port_is_hung_up_on_and_a_killed_debugger_takes_the_program_along(project):
+    project.write("idle.py", "import os, time\nprint(os.getpid())\ntime.sleep(600)")
+    driver = """
+        import json, sys, time
+        from crewtui.debugger.workspace import Workspace
+        from crewtui.runs.plan import Policy
+
+        watch = Workspace().watch(["idle"], Policy(watched=True))
+        watch.start([sys.executable, "idle.py"])
+        while not watch.log:
+            time.sleep(0.01)
+        print(json.dumps([int(watch.log), watch._listener.screen["port"]]), flush=True)
+        time.sleep(600)
+    """
+    with subprocess.Popen([sys.executable, project.write("driver.py", driver)], stdout=subprocess.PIPE) as debugger:
+        try:
+            pid, port = json.loads(debugger.stdout.readline())
+            with socket.create_connection(("127.0.0.1", port)) as stranger, stranger.makefile("rb") as lines:
+                hello = {
+                    "reply": "guess",
+                    "python": "",
+                    "environment": {},
+                    "secrets": [],
+                    "begun": None,
+                    "failed": None,
+                }
+                stranger.sendall(json.dumps(hello).encode() + b"\n")
+                assert len(lines.readlines()) == 1 and is_alive(pid)
+        finally:
+            debugger.kill()
+    eventually(lambda: not is_alive(pid))
