@@ -27,6 +27,7 @@ def suite(bench):
     project.write("main.py", PROGRAM)
     project.write("tasks.json", json.dumps({f"step{n}": f"Do step{n} on {{topic}}." for n in range(1, 5)}))
     project.write("cases.csv", "\n".join(["topic", *TOPICS]))
+    runs = len(TOPICS) * len(MODELS)
     both = [word for model in MODELS for word in ("--model", model)]
 
     def test(requests, *options):
@@ -37,9 +38,9 @@ def suite(bench):
 
     def edited():
         project.replace("tasks.json", "Do step4", f"Do step4 ({next(edits)})")
-        return test(20, *both)
+        return test(runs, *both)
 
-    test(80, *both, "--jobs", "1")
+    test(4 * runs, *both, "--jobs", "1")
     times = [request.time for request in bench.server.requests]
     gap = statistics.median(first - last for last, first in zip(times[3::4], times[4::4], strict=False))
     work = "In a suite on CrewAI, from one run's last request to the next run's first"
