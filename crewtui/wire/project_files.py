@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import sys
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def project_folder() -> Path:
     return _pinned[0] if _pinned else Path.cwd()
 
 
+def is_cell(filename: str) -> bool:
+    """Whether it is what a notebook's cell was compiled as, by a Jupyter kernel or by us."""
+    return "ipy" in filename and bool(re.search(r"ipykernel_\d+[/\\]\d+\.py$|\.ipynb:cell \d+$", filename))
+
+
 def is_project_file(filename: str) -> bool:
     """Whether this is the user's own code: under the working directory, and not an installed package."""
     return _is_in(project_folder(), filename)
@@ -26,7 +32,7 @@ def is_project_file(filename: str) -> bool:
 @functools.lru_cache(maxsize=8192)
 def _is_in(project: Path, filename: str) -> bool:
     path = project / filename
-    return (
+    return is_cell(filename) or (
         not filename.startswith("<")
         and path.is_relative_to(project)
         and not {"site-packages", "dist-packages"}.intersection(path.parts)

@@ -18,7 +18,7 @@ from types import FrameType
 from typing import Any, Literal, NamedTuple
 
 from ...wire.kinds import KINDS
-from ...wire.project_files import is_project_file, project_folder, project_path
+from ...wire.project_files import is_cell, is_project_file, project_folder, project_path
 from ...wire.stamps import stamp
 from .. import scopes, spans
 from ..context import carried, setting
@@ -181,7 +181,7 @@ def _branch_in(scope: scopes.RunScope) -> str:
 
 @functools.cache
 def _file_name(filename: str) -> str:
-    return project_path(str(project_folder() / filename))
+    return "a notebook" if is_cell(filename) else project_path(str(project_folder() / filename))
 
 
 @functools.cache
