@@ -35,7 +35,7 @@ async def test_the_demos_hunt_takes_under_20_kb(project):
     async with assistant() as ask:
         tools = await ask.tools()
         reading = {name for name, tool in tools.items() if tool["annotations"]["readOnlyHint"]}
-        assert reading == {"runs", "show", "why", "diff"}
+        assert reading == {"runs", "show", "why", "diff", "profile"} and len(tools) == 12
         assert "No runs yet" in await ask("runs") and not (project.folder / ".crewtui").exists()
 
         assert "4,048 EUR" in await ask("run")
@@ -69,6 +69,7 @@ async def test_reading_stepping_and_editing(project):
         assert long in re.sub(r"\[Page .*\]", "", "".join(pages))
         assert "from 1 to 3" in await ask("show", span=2, page=4, refused=True)
         assert "4 tool lookup result" in await ask("show", find="ENTRY for")
+        assert "lookup" in await ask("profile")
         assert await ask("show", log=True) == "Looking."
         assert "no argument 'ofline'" in await ask("replay", ofline=True, refused=True)
         assert "no run is paused" in await ask("step", refused=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..runs.edits import unused_edits
 from ..runs.errors import DebuggerError
+from ..runs.flows import Flows
 from ..runs.result import final_result
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, error_text, message_text, request_text, result_text
@@ -111,6 +112,10 @@ def span_lines(span: Span, found: list[Finding]) -> Iterator[Line]:
         yield _section("error", error_text(error, frames=True))
     elif result := result_text(span):
         yield _section("result", result)
+    if span.kind == "flow" and (kickoff := Flows(span.run).kickoff_of(span)):
+        if changed := {change.field: change.new for change in kickoff.changes(span)}:
+            yield _section("changes of the state", as_text(changed))
+        yield _section("state before", as_text(kickoff.state_at(span.entered)))
     yield from _request_lines(span)
 
 

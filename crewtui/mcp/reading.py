@@ -9,6 +9,7 @@ from ..analysis.diff import diff_runs
 from ..analysis.diff_lines import diff_lines
 from ..analysis.find import find as find_in_run
 from ..analysis.findings import findings
+from ..analysis.profile import profile_lines, profile_of
 from ..analysis.report import BRIEF
 from ..analysis.run_lines import ending_lines, find_span, finding_lines, heading_lines, span_lines, tree_lines
 from ..analysis.run_tree import described_tree, when_and_cost
@@ -23,6 +24,7 @@ from .driver import Driver
 from .paging import paged
 
 _MOST_HITS = 1000
+_WIDTH = 80  # columns of a table
 
 
 class ReadingTools:
@@ -77,6 +79,11 @@ class ReadingTools:
                 raise DebuggerError(f"run {second.id} replays no other, so give `old`.")
             with self._driver.reading(old or str(second.plan.base)) as first:
                 return paged(diff_lines(diff_runs(first, second), stat, in_columns=False), page)
+
+    def profile(self, run: Text = "last", page: int = 1) -> str:
+        """Where the run's time, tokens and money went, by agent, task and tool."""
+        with self._driver.reading(run) as measured:
+            return paged(profile_lines(profile_of(measured), _WIDTH), page)
 
 
 def _hit_lines(run: Run, text: str) -> Iterator[Line]:

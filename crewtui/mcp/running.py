@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, TypeAdapter, ValidationError
 
 from ..analysis.run_lines import find_span
 from ..debugger import edit_forms
@@ -18,7 +18,19 @@ from . import answers
 from .arguments import Dollars, Text, Tokens, Writes
 from .driver import Driver
 
-Part = Literal["result", "request", "coworker", "model", "role", "goal", "backstory", "description", "expected_output"]
+Part = Literal[
+    "result",
+    "request",
+    "coworker",
+    "model",
+    "state",
+    "route",
+    "role",
+    "goal",
+    "backstory",
+    "description",
+    "expected_output",
+]
 
 
 class RunningTools:
@@ -118,19 +130,23 @@ class RunningTools:
     async def edit(self, span: int, part: Part, text: Text, old: Text = "", run: Text = "last") -> str:
         """Set a part of a span to `text`, or with `old` replace just that piece of it.
 
-        An edit in the past starts a replay that pauses there; go on with step. The parts from role onwards are
-        rewritten in the source file, and the run is replayed.
+        An edit in the past starts a replay that pauses there; go on with step. A Flow's state takes a JSON object of
+        fields. The parts from role onwards are rewritten in the source file, and the run is replayed.
         """
         async with self._driver.turn():
             edited = find_span(self._driver.find_run(run), span)
             if part in (*AGENT_FIELDS, *TASK_FIELDS):
                 place = _edit_source(self._driver.session_on(edited, None), edited, part, text, old)
                 return f"Wrote it at {place}.\n{await self._driver.settle()}"
-            session = self._driver.session_on(edited, "result" if part == "result" else "request")
+            session = self._driver.session_on(edited, "request" if part in ("coworker", "model") else part)
             if part == "coworker":
                 session.redirect(text, edited)
             elif part == "model":
                 session.send_to_model(text, edited)
+            elif part == "state":
+                session.edit_state(_fields(text), edited)
+            elif part == "route":
+                session.choose_route(text or None, edited)
             else:
                 _edit_text(session, edited, part, text, old)
             return await self._driver.settle()
@@ -160,6 +176,13 @@ def _edit_text(session: Session, span: Span, part: str, text: str, old: str) -> 
         session.edit_request(span, **value)
     else:
         session.edit_result(value, span)
+
+
+def _fields(text: str) -> dict[str, Any]:
+    try:
+        return TypeAdapter(dict[str, Any]).validate_json(text)
+    except ValidationError:
+        raise DebuggerError('`text` must be a JSON object, such as {"count": 2}.') from None
 
 
 def _replaced(current: str, old: str, new: str) -> str:

@@ -36,7 +36,7 @@ class DebuggerServer(Server):
         guide = Path(__file__).with_name("guide.md").read_text("utf-8")
         super().__init__("crewtui", instructions=guide, log_level="WARNING", lifespan=self._serving)
         reading, running, batches = ReadingTools(driver), RunningTools(driver), BatchTools(driver)
-        self._add(_ONLY_READS, reading.runs, reading.show, reading.why, reading.diff)
+        self._add(_ONLY_READS, reading.runs, reading.show, reading.why, reading.diff, reading.profile)
         self._add(_HARMLESS, running.breakpoint)
         self._add(
             _RUNS_THE_PROGRAM, running.run, running.replay, running.step, running.edit, batches.test, batches.bisect
