@@ -18,7 +18,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, cast
 
-from ..wire.project_files import is_project_file, project_path
+from ..wire.project_files import is_cell, is_project_file, project_path
 from .syntax import (
     Import,
     bindings_of,
@@ -101,6 +101,8 @@ class SourceReader:
             path = Path(code.co_filename).absolute()
             for node in functions_by_line(path).get(code.co_firstlineno, []):
                 self._node(path, node)
+                if is_cell(code.co_filename):  # what it uses may be defined in any other cell
+                    self._definitions(map(function.__globals__.get, self._globals_of(node)))
         else:
             self.texts.append(f"{function.__module__}.{function.__qualname__}")
         for cell in function.__closure__ or ():
@@ -121,6 +123,13 @@ class SourceReader:
                 for node in ast.walk(parse(path)):
                     if isinstance(node, ast.ClassDef) and node.name == base.__name__:
                         self._node(path, node)
+            elif not filename and base.__module__ == "__main__":  # a notebook's
+                self._definitions(getattr(each, "__func__", each) for each in vars(base).values())
+
+    def _definitions(self, values: Iterable[object]) -> None:
+        for each in values:
+            if inspect.isclass(each) or inspect.isroutine(each):
+                self.value(each)
 
     def _node(self, path: Path, node: ast.AST) -> None:
         if not self._first_sight(node):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import functools
 import importlib.util
+import linecache
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..wire.project_files import is_project_file
+from ..wire.project_files import is_cell, is_project_file
 
 Import = (ast.Import, ast.ImportFrom)
 _Definition = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -22,6 +23,8 @@ _FILLING_METHODS = ("add", "append", "extend", "insert", "register", "setdefault
 @functools.cache
 def parse(path: Path) -> ast.Module:
     try:
+        if is_cell(str(path)):
+            return ast.parse("".join(linecache.getlines(str(path))))
         return ast.parse(importlib.util.decode_source(path.read_bytes()))
     except (OSError, SyntaxError):  # code made at run time, or a lazy import that will fail by itself
         return ast.Module([], [])
