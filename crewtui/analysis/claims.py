@@ -44,7 +44,7 @@ class ChangedClaim:
 
 def unshared_claims(old: str, new: str) -> tuple[list[Claim], list[Claim]]:
     """For each text, the figures and names that the other lacks."""
-    figures = [list(_figures(text)) for text in (old, new)]
+    figures = [list(figures_of(text)) for text in (old, new)]
     spellings = [set(_WORD.findall(text)) for text in (old, new)]
     common_words = {word for each in spellings for word in each if word.islower()}
 
@@ -86,7 +86,7 @@ def paired(old: str, gone: list[Claim], new: str, come: list[Claim]) -> list[Cha
     ]
 
 
-def _figures(text: str) -> Iterator[Claim]:
+def figures_of(text: str) -> Iterator[Claim]:
     numbering = {found.start(1) for found in _LIST_NUMBER.finditer(text)}
     for found in _FIGURE.finditer(text):
         if found["date"]:

@@ -4,66 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
-from ..runs.edits import request_before_edit, which_call
+from ..runs.edits import request_before_edit
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, request_text, result_text
-from ..wire.protocol import Json
-from .figures import is_stand_in
+from .leads import leads_of
 from .origins import agent_outline, assignment
+from .state_search import StateSearch
+from .trail import Origin, Trail
 from .typed_text import edited_calls
 
-OriginKind = Literal["input", "definition", "tool", "model", "human", "memory", "request", "state"]
 MAX_TEXT = 1_000
 
 _NUMBER = re.compile(r"(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(\d+))?")
-
-
-@dataclass(frozen=True)
-class Origin:
-    kind: OriginKind
-    name: str
-    span: Span
-
-    @property
-    def sentence(self) -> str:
-        task = f" in {self.span.task.label}" if self.span.task else ""
-        edited = which_call(self.span) or self.span.label
-        edit = f", in an edit of {'the task' if self.span.kind == 'task' else edited}" if self.name == "edit" else ""
-        unmade = " That result is a stand-in for a call that was not made." if is_stand_in(self.span) else ""
-        return {
-            "input": f"It came in as the input {self.name}.",
-            "definition": f"It is written in the definition of {self.name}.",
-            "tool": f"The tool {self.name} returned it{task}.",
-            "model": f"{self.span.agent or self.name} ({self.name}) wrote it{task}, and it is nowhere in that prompt: "
-            "the model worked it out or made it up.",
-            "human": f"A person typed it{task}{edit}.",
-            "memory": f"It was recalled from memory{task}.",
-            "request": f"It came in the reply to {self.name}{task}.",
-            "state": f"It was loaded from state that an earlier run had stored{task}.",
-        }[self.kind] + unmade
-
-
-@dataclass(frozen=True)
-class Trail:
-    origin: Origin
-    path: list[Span]  # from the origin onwards
-    pattern: re.Pattern[str]
-
-    def excerpt(self, span: Span, around: int = 40) -> tuple[str, str, str]:
-        """The text as a span has it, with what stands before and after."""
-        for text in (result_text(span), request_text(span)):
-            if found := self.pattern.search(text):
-                return text[max(found.start() - around, 0) : found.start()], found[0], text[found.end() :][:around]
-        return "", "", ""
-
-    def to_json(self) -> Json:
-        task = self.origin.span.task
-        origin = {"kind": self.origin.kind, "name": self.origin.name, "task": task and task.name}
-        return {"origin": origin, "path": [span.id for span in self.path]}
 
 
 def pattern_for(text: str) -> re.Pattern[str]:
@@ -94,7 +48,12 @@ def why(run: Run, text: str, seen_in: Span | None = None) -> Trail | None:
         step = tracer.behind_result(span) if in_result else tracer.behind_request(span)
     if step is None:
         return None
-    return Trail(step, list(dict.fromkeys(reversed(path))), tracer.pattern)
+    worked_out = step.kind == "model" and _NUMBER.search(text)
+    leads = leads_of(step.span, tracer.pattern) if worked_out else []
+    fields = {span: tracer.state.found[span] for span in path if span in tracer.state.found}
+    # A method that reads it, has a call work on it, and stores it again is listed where it stores it.
+    path = [span for index, span in enumerate(path) if not (span.is_method and span in path[:index])]
+    return Trail(step, list(dict.fromkeys(reversed(path))), tracer.pattern, fields, leads)
 
 
 _Step = tuple[Span, bool]  # a span, and whether the text is in its result or in its request
@@ -105,21 +64,29 @@ class _Tracer:
 
     def __init__(self, run: Run, pattern: re.Pattern[str]) -> None:
         self.run, self.pattern = run, pattern
+        self.state = StateSearch(run, pattern)
 
     def start(self, seen_in: Span | None) -> _Step | None:
         if seen_in and (self._gave(seen_in) or self._got(seen_in)):
             return seen_in, self._gave(seen_in)
+        if seen_in and (self.state.set_by(seen_in) or self.state.read_by(seen_in)):
+            return seen_in, self.state.found[seen_in].is_set
         steps = (span for span in self._last_ended_first() if span.kind != "flow" and not span.traits.quiet)
         if last := next(filter(self._gave, steps), None):
             return last, True
         if first := next((span for span in self.run.spans if not span.traits.quiet and self._got(span)), None):
             return first, False
         others = (span for span in self._last_ended_first() if span.kind == "flow" or span.traits.quiet)
-        return next(((span, self._gave(span)) for span in others if self._gave(span) or self._got(span)), None)
+        if other := next((span for span in others if self._gave(span) or self._got(span)), None):
+            return other, self._gave(other)
+        held = (call for call in self.run.flow_spans if self.state.read_by(call) or self.state.set_by(call))
+        return next(((call, self.state.found[call].is_set) for call in held), None)
 
     def behind_result(self, span: Span) -> _Step | Origin:
         typed = span.source == "given" or span.detail.original
         if typed and not self._has(as_text(span.run.store.value(span.detail.original)) if span.detail.original else ""):
+            return Origin("human", "edit", span)
+        if self.state.was_typed(span, "state_after"):
             return Origin("human", "edit", span)
         if span.traits.container or span.children:
             # A tool's requests are left out, so that the answer is the same in a replay, where it makes none.
@@ -132,8 +99,12 @@ class _Tracer:
                 return givers[-1], True
         if span.kind in ("memory", "human"):
             return Origin("memory" if span.kind == "memory" else "human", span.name, span)
-        if self._got(span):
+        if self._got(span) or self.state.read_by(span):
             return span, False
+        if span.is_method:
+            return self._from_argument(span) or Origin(
+                "method" if span in self.state.found else "definition", span.name, span
+            )
         if span.traits.quiet:
             return Origin("state" if span.kind == "state" else "request", span.name, span)
         return Origin(
@@ -141,6 +112,8 @@ class _Tracer:
         )
 
     def behind_request(self, span: Span) -> _Step | Origin:
+        if span.is_method:
+            return self._behind_state(span)
         if span.edited and not self._has(as_text(request_before_edit(span))):
             return Origin("human", "edit", span)
         for call in edited_calls(span) if span.kind == "model" else ():  # the conversation keeps an edited message
@@ -170,6 +143,25 @@ class _Tracer:
             return giver, True
         return self._from_definition(span, work.name if work else span.name)
 
+    def _behind_state(self, call: Span) -> _Step | Origin:
+        """Trace a text that a method found in the state, to the method that put it in that field."""
+        source, is_edit = self.state.source_of(call)
+        if is_edit:
+            return Origin("human", "edit", source)
+        if source is not call:
+            return source, True
+        first, name = self.state.first_call(call), self.state.held[call].name
+        earlier = [each for each in self.run.spans[: first.id - 1] if each.done_by(first.entered) and each.task is None]
+        if name not in self.run.plan.inputs and (giver := self._first_giver(earlier)):
+            return giver, True
+        is_input = name in first.info["facts"].get("inputs", ())
+        return Origin("input", name, first) if is_input else Origin("definition", f"the state's field {name}", first)
+
+    def _from_argument(self, call: Span) -> _Step | None:
+        """A method is handed what the one before it returned."""
+        earlier = (each for each in reversed(self.run.flow_spans) if each.done_by(call.entered) and self._gave(each))
+        return next(((each, True) for each in earlier), None)
+
     def _behind_outgoing(self, span: Span) -> _Step | Origin:
         """Trace a text that the program sent or saved. It came from the call around that, or from an earlier one."""
         around = next((each for each in span.ancestors() if not each.traits.frame), None)
@@ -178,6 +170,8 @@ class _Tracer:
         if around and around.kind == "tool":
             return Origin("tool", around.name, around)
         earlier = [each for each in reversed(self.run.spans[: span.id - 1]) if each.done_by(span.entered)]
+        if around is None and (step := self._from_method(span)):
+            return step
         giver = self._first_giver([each for each in earlier if each.kind != "flow"])
         return (giver, True) if giver else Origin("definition", around.name if around else "the program", span)
 
@@ -197,6 +191,8 @@ class _Tracer:
         crew = span.enclosing("crew") or span
         inputs = crew.request.get("inputs", {}) if crew.kind == "crew" else {}
         given = next((key for key, value in inputs.items() if self._has(as_text(value))), None)
+        if step := self._from_method(crew, span):
+            return step
         outside = [each for each in self.run.spans[: crew.id - 1] if each.task is None and each.done_by(crew.entered)]
         # A value given on the command line can't have come from a request, even if some reply holds it too.
         typed = given in self.run.plan.inputs
@@ -205,6 +201,14 @@ class _Tracer:
         ):
             return giver, True
         return Origin("input", given, span) if given else Origin("definition", name, span)
+
+    def _from_method(self, span: Span, inner: Span | None = None) -> _Step | None:
+        """Trace a text that a Flow's method handed on. It had it from an earlier call of its own, or from the state."""
+        if not ((call := span.parent) and call.is_method):
+            return None
+        if giver := self._first_giver([each for each in call.children if each.done_by(span.entered)]):
+            return giver, True
+        return (call, False) if self.state.read_by(call, request_text(span) + request_text(inner or span)) else None
 
     def _last_ended_first(self) -> Iterator[Span]:
         return (at[0] for moment in range(self.run.now, -1, -1) if (at := self.run.at(moment)) and at[1])

@@ -22,7 +22,7 @@ class Form:
     title: str
     hint: str
     text: str
-    what: Literal["request", "result", "output"]
+    what: Literal["request", "result", "output", "state", "state_after"]
     read: Callable[[str], Any]  # raises DebuggerError
 
 
@@ -64,6 +64,16 @@ def request_form(span: Span) -> Form | None:
             f"Arguments of {span.name}", "A JSON object.", text, "request", lambda typed: {"arguments": _object(typed)}
         )
     return None
+
+
+def state_form(title: str, name: str, value: Any, after: bool) -> Form:
+    """For one field of a Flow's state. With no name, it takes any fields."""
+    what: Literal["state", "state_after"] = "state_after" if after else "state"
+    if not name:
+        return Form(title, "A JSON object with the fields to set.", "{}", what, _object)
+    if isinstance(value, str):
+        return Form(title, "Text.", value, what, lambda typed: {name: typed})
+    return Form(title, "JSON.", as_text(value), what, lambda typed: {name: _json(typed)})
 
 
 def output_form(task: TaskEntry, current: str) -> Form:

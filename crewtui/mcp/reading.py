@@ -63,10 +63,13 @@ class ReadingTools:
             top = chain(heading_lines(shown), ending_lines(shown, BRIEF), finding_lines(found), [[]])
             return paged(chain(top, tree_lines(shown, found, all, brief)), page)
 
-    def why(self, text: Text, run: Text = "last", page: int = 1) -> str:
-        """Where a figure or phrase entered the run, and each span that passed it on. Start here for a wrong answer."""
+    def why(self, text: Text, run: Text = "last", span: int = 0, page: int = 1) -> str:
+        """Where a figure or phrase entered the run, and each span that passed it on. Start here for a wrong answer.
+
+        `span`: trace it back from that span.
+        """
         with self._driver.reading(run) as traced:
-            trail = why(traced, text)
+            trail = why(traced, text, traced.spans[span - 1] if 0 < span <= len(traced.spans) else None)
             return paged(trail_lines(trail), page) if trail else f"That text is nowhere in run {traced.id}."
 
     def diff(self, old: Text = "", new: Text = "last", stat: bool = False, page: int = 1) -> str:

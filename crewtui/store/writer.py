@@ -62,8 +62,9 @@ class RunWriter:
         self.give_key(span)
         self._spans[message["id"]], self._wire_ids[span] = span, message["id"]
         run.moments.append(span.id)
-        if run.crews == [span] and name != "crew":
-            run.title = name
+        is_first_frame = span.traits.frame and len(run.crews) + len(run.flow_spans) == 1
+        if is_first_frame and (title := _title_of(span)):
+            run.title = title
             self._journal.save_title(run)
         return span
 
@@ -183,6 +184,12 @@ class RunWriter:
     def _numbered(self, name: str) -> str:
         self._counts[name] += 1
         return f"{name}#{self._counts[name]}"
+
+
+def _title_of(frame: Span) -> str:
+    if frame.kind == "crew":
+        return "" if frame.name == "crew" else frame.name
+    return one_line(frame.info.get("facts", {}).get("outline", {}).get("name", ""))
 
 
 def _is_worth_a_run(span: Span) -> bool:

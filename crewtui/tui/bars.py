@@ -27,7 +27,9 @@ class StatusLine(Painted):
         title = view.run.title if view.run else state.target.path
         # Each part has a rank. When the line is too long, the least important go first.
         left: list[tuple[int, Piece]] = [(0, (f" {shortened(title, width // 5)}", "bold"))]
-        if view.run and view.run.crews:
+        if view.kickoff:
+            left.append((7, (" · Flow", "muted")))
+        elif view.run and view.run.crews:
             left.append((7, (f" · {view.run.crews[-1].request['process']}", "muted")))
         left.append((3 if state.target.engine == "crewai" else 9, (f" · {state.target.engine}", "muted")))
         if any(is_scripted(agent["model"]) for agent in view.agents.values()):

@@ -91,8 +91,8 @@ GROUPS = {
             "redirect",
             "d",
             "editing.redirect",
-            "Redirect the delegation",
-            lambda view: view.chosen_delegation,
+            "Redirect the delegation, or choose the router's route",
+            lambda view: view.chosen_delegation or view.chosen_router,
             "redirect",
             2,
         ),
@@ -121,6 +121,7 @@ GROUPS = {
             2,
         ),
         Action("why", "w", "searching.why", "Why is this text here?", _has_results, "why", 4),
+        Action("flow", "f", "flows.focus", "Go to the Flow's graph, and back", lambda view: view.kickoff, "flow", 3),
         Action("find", "slash", "searching.find", "Find across the run", _has_run, "find", 7),
         Action(
             "compare",

@@ -19,11 +19,12 @@ from .paint import Piece
 from .panels.agents import AgentsPanel
 from .panels.delegation import DelegationPanel
 from .panels.findings import FindingsPanel
+from .panels.flow import FlowPanel
 from .panels.graph import height_wanted
 from .panels.inspector import Inspector
 from .panels.tasks import TasksPanel
 from .panels.timeline import TimelinePanel
-from .view import AgentEntry
+from .view import AgentEntry, MethodEntry
 from .widgets import Painted, RowList, at_once
 
 
@@ -40,6 +41,7 @@ class MainScreen(Screen[None]):
         self.requests = requests
         self.tasks, self.agents, self.timeline = TasksPanel(), AgentsPanel(), TimelinePanel()
         self.delegation, self.inspector, self.findings = DelegationPanel(), Inspector(), FindingsPanel()
+        self.flow = FlowPanel()
         self.status, self.notice, self.keys = StatusLine(), Notice(), KeysLine()
         self.panels: list[Painted] = [
             self.tasks,
@@ -48,6 +50,7 @@ class MainScreen(Screen[None]):
             self.findings,
             self.agents,
             self.delegation,
+            self.flow,
         ]
         self.panels += [requests] if requests is not None else []
         self.zoomed: Widget | None = None
@@ -73,7 +76,25 @@ class MainScreen(Screen[None]):
         self.keys.repaint()
         self._place()
 
+    def show_flow(self) -> None:
+        """Give the Flow's graph the focus, or take it back."""
+        self.zoomed, self.flow.display = self.flow if self.zoomed else None, True
+        self.set_focus(self.timeline if self.focused is self.flow else self.flow)
+
     def _graph(self) -> Graph | None:
+        """A Flow gives its place to the delegation while a crew that delegates is being looked at."""
+        view, delegation = self.tasks.view, self._delegation_graph()
+        if self.flow.progress is None:
+            return delegation
+        crew = view.span.enclosing("crew") if view.span and self.focused is not self.flow else None
+        if delegation and (delegation.has_focus or (crew and any(a["delegates"] for a in crew.request["agents"]))):
+            return delegation
+        is_running = view.state.run_status == "running" and not view.at
+        at_method = isinstance(view.selection, MethodEntry) or bool(view.span and view.span.is_method)
+        in_use = is_running or (at_method and view.tab == "Context")
+        return Graph("flow", self.flow.rows_wanted, in_use, self.focused is self.flow)
+
+    def _delegation_graph(self) -> Graph | None:
         view, facts = self.tasks.view, self.delegation.facts
         if not (facts and facts.coworkers):
             return None

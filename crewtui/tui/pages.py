@@ -18,6 +18,7 @@ from ..runs.span_text import error_text, estimated_tokens, request_text, result_
 from . import boundary_pages
 from .comparison import comparison
 from .document import EDITED, GAP, Block, heading, paragraph, rendered, section
+from .flow_pages import flow_page
 from .paint import Piece
 from .prompt_page import prompt_page
 from .view import AgentEntry, View
@@ -35,7 +36,7 @@ def page(view: View) -> list[Block]:
     if isinstance(view.selection, AgentEntry):
         return list(_agent(view, view.run, view.selection.role))
     build = {"Context": _context, "Prompt": _prompt, "Result": _result, "Diff": _diff}[view.tab]
-    return [*_remarks(view), *build(view)]
+    return [*_remarks(view), *(flow_page(view) or build(view))]
 
 
 def diff_blocks(diff: TaskDiff) -> Iterator[Block]:
@@ -212,6 +213,8 @@ def _agent(view: View, run: Run, role: str) -> Iterator[Block]:
             span for span in work if span.agent == role and view.progress(span) not in ("waiting", "paused", "skipped")
         ][-200:]
     ]
+    alone = [span for span in run.flow_spans if any(each.agent == role for each in span.children)] if not did else []
+    did += [f"worked by itself in {span.name}" for span in alone[-200:]]
     sections = {"assigned": ", ".join(assigned), "did": "\n".join(did), "model": agent["model"]}
     sections |= {"tools": ", ".join(agent["tools"]), "goal": agent["goal"], "backstory": agent["backstory"]}
     for title, text in sections.items():

@@ -9,11 +9,13 @@ from typing import Literal
 
 from ..analysis.findings import Finding, Findings
 from ..analysis.listing import SpanListing
+from ..analysis.origins import standalone_agents
 from ..analysis.run_result import result_span
 from ..analysis.totals import Tally
 from ..debugger.session import Session
 from ..debugger.state import Stop
 from ..runs.edits import unused_edits
+from ..runs.flows import Flows, Kickoff
 from ..runs.plan import Edit
 from ..runs.run import Run, Span, TaskEntry
 from ..wire.protocol import Json
@@ -38,7 +40,15 @@ class AgentEntry:
     role: str
 
 
-Selectable = TaskEntry | Span | AgentEntry
+@dataclass(frozen=True)
+class MethodEntry:
+    """A method of a Flow that has not been called."""
+
+    kickoff: Kickoff
+    name: str
+
+
+Selectable = TaskEntry | Span | AgentEntry | MethodEntry
 
 
 class View:
@@ -58,6 +68,7 @@ class View:
         self.tally: Tally | None = None
         self.findings: Findings | None = None
         self.listing: SpanListing | None = None
+        self.flows: Flows | None = None
         self.unused_edits: list[Edit] = []
         self.shows_all = False  # routine requests and file changes too
         self.has_compared = False  # the user has opened a diff of two runs
@@ -65,7 +76,7 @@ class View:
         self._following = True
         self._anchor: object = None
         self._edits_judged: object = None
-        self._crews_read = 0
+        self._crews_read = self._spans_read = 0
 
     @property
     def in_past(self) -> bool:
@@ -87,12 +98,30 @@ class View:
 
     @property
     def prompt_span(self) -> Span | None:
-        """The span whose request the Prompt tab shows. For a task, that is its latest model call."""
+        """The span whose request the Prompt tab shows. For a task or a method, that is its latest model call."""
         span = self.span
-        if span is None or span.kind != "task":
+        if span is None or not (span.kind == "task" or span.is_method):
             return span
+        calls = (each for each in reversed(span.children) if each.kind == "model" and each.entered <= self.moment)
+        return next(calls, None if span.kind == "task" else span)
+
+    @property
+    def kickoff(self) -> Kickoff | None:
+        """The Flow that the selection is in, or else the latest to have begun."""
+        if isinstance(self.selection, MethodEntry) or self.flows is None:
+            return self.selection.kickoff if isinstance(self.selection, MethodEntry) else None
+        begun = (each for each in reversed(self.flows.kickoffs) if each.calls[0].entered <= self.moment)
+        return self.flows.kickoff_of(self.method_around(self.span)) or next(begun, None)
+
+    def method_around(self, span: Span | None) -> Span | None:
+        return self.flows.method_around(span) if self.flows else None
+
+    @property
+    def chosen_router(self) -> Span | None:
+        calls = filter(None, map(self.method_around, (self.span, self.at and self.at.span)))
+        flows = self.flows
         return next(
-            (each for each in reversed(span.children) if each.kind == "model" and each.entered <= self.moment), None
+            (each for each in calls if flows and (of := flows.kickoff_of(each)) and of.is_router(each.name)), None
         )
 
     @property
@@ -127,9 +156,13 @@ class View:
         if run is not self.run:
             self.run, self.tally, self.findings, self.listing = run, Tally(run), Findings(run), SpanListing(run)
             self.selection, self.highlight, self.agents, self._crews_read = None, None, {}, 0
+            self.flows, self._spans_read = Flows(run), 0
         self.moment = state.now if state.past is None else state.past
         past = None if state.past is None else run.at(state.past)
         self.at = Stop(*past, self.moment) if past else state.stop
+        unread = run.spans[self._spans_read :]
+        self._spans_read += len(unread)
+        self.agents |= {role: agent for role, agent in standalone_agents(unread).items() if role not in self.agents}
         for crew in run.crews[self._crews_read :]:
             self._crews_read += 1
             self.agents |= {agent["role"]: agent for agent in crew.request["agents"]}
@@ -162,7 +195,8 @@ class View:
         moved, self._anchor = anchor != self._anchor, anchor
         self._following = self._following or moved
         if at and moved:
-            self._show(at.span, "Result" if at.after else "Context" if at.span.kind == "task" else "Prompt")
+            has_context = at.span.kind == "task" or at.span.is_method
+            self._show(at.span, "Result" if at.after else "Context" if has_context else "Prompt")
         elif self.state.run_status != "running" and moved:
             self._show_ending(run)
         elif at is None and self.state.run_status == "running" and self._following:

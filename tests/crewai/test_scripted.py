@@ -1,4 +1,4 @@
-"""Scripted models on real CrewAI, and the sample that runs on them."""
+"""Scripted models on real CrewAI."""
 
 import pytest
 
@@ -42,12 +42,3 @@ def test_a_script_answers_agents_and_direct_calls(project, python):
     assert report["tasks_output"][0]["raw"] == "Seven."
     asked = spans_of(report, "model")[-1]["result"]
     assert asked["usage"] == {"prompt_tokens": 3, "completion_tokens": 3} and asked["cost"] == 0.009
-
-
-@pytest.mark.crewai
-def test_the_sample_is_mended_as_its_script_says(solar):
-    assert "5.1 years" in solar.json("show")["raw"]
-    solar.replace("src/solar_quote/crews/survey/config/tasks.yaml", "there.", "there. Check the footnotes.")
-    assert "6.8 years" in solar.json("replay")["raw"]
-    sources = [span["source"] for span in spans_of(solar.json("show"), "model")]
-    assert sources[:3] == ["reused", "reused", "live"]

@@ -59,6 +59,7 @@ class Driver:
     async def pass_time(self, seconds=60):
         self.time += seconds
         self.app.main.delegation.tick()
+        self.app.main.flow.tick()
         await self.redraw()
 
     async def resize(self, size):
@@ -82,7 +83,7 @@ async def opened(size=WIDE, *, target=None, breakpoints=(), run=None, changes=No
         session.subscribe(lambda state: state.run and runs.add(state.run))
         for text in breakpoints:
             session.breakpoints.add(text, saved=False)
-        session.view(base) if base else session.start(changes or Changes(), Step()).wait(60)
+        session.view(base) if base else session.start(changes or Changes(), Step(by_method=True)).wait(60)
         driver = Driver(
             session, unfinished=None if base else unfinished_run(journal, target), guide=next_step if guided else None
         )

@@ -11,3 +11,5 @@ def add(command: Command) -> None:
     option = command("why", "tracing.why_command", "trace where some text entered a run")
     option("text", metavar="TEXT", help="case and spacing don't matter")
     option("run", nargs="?", default="last", metavar="RUN", help=RUN)
+    option("--span", type=at_least(1, int), metavar="ID", help="trace it back from this span")
+    option("--method", action="store_true", help="TEXT is a method of a Flow: say why it did or didn't fire")

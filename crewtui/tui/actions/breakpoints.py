@@ -14,7 +14,7 @@ from ...runs.errors import DebuggerError
 from ...runs.run import TaskEntry
 from ..dialogs.picker import Choice, Picker
 from ..document import paragraph
-from ..view import AgentEntry
+from ..view import AgentEntry, MethodEntry
 
 if TYPE_CHECKING:
     from ..app import CrewApp
@@ -31,9 +31,10 @@ def toggle(app: CrewApp) -> None:
     elif isinstance(chosen, AgentEntry):
         breakpoints.toggle("agent", chosen.role)
     elif chosen:
-        breakpoints.toggle(chosen.kind, chosen.name)
-        state = "set" if breakpoints.on(chosen.kind, chosen.name) else "removed"
-        app.remark = f"Breakpoint {Breakpoint(chosen.kind, chosen.name)} is {state}.", "muted"
+        kind = "flow" if isinstance(chosen, MethodEntry) else chosen.kind
+        breakpoints.toggle(kind, chosen.name)
+        state = "set" if breakpoints.on(kind, chosen.name) else "removed"
+        app.remark = f"Breakpoint {Breakpoint(kind, chosen.name)} is {state}.", "muted"
 
 
 def manage(app: CrewApp) -> None:

@@ -14,11 +14,12 @@ from ...runs.edits import pending_result, task_pin
 from ...runs.errors import DebuggerError
 from ...runs.run import Span, TaskEntry
 from ...runs.span_text import error_text
-from ..dialogs.editor import Editor
 from ..dialogs.picker import Picker, choice
 from ..document import paragraph
 from ..terminal import open_in_editor
-from ..view import AgentEntry
+from ..view import AgentEntry, MethodEntry
+from . import flows
+from .applying import change, open_form
 from .moving import ending_calls
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ _PLACE = re.compile(r"([^\s:]+\.\w+):(\d+)\b")
 
 def skip(app: CrewApp) -> None:
     if task := app.view.chosen if isinstance(app.view.chosen, TaskEntry) else app.view.task:
-        _change(app, task.span, "skip", partial(app.session.skip, task))
+        change(app, task.span, "skip", partial(app.session.skip, task))
 
 
 def edit(app: CrewApp) -> None:
@@ -37,7 +38,9 @@ def edit(app: CrewApp) -> None:
     span = view.span
     if view.tab in ("Diff", "Log"):
         raise DebuggerError("there is nothing to edit on this tab.")
-    if span and view.tab != "Result":
+    if span and span.is_method and not (view.tab == "Prompt" and view.chosen_call):
+        flows.edit_state(app)
+    elif span and view.tab != "Result":
         edit_request(app, (assignment(span) if view.tab == "Context" else view.prompt_span) or span)
     elif isinstance(view.selection, TaskEntry):
         _edit_output(app, view.selection)
@@ -53,7 +56,7 @@ def edit_request(app: CrewApp, span: Span) -> None:
             form = replace(
                 form, hint=f"{form.hint} To keep a change in the source, use {app.key_for('field')} instead."
             )
-        _open(app, form, span, lambda changes: app.session.edit_request(span, **changes), must_change=True)
+        open_form(app, form, span, lambda changes: app.session.edit_request(span, **changes), must_change=True)
 
 
 def edit_result(app: CrewApp, span: Span) -> None:
@@ -61,16 +64,17 @@ def edit_result(app: CrewApp, span: Span) -> None:
     current = pending.value if pending else span.result
     if (form := edit_forms.result_form(span, current)) is None:
         raise DebuggerError(f"a {span.kind} has nothing to edit.")
-    _open(app, form, span, lambda result: app.session.edit_result(result, span), must_change=current is not None)
+    open_form(app, form, span, lambda result: app.session.edit_result(result, span), must_change=current is not None)
 
 
 def redirect(app: CrewApp) -> None:
-    span = app.view.chosen_delegation
-    assert span
+    if (span := app.view.chosen_delegation) is None:
+        flows.choose_route(app)
+        return
     choices = [
         choice(role, remark="chosen now")
         if role == span.name
-        else choice(role, partial(_change, app, span, "request", partial(app.session.redirect, role, span)))
+        else choice(role, partial(change, app, span, "request", partial(app.session.redirect, role, span)))
         for role in span.info["offered"]
     ]
     cursor = next((index for index, each in enumerate(choices) if each.act is None), 0)
@@ -84,7 +88,7 @@ def other_model(app: CrewApp, span: Span | None = None) -> None:
     assert call
 
     def send(model: str) -> None:
-        _change(app, call, "request", partial(app.session.send_to_model, model.strip(), call))
+        change(app, call, "request", partial(app.session.send_to_model, model.strip(), call))
 
     others = sorted({agent["model"] for agent in app.view.agents.values()} - {call.name})
     choices = [choice(model, partial(send, model)) for model in others]
@@ -130,6 +134,8 @@ def _definition(app: CrewApp) -> list[Any] | None:
             return list(refusal["frames"][-1][:2])
         places = _PLACE.findall(located or lines[0])
         return list(places[-1]) if places else None
+    if isinstance(chosen, MethodEntry):
+        return chosen.kickoff.methods[chosen.name]["where"]
     if isinstance(chosen, Span) and chosen.info.get("where"):
         return list(chosen.info["where"])
     role = chosen.role if isinstance(chosen, AgentEntry) else chosen.agent if isinstance(chosen, Span) else None
@@ -141,20 +147,6 @@ def _edit_output(app: CrewApp, task: TaskEntry) -> None:
     assert app.view.run
     pin, result = task_pin(app.view.run.plan.edits, task), task.span.result if task.span else None
     current = (pin.value or "") if pin else result["raw"] if result else ""
-    _open(app, edit_forms.output_form(task, current), task.span, partial(app.session.supply, task), must_change=True)
-
-
-def _open(app: CrewApp, form: edit_forms.Form, span: Span | None, apply: Any, must_change: bool) -> None:
-    forks = app.session.forks_to_edit(span, form.what)
-    editor = Editor(form, apply, forks, must_change)
-    if forks:
-        ending_calls(app, "Edit", lambda: app.push_screen(editor))
-    else:
-        app.push_screen(editor)
-
-
-def _change(app: CrewApp, span: Span | None, what: str, act: Any) -> None:
-    if app.session.forks_to_edit(span, what):
-        ending_calls(app, "Change it", act)
-    else:
-        act()
+    open_form(
+        app, edit_forms.output_form(task, current), task.span, partial(app.session.supply, task), must_change=True
+    )

@@ -12,7 +12,7 @@ from ...runs.errors import DebuggerError
 from ..dialogs.editor import Editor
 from ..dialogs.picker import Choice, Picker
 from ..document import paragraph
-from ..view import AgentEntry
+from ..view import AgentEntry, MethodEntry
 from .moving import ending_calls
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def pick(app: CrewApp) -> None:
     view, chosen = app.view, app.view.chosen
-    if view.run is None or chosen is None:
+    if view.run is None or chosen is None or isinstance(chosen, MethodEntry):
         raise DebuggerError("the crew has not loaded.")
     fields = app.session.field_edits.fields(view.run, chosen.role if isinstance(chosen, AgentEntry) else chosen)
     at_cursor = app.main.inspector.section_title.replace(" ", "_").replace("task", "description")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...analysis import words
-from ..view import AgentEntry
+from ...runs.run import Span, TaskEntry
 
 if TYPE_CHECKING:
     from ..app import CrewApp
@@ -42,7 +42,7 @@ def forward(app: CrewApp) -> None:
 
 def replay(app: CrewApp) -> None:
     chosen = app.view.chosen
-    if chosen and not isinstance(chosen, AgentEntry):
+    if isinstance(chosen, (TaskEntry, Span)):
         ending_calls(app, "Replay", lambda: app.session.retry_from(chosen))
 
 

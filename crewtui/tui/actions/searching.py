@@ -16,8 +16,9 @@ from ...analysis import find as finding
 from ...analysis import why as tracing
 from ...analysis import words
 from ...runs.errors import DebuggerError
+from ...runs.flows import ABSENT
 from ...runs.run import Span
-from ...runs.span_text import result_text
+from ...runs.span_text import as_text, result_text
 from ..dialogs.picker import Choice, Picker, choice
 from ..document import paragraph
 from ..paint import Piece, shortened
@@ -36,7 +37,11 @@ def why(app: CrewApp) -> None:
         _show_trail(app, selected)
         return
     span = app.view.span
-    figures = tracing.figures_in(result_text(span)) if span else []
+    kickoff = app.view.kickoff if span and span.is_method else None
+    changed = (
+        [as_text(each.new) for each in kickoff.changes(span) if each.new is not ABSENT] if kickoff and span else []
+    )
+    figures = tracing.figures_in("\n".join([result_text(span), *changed])) if span else []
 
     def trace(text: str) -> object:
         return partial(app.push_screen, _trail(app, text))
@@ -46,24 +51,38 @@ def why(app: CrewApp) -> None:
     app.push_screen(Picker("Why is this here?", (), choices, typed=trace, placeholder=hint))
 
 
-def _show_trail(app: CrewApp, text: str) -> None:
-    app.push_screen(_trail(app, text))
+def _show_trail(app: CrewApp, text: str, seen_in: Span | None = None) -> None:
+    app.push_screen(_trail(app, text, seen_in))
 
 
-def _trail(app: CrewApp, text: str) -> Picker:
+def _trail(app: CrewApp, text: str, seen_in: Span | None = None) -> Picker:
     assert app.view.run
-    trail = tracing.why(app.view.run, text, app.view.span)
+    trail = tracing.why(app.view.run, text, seen_in or app.view.span)
     if trail is None:
         raise DebuggerError("that text is nowhere in this run.")
-    hops = []
-    for span in trail.path:
-        before, match, after = trail.excerpt(span)
-        in_result = bool(trail.pattern.search(result_text(span)))
-        hops.append(
-            Choice(_where(span), partial(go_to, app, span, in_result, trail.pattern), _excerpt(before, match, after))
+    hops = [
+        Choice(
+            _where(span, trail.use_of_state(span)),
+            partial(go_to, app, span, trail.is_in_result(span), trail.pattern),
+            _excerpt(*trail.excerpt(span)),
         )
-    blocks = [paragraph(trail.origin.sentence, "bold")]
-    return Picker(f"Where {words.preview(text, 40)} came from", blocks, hops, keys="enter goes there · esc closes")
+        for span in trail.path
+    ]
+    blocks, title = [paragraph(trail.origin.sentence, "bold")], f"Where {words.preview(text, 40)} came from"
+    if not trail.leads:
+        return Picker(title, blocks, hops, keys="enter goes there · esc closes")
+    leads = [
+        Choice(
+            [(f"why {lead.figure}", "warn"), (f"  ‹{lead.part}›", "accent")],
+            partial(_show_trail, app, lead.figure, trail.origin.span),
+            _excerpt(*lead.excerpt),
+        )
+        for lead in trail.leads
+    ]
+    blocks.append(paragraph("Go on with a figure of that prompt. Those that its reply uses come first.", "muted"))
+    whole = Picker(title, blocks[:1], hops, keys="enter goes there · esc closes")
+    way = choice(f"its way from there, in {words.count(len(hops), 'step')}", partial(app.push_screen, whole))
+    return Picker(title, blocks, [hops[0], *([way] if hops[1:] else []), *leads], cursor=min(len(hops), 2))
 
 
 def find(app: CrewApp) -> None:
@@ -119,9 +138,9 @@ class FindDialog(Picker):
         return more and len(hits) < MAX_HITS
 
 
-def _where(span: Span) -> list[Piece]:
+def _where(span: Span, label: str = "") -> list[Piece]:
     task = [(f"{span.task.label} › ", "muted")] if span.task and span.kind != "task" else []
-    return [*task, (f"{span.agent}'s model" if span.kind == "model" and span.agent else span.label, "")]
+    return [*task, (label or (f"{span.agent}'s model" if span.kind == "model" and span.agent else span.label), "")]
 
 
 def _excerpt(before: str, match: str, after: str) -> list[Piece]:
@@ -137,4 +156,6 @@ def go_to(app: CrewApp, span: Span, in_result: bool, pattern: re.Pattern[str] | 
         app.session.look_at_present()
         app.view.update()
     app.view.highlight = pattern
-    app.view.select(span, "Result" if in_result else "Context" if span.kind == "task" else "Prompt", jump=True)
+    app.view.select(
+        span, "Result" if in_result else "Context" if span.kind in ("task", "flow") else "Prompt", jump=True
+    )

@@ -1,4 +1,4 @@
-"""The Delegation panel. Its animation may lag behind the run, which never waits for it."""
+"""The Delegation panel."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from rich.style import Style
 from textual.strip import Strip
-from textual.timer import Timer
 
 from ...analysis import words
 from ...analysis.delegations import Delegations, delegations_at
@@ -15,13 +14,11 @@ from ...runs.edits import request_before_edit
 from ...runs.run import Span
 from ...runs.span_text import result_text
 from ..paint import Piece
-from ..widgets import Painted
+from .animated import Animated
 from .canvas import Canvas
 from .graph import Frame, Node, Trip, draw
 
-FRAMES_PER_SECOND = 30
 OUT_SECONDS, BACK_SECONDS = 0.9, 0.7
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _RECENT = 30
 
 
@@ -32,8 +29,7 @@ class _Journey:
     returned: float | None = None  # when the answer set out
 
 
-class DelegationPanel(Painted, can_focus=True):
-    ALLOW_SELECT = False
+class DelegationPanel(Animated, can_focus=True):
     BORDER_TITLE = "Delegation"
     HELP = "● a brief goes out   ? a question   ◆ the answer comes back\n✗ it failed   ×2 times chosen"
 
@@ -45,7 +41,6 @@ class DelegationPanel(Painted, can_focus=True):
         self._known: dict[Span, tuple[str, bool]] = {}
         self._canvas: Canvas | None = None
         self._drawn: object = None
-        self._timer: Timer | None = None
 
     def sync(self) -> None:
         view = self.view
@@ -60,22 +55,14 @@ class DelegationPanel(Painted, can_focus=True):
             self._set_out()
         self.tick()
 
-    def on_resize(self) -> None:
-        self.tick()
-
-    def tick(self) -> None:
-        """Draw the frame for this instant, and keep the timer going only while the next would differ."""
+    def advance(self, now: float) -> bool:
         if self.facts is None:
-            return
-        frame, moving = self._frame(self.facts, self.host.clock())
+            return False
+        frame, moving = self._frame(self.facts, now)
         if (frame, self.size) != self._drawn:
             self._drawn, self._canvas = (frame, self.size), draw(frame, *self.size)
             self.repaint()
-        if moving and self.display and not self._timer:
-            self._timer = self.set_interval(1 / FRAMES_PER_SECOND, self.tick)
-        elif self._timer and not (moving and self.display):
-            self._timer.stop()
-            self._timer = None
+        return moving
 
     def draw_line(self, y: int, base: Style) -> Strip:
         return self.palette.line(self._canvas.row(y) if self._canvas else [], [], self.size.width, base)
@@ -110,7 +97,7 @@ class DelegationPanel(Painted, can_focus=True):
         shown = dict.fromkeys([*filter(None, [facts.latest]), *facts.under_way, *self._journeys])
         trips = {span: self._trip(span, now) for span in shown}
         calling = set() if view.in_past else {span.agent for span in view.state.in_flight}
-        spinner = _SPINNER[int(now * 12) % len(_SPINNER)] if self.host.animated else "▶"
+        spinner = self.spinner(now)
         offered = facts.latest.info.get("offered", []) if facts.latest in facts.under_way and facts.latest else []
         on_offer = offered or facts.coworkers
         nodes = []
