@@ -13,7 +13,7 @@ from ..wire.flow_facts import Condition, triggers
 from .flow_graph import FlowProgress, Prospect, satisfying
 from .words import preview
 
-MARKS: dict[Prospect | None, str] = {"taken": "✓ ", "ahead": "○ ", "passed": "· ", None: ""}
+MARKS: dict[Prospect | None, str] = {"taken": "✓ ", "ahead": "○ ", "passed": "◌ ", None: ""}
 _DEEPEST = 12
 
 

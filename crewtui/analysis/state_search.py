@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Literal, NamedTuple
 
-from ..runs.flows import ABSENT, Flows, steering
+from ..runs.flows import ABSENT, Flows, Kickoff, steering
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text
 
@@ -20,12 +20,15 @@ class StateSearch:
     def __init__(self, run: Run, pattern: re.Pattern[str]) -> None:
         self._flows, self._pattern = Flows(run), pattern
         self.found: dict[Span, StateField] = {}  # what to say of each method on the trail
+        self._arrivals: dict[Kickoff, list[int]] = {}
         self.held: dict[Span, StateField] = {}  # the field in which each found the text
 
     def set_by(self, call: Span, name: str | None = None) -> bool:
         """Whether the method put the text in a field that didn't have it."""
         kickoff = self._flows.kickoff_of(call)
-        for field, old, new in kickoff.changes(call) if kickoff else ():
+        if not (kickoff and any(call.entered < at <= (call.exited or 0) for at in self._arrivals_in(kickoff))):
+            return False
+        for field, old, new in kickoff.changes(call):
             if name in (None, field) and self._is_in(new) and not self._is_in(old):
                 self.found[call] = StateField(field, as_text(new), True)
                 return True
@@ -36,7 +39,8 @@ class StateSearch:
 
         Of several fields, it is the one that is most like what the method passed on, and that its code names.
         """
-        if (kickoff := self._flows.kickoff_of(call)) is None:
+        kickoff = self._flows.kickoff_of(call)
+        if not (kickoff and any(at <= call.entered for at in self._arrivals_in(kickoff))):
             return False
         state, used = kickoff.state_at(call.entered), kickoff.facts(call).get("uses", ())
         texts = {name: as_text(value) for name, value in state.items() if self._is_in(value)}
@@ -76,6 +80,16 @@ class StateSearch:
     def first_call(self, call: Span) -> Span:
         kickoff = self._flows.kickoff_of(call)
         return kickoff.calls[0] if kickoff else call
+
+    def _arrivals_in(self, kickoff: Kickoff) -> list[int]:
+        """The moments at which the text came into some field. Knowing them spares rebuilding the state at each call."""
+        if kickoff not in self._arrivals:
+            self._arrivals[kickoff] = [
+                moment
+                for moment, changes in kickoff.changes_by(kickoff.run.now)
+                if any(self._is_in(change.get("value", change.get("added", ABSENT))) for change in changes.values())
+            ]
+        return self._arrivals[kickoff]
 
     def _is_in(self, value: Any) -> bool:
         return value is not ABSENT and self._pattern.search(as_text(value)) is not None

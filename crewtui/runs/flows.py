@@ -72,7 +72,7 @@ class Kickoff:
 
     def state_at(self, moment: int) -> Json:
         state: Json = {}
-        for _, changes in self._changes_by(moment):
+        for _, changes in self.changes_by(moment):
             for name, change in changes.items():
                 if change.get("gone"):
                     state.pop(name, None)
@@ -84,7 +84,7 @@ class Kickoff:
 
     def cut_fields(self, moment: int) -> set[str]:
         """Those that are too large to have been recorded in full."""
-        latest = {name: change for _, changes in self._changes_by(moment) for name, change in changes.items()}
+        latest = {name: change for _, changes in self.changes_by(moment) for name, change in changes.items()}
         return {name for name, change in latest.items() if change.get("cut")}
 
     def changes(self, call: Span) -> list[Change]:
@@ -105,7 +105,8 @@ class Kickoff:
         end = call.run.now if call.exited is None else call.exited
         return [other for other in self.calls_by(end) if other is not call and not other.done_by(call.entered)]
 
-    def _changes_by(self, moment: int) -> list[tuple[int, dict[str, FieldChange]]]:
+    def changes_by(self, moment: int) -> list[tuple[int, dict[str, FieldChange]]]:
+        """Each moment at which the state was looked at, with what had changed since the last."""
         return sorted(
             (each for call in self.calls_by(moment) for each in self._changes_at(call) if each[0] <= moment),
             key=lambda each: each[0],

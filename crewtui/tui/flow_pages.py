@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -70,15 +70,17 @@ def _before(view: View, kickoff: Kickoff, call: Span) -> Iterator[Block]:
     yield from [GAP, heading("state", "as it begins"), *_fields(view, kickoff.state_at(call.entered), used, edited)]
 
 
-def _fields(view: View, state: dict[str, Any], used: Any, edited: Any) -> Iterator[Block]:
+def _fields(view: View, state: dict[str, Any], used: Collection[str], edited: Collection[str]) -> Iterator[Block]:
     """Those that the method's code names come first. Long ones that it doesn't name start folded."""
-    names = sorted(state, key=lambda name: name not in used)
+    empty = [name for name in state if state[name] in ("", [], {}, None) and name not in (*used, *edited)]
+    names = sorted((name for name in state if name not in empty), key=lambda name: name not in used)
     short = [name for name in names if len(json.dumps(state[name], ensure_ascii=False)) <= _SHORT]
     width = min(max(map(len, short), default=0), 20)
     looks = {name: "primary" if name in used or not used else "muted" for name in names}
     for name in short:
         value = (value_preview(state[name]), "" if state[name] or name in used else "faint")
         yield Block([(f"{name:<{width}}  ", looks[name]), value, EDITED if name in edited else ("", "")], indent=2)
+    yield from [paragraph(f"empty: {', '.join(empty)}", "faint", 2)] if empty else []
     for name in (name for name in names if name not in short):
         text, mark = as_text(state[name]), EDITED if name in edited else ("", "")
         is_folded = name not in used or len(text) > 1200
@@ -138,7 +140,7 @@ def _routes(view: View, kickoff: Kickoff, call: Span) -> Iterator[Block]:
     width = min(max(map(len, routes), default=0), 24) + 2
     for route in routes:
         listeners = ", ".join(dict.fromkeys(edge.target for edge in progress.edges if edge.trigger == route))
-        mark, look = ("✓", "bold good") if route == chosen else ("·", "faint") if has_chosen else ("○", "")
+        mark, look = ("✓", "bold good") if route == chosen else ("◌", "faint") if has_chosen else ("○", "")
         leads = (f"→ {listeners}", look.removeprefix("bold good")) if listeners else ("no method listens", "warn")
         yield Block([(f"{mark} {json.dumps(route, ensure_ascii=False):<{width}}  ", look), leads], indent=2)
     if "route" in edits:

@@ -49,7 +49,7 @@ def edit_state(app: CrewApp) -> None:
 
 def choose_route(app: CrewApp) -> None:
     kickoff, call = _method(app, app.view.chosen_router)
-    chosen = kickoff.route(call)
+    chosen, own = kickoff.route(call), kickoff.methods[call.name]["routes"]
 
     def offer(route: str | None) -> Choice:
         listeners = [name for name, method in kickoff.methods.items() if route in {*triggers(method["condition"])}]
@@ -57,7 +57,8 @@ def choose_route(app: CrewApp) -> None:
         act = partial(change, app, call, "route", partial(app.session.choose_route, route, call))
         leads = f"  → {', '.join(listeners)}" if route else "  this branch ends"
         label = [(f'"{route}"' if route else "no route", ""), (leads, "muted")]
-        return Choice(label, None if is_chosen else act, [("chosen now", "muted")] if is_chosen else [])
+        remark = "chosen now" if is_chosen else "not in its code" if own and route and route not in own else ""
+        return Choice(label, None if is_chosen else act, [(remark, "muted")])
 
     choices = [*map(offer, flow_edits.heard_routes(kickoff, call.name)), offer(None)]
     text = "The router's code still runs, but the Flow takes your route."

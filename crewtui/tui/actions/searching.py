@@ -73,7 +73,7 @@ def _trail(app: CrewApp, text: str, seen_in: Span | None = None) -> Picker:
         return Picker(title, blocks, hops, keys="enter goes there · esc closes")
     leads = [
         Choice(
-            [(f"why {lead.figure}", "warn"), (f"  ‹{lead.part}›", "accent")],
+            [(f"why {lead.figure:<8}", "warn"), (f" ‹{lead.part}›", "accent")],
             partial(_show_trail, app, lead.figure, trail.origin.span),
             _excerpt(*lead.excerpt),
         )

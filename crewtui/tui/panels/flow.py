@@ -31,7 +31,7 @@ _TALLEST_BOXES = 40
 
 
 class FlowPanel(Animated, can_focus=True):
-    HELP = "✓ ran   ▶ running   ○ may still fire   · did not fire   ✗ failed   ×2 times run\n"
+    HELP = "✓ ran   ▶ running   ○ may still fire   ◌ did not fire   ✗ failed   ×2 times run\n"
     HELP += "◆ router   ┄ a branch that was not taken   ● breakpoint   ✎ edited\n"
     HELP += "Select a method to see why it did or didn't fire. Enter goes to its earlier calls."
     BINDINGS = at_once(

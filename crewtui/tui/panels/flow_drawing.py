@@ -35,6 +35,10 @@ class Method:
     seconds: str = ""
     selected: bool = False
 
+    @property
+    def name_look(self) -> str:
+        return f"{self.look.replace('faint', '')} cursor" if self.selected else self.look
+
 
 @dataclass
 class FlowFrame:
@@ -96,7 +100,7 @@ def _straight(path: list[Cell], fixed_axis: int) -> list[Cell]:
 
 def _box(canvas: Canvas, method: Method, place: Place) -> None:
     x, y, inner = place.x + 1, place.y, place.width - 2
-    look = f"{method.look} cursor" if method.selected else method.look
+    look = method.name_look
     for row, line in enumerate(place.lines, 1):
         canvas.write(x, y + row, " " * inner, look, inner)
         canvas.write(x, y + row, line, look, inner, centred=len(place.lines) == 1)
@@ -115,7 +119,7 @@ def _extras(method: Method) -> int:
 
 def _row(canvas: Canvas, name: str, method: Method, place: Place, x: int, names: int) -> None:
     canvas.write(place.x, place.y, *method.mark, 1)
-    pieces = [(name, f"{method.look} cursor" if method.selected else method.look)]
+    pieces = [(name, method.name_look)]
     pieces += [(" ◆", "faint" if method.look == "faint" else "accent")] if method.is_router else []
     pieces += [(f" ×{method.count}", "muted")] if method.count > 1 else []
     pieces += [(f" {text}", look) for text, look in method.flags]

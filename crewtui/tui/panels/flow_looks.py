@@ -13,7 +13,7 @@ from ..paint import Piece
 from ..view import MARKS, View
 from .flow_drawing import ROUTE_LOOKS, Method
 
-PASSED_OVER: Piece = ("·", "faint")
+PASSED_OVER: Piece = ("◌", "faint")
 _BORDERS = {"done": "good", "paused": "warn", "running": "primary", "failed": "bad"}
 
 
@@ -28,7 +28,7 @@ def method_looks(view: View, progress: FlowProgress, selected: Span | str | None
         flags += [("!", "warn bold")] if name in flagged else []
         condition = outline["condition"]
         looks[name] = Method(
-            mark=PASSED_OVER if is_out else MARKS[standing],
+            mark=PASSED_OVER if is_out else ("○", "muted") if standing == "waiting" else MARKS[standing],
             look="faint" if is_out else "bold" if standing in ("paused", "running") else "",
             border="faint" if is_out else _BORDERS.get(standing, "muted"),
             count=progress.counts[name],
@@ -46,7 +46,8 @@ def _detail(progress: FlowProgress, name: str, call: Span | None) -> Iterator[Pi
     """A lone method that it listens for goes without saying, since the line shows it."""
     kickoff, outline = progress.kickoff, progress.kickoff.methods[name]
     condition = outline["condition"]
-    listens = [] if isinstance(condition, str) and condition in kickoff.methods else [*_worded(progress, condition)]
+    is_plain = condition is None or (isinstance(condition, str) and condition in kickoff.methods)
+    listens = [] if is_plain else [("on ", "faint"), *_worded(progress, condition)]
     parts = [[("start", "muted")] if outline["starts"] else [], listens]
     if call and call.done_by(progress.moment) and not call.failed and kickoff.is_router(name):
         route = kickoff.route(call)
