@@ -53,14 +53,16 @@ def _function(flow: Any, name: str) -> Any:
 
 
 def _wiring(flow: Any) -> dict[str, _Wiring]:
+    methods = flow._definition.methods
+    has_plain_start = any(method.start is True for method in methods.values())  # else those with conditions all start
     return {
         str(name): _Wiring(
-            method.start is True,
+            method.start is True if has_plain_start else bool(method.start),
             [method.listen, method.start],
             method.router,
             [*(method.emit or getattr(method.human_feedback, "emit", None) or [])],
         )
-        for name, method in flow._definition.methods.items()
+        for name, method in methods.items()
     }
 
 
