@@ -33,7 +33,7 @@ async def test_a_long_prompt_is_an_outline(solar, look):
         await screen.press("O")
         row = next(number for number, line in enumerate(screen.lines) if "▸ goal" in line)
         await screen.pilot.click(offset=(60, row))
-        assert "Your personal goal" in screen.text
+        assert "is bought and sold for" in screen.text
 
 
 async def test_a_match_opens_its_section(solar):
@@ -44,10 +44,10 @@ async def test_a_match_opens_its_section(solar):
         assert "closed to new" in screen.text.replace("\n", " ")
 
 
-async def test_the_editor_says_which_call_it_has(solar, look):
-    async with opened(run=1) as screen:
-        await screen.press("g", "tab", "down", "down", "down", "2", "e")
-        assert "Call 2 of 6 in research" in screen.text
+async def test_the_editor_says_which_call_it_has(release_notes, look):
+    async with opened() as screen:
+        await screen.press("c", "g", "tab", "down", "2", "e")
+        assert "Call 1 of 2 in collect" in screen.text
         await look(screen, "call")
 
 
