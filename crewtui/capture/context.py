@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context, ContextVar
 from time import perf_counter  # the real one
-from typing import Any, TypeVar
-
-from .faults import cannot_fail
-from .patching import Original, wrap
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -25,29 +23,37 @@ def carried(name: str, default: T) -> ContextVar[T]:
     return variable
 
 
-@contextmanager
-def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
+class setting(Generic[T]):
+    """Sets a variable for a block. It is used too often to be a generator."""
+
+    __slots__ = ("_token", "_value", "_variable")
+
+    def __init__(self, variable: ContextVar[T], value: T) -> None:
+        self._variable, self._value = variable, value
+
+    def __enter__(self) -> None:
+        self._token = self._variable.set(self._value)
+
+    def __exit__(self, *_error: object) -> None:
+        self._variable.reset(self._token)
 
 
 def install() -> None:
-    wrap("threading:Thread.start", _start_thread)
-    wrap("concurrent.futures:ThreadPoolExecutor.submit", _submit_to_pool)
+    real_start = threading.Thread.start
+    real_submit: Callable[..., Any] = ThreadPoolExecutor.submit
 
+    @functools.wraps(real_start)
+    def start(thread: threading.Thread) -> None:
+        thread.run = _with_context(thread.run)  # type: ignore[method-assign]
+        real_start(thread)
 
-@cannot_fail
-def _start_thread(original: Original, thread: threading.Thread) -> None:
-    thread.run = _with_context(thread.run)  # type: ignore[method-assign]
-    original(thread)
+    @functools.wraps(real_submit)
+    def submit(pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+        called = job.func if type(job) is functools.partial else job
+        has_context = type(getattr(called, "__self__", None)) is Context  # as under `asyncio.to_thread`
+        return real_submit(pool, job if has_context else _with_context(job), *args, **kwargs)
 
-
-@cannot_fail
-def _submit_to_pool(original: Original, pool: Any, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return original(pool, _with_context(job), *args, **kwargs)
+    threading.Thread.start, ThreadPoolExecutor.submit = start, submit  # type: ignore[method-assign,assignment]
 
 
 def _with_context(job: Callable[..., Any]) -> Callable[..., Any]:

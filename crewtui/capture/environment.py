@@ -14,7 +14,7 @@ from ..wire.protocol import Stamps
 from ..wire.secrets import is_credential, is_credential_name
 from ..wire.secrets.values import secrets_of_setting
 from ..wire.stamps import stamp
-from . import boundary, missing_keys, spans
+from . import boundary, faults, missing_keys, spans
 from .credentials import holds_secret as holds_secret
 from .credentials import learn_from_setting
 from .missing_keys import MissingKeyError as MissingKeyError
@@ -83,11 +83,22 @@ def _walk(original: Original, environ: Any) -> Iterator[Any]:
     return iter(names)
 
 
+@faults.cannot_fail
 def _get(original: Original, environ: Any, key: Any) -> Any:
     """`copy()`, `items()` and `dict()` look each name up too, but with the string that the walk gave them."""
+    span = spans.current.get()
+    if (
+        type(key) is str
+        and key in _asked
+        and not (placeholders or (span and (span.observes or span.is_inside_observer)))
+    ):
+        return original(environ, key)
     # Python shares all strings of one character, so those always count as asked for.
     if isinstance(key, (str, bytes)) and (len(key) == 1 or getattr(_scan, "names", {}).get(key) is not key):
-        _note_asking(os.fsdecode(key))
+        try:
+            _note_asking(os.fsdecode(key))
+        except Exception as error:
+            faults.report(error)
     return original(environ, key)
 
 

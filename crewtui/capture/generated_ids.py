@@ -58,7 +58,7 @@ def found_in(text: str) -> list[str]:
 
 def note_uuid(data: bytes) -> None:
     global _uuids, _older_uuids
-    if len(_uuids) > _MOST_IN_A_SERVICE and overrides.recording:
+    if overrides.recording and len(_uuids) > _MOST_IN_A_SERVICE:
         _uuids, _older_uuids = set(), _uuids
     _uuids.add(int.from_bytes(data, "big") & ~_VERSION_BITS)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextvars
 import math
 import threading
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
+from time import perf_counter  # the real one
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..wire.errors import describe_error, rebuild_error
@@ -38,9 +38,12 @@ class OpenSpan:
         self.scope = scopes.here()
         self.id, self.kind, self.name, self.parent = next(self.link.ids), kind, name, current.get()
         self.request = cast(Json, request)
-        self.opened, self.closed = time.perf_counter(), math.inf
+        self.opened, self.closed = perf_counter(), math.inf
         self.edited = False
         self.observes = False  # whether the boundary should add what is read inside it to `observed`
+        self.is_inside_observer: bool = self.parent is not None and (
+            self.parent.observes or self.parent.is_inside_observer
+        )
         self.observed: Observed = {}  # this and `facts` go to the debugger with the result of `work`
         self.facts: Json = {}
         self.recorded: Observed = {}  # what was observed of the call whose result is being served
@@ -132,7 +135,7 @@ class OpenSpan:
             self.request, self.edited = verdict["request"], True
 
     def _accepted(self) -> Any:
-        self.closed = time.perf_counter()
+        self.closed = perf_counter()
         result, error = self._outcome
         if error is not None:
             raise error

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-import time
+from time import perf_counter  # the real one
 from typing import Any
 
 from ..capture.link import Asking, Link
@@ -33,7 +33,7 @@ class RunLink(Link):
 
     def tell(self, message: FromChild) -> None:
         if message["type"] in ("enter", "exit", "keep", "note"):
-            self.take([(time.perf_counter(), message)])
+            self.take([(perf_counter(), message)])
 
     def take(self, messages: list[Timed]) -> None:
         """These have happened already, so they need no verdict."""

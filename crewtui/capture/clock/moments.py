@@ -155,7 +155,9 @@ def _replace_class_method(owner: type, name: str, wrapper: Original) -> None:
 
     @functools.wraps(original)
     def method(cls: Any, *args: Any, **kwargs: Any) -> Any:
-        return wrapper(original, sys._getframe().f_back, cls, *args, **kwargs)
+        if (frame := sys._getframe().f_back) and frame.f_globals.get("__name__") in readers.libraries:
+            return original(cls, *args, **kwargs)
+        return wrapper(original, frame, cls, *args, **kwargs)
 
     members[name] = classmethod(method)
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))

@@ -20,7 +20,7 @@ from typing import Any, Literal, NamedTuple
 from ...wire.kinds import KINDS
 from ...wire.project_files import is_cell, is_project_file, project_folder, project_path
 from ...wire.stamps import stamp
-from .. import scopes, spans
+from .. import boundary, scopes, spans
 from ..context import carried, setting
 from ..kept import kept
 from ..overrides import overrides
@@ -57,6 +57,7 @@ class Site(NamedTuple):
 
 
 sites: dict[str, Site] = {}  # by module
+libraries: set[object] = set()  # the modules that are known to read only for themselves, which is by far the usual case
 # Which of the project's own threads or pool jobs this is, and in which run it was started.
 _branch: ContextVar[tuple[str, scopes.RunScope | None]] = carried("branch", ("", None))
 _branches = scopes.per_run(lambda: defaultdict[object, "itertools.count[int]"](itertools.count))
@@ -106,7 +107,9 @@ class Reader:
 def find(frame: FrameType | None, sort: Sort) -> tuple[Reader, FrameType] | None:
     """The reader behind a call from this frame, with its own frame. None if a library is reading for itself."""
     while frame:
-        module, code = frame.f_globals.get("__name__"), frame.f_code
+        if (module := frame.f_globals.get("__name__")) in libraries:
+            return None
+        code = frame.f_code
         role = _role(code.co_filename, module)
         variant = ""
         if role == "project":
@@ -121,6 +124,9 @@ def find(frame: FrameType | None, sort: Sort) -> tuple[Reader, FrameType] | None
             name = site.name
             variant = stamp(str(frame.f_locals.get(site.told_apart_by))) if site.told_apart_by else ""
         else:
+            is_plain = role == "library" and module not in (None, "__main__", "email.utils", *sites)
+            if is_plain and frame.f_globals.get("__file__") == code.co_filename:
+                libraries.add(module)
             return None
         return (_reader(name, variant), frame) if overrides.started else None
     return None
@@ -136,34 +142,34 @@ def _recorded_variants() -> dict[str, list[list[Any]]]:
 
 def install() -> None:
     for owner, name in ((threading.Thread, "start"), (ThreadPoolExecutor, "submit")):
-        setattr(owner, name, _branching(getattr(owner, name)))
+        setattr(owner, name, _branching(getattr(owner, name), is_thread=name == "start"))
 
 
-def _branching(start: Callable[..., Any]) -> Callable[..., Any]:
+def _branching(start: Callable[..., Any], is_thread: bool) -> Callable[..., Any]:
     """The project's threads read in any order, but they are started in a fixed one."""
+    own_threads = vars(spans)  # the engine's, of which there are many
+
+    @functools.cache
+    def only_passes_on(module: str | None) -> bool:
+        is_plumbing = str(module).startswith(("concurrent.", "asyncio.", f"{__name__.partition('.')[0]}."))
+        return is_plumbing and not (is_thread and module == "concurrent.futures.thread")  # it starts workers at will
 
     @functools.wraps(start)
     def numbered(*args: Any, **kwargs: Any) -> Any:
         if not scopes.settled.get():
             scopes.here()  # which works out the run that the new thread will inherit
         frame: FrameType | None = sys._getframe(1)
-        if frame and frame.f_globals is vars(spans):  # the engine's own threads, of which there are many
+        if frame and frame.f_globals is own_threads:
             return start(*args, **kwargs)
-        while frame and _only_passes_on(module := frame.f_globals.get("__name__"), (code := frame.f_code).co_name):
+        while frame and only_passes_on(module := frame.f_globals.get("__name__")):
             frame = frame.f_back
-        if not (frame and _role(code.co_filename, module) == "project"):
+        if not frame or module in libraries or not boundary.is_project_code(frame):
             return start(*args, **kwargs)
         scope, starter = scopes.here(), _reader(frame.f_code.co_name, "")
         with setting(_branch, (f"{_branch_in(scope)} thread {next(_branches(scope)[starter.identity])}", scope)):
             return start(*args, **kwargs)
 
     return numbered
-
-
-@functools.lru_cache(maxsize=1024)
-def _only_passes_on(module: str | None, function: str) -> bool:
-    is_plumbing = str(module).startswith(("concurrent.", "asyncio.", f"{__name__.partition('.')[0]}."))
-    return is_plumbing and function != "_adjust_thread_count"  # a pool starts workers as it likes
 
 
 _readers = scopes.per_run(lambda: functools.lru_cache(maxsize=1024)(Reader))

@@ -107,8 +107,7 @@ def is_housekeeping(path: str) -> bool:
     if _is_never_watched(path) or is_temporary(path):
         return True
     by_library = False
-    for frame in _libraries_calling():
-        module = module_of(frame)
+    for module, frame in _libraries_calling():
         if _is_housekeeper(module) or (module, frame.f_code.co_name) in _HOUSEKEEPING_FUNCTIONS:
             return True
         by_library = by_library or module.partition(".")[0] not in sys.stdlib_module_names
@@ -126,15 +125,17 @@ def module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
-def _libraries_calling() -> Iterator[FrameType]:
+def _libraries_calling() -> Iterator[tuple[str, FrameType]]:
     """The library frames between this call and the project's code or the start of the span.
 
     Frames further out, such as a tracer's, only wrap the step.
     """
     frame: FrameType | None = sys._getframe(1)
-    while frame and not boundary.is_project_code(frame) and frame.f_globals is not vars(spans):
-        if not module_of(frame).startswith(_OWN_PACKAGE):
-            yield frame
+    while frame and (module := str(frame.f_globals.get("__name__"))) != spans.__name__:
+        if not module.startswith(_OWN_PACKAGE):
+            if boundary.is_project_code(frame):
+                break
+            yield module, frame
         frame = frame.f_back
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import json
 import re
 from contextlib import suppress
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 from ...wire.secrets import is_credential
-from ...wire.secrets.names import SHORTEST
+from ...wire.secrets.names import SHORTEST, sort_of
 from .. import spans
 from .exchange import HttpRequest, header
 
@@ -55,7 +56,8 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
         return f'"{match[1]}"{match[2]}"{LEFT_OUT}"' if is_taken else match[0]
 
     for name, value in request.headers:
-        take(name, value)
+        if _may_name_one(name):
+            take(name, value)
     address = urlsplit(request.url)
     user, _, host = address.netloc.rpartition("@")
     take("password", unquote(user.partition(":")[2] or user))
@@ -66,6 +68,11 @@ def separate(request: HttpRequest, in_body: bool = True) -> Separated:
     elif in_body and "x-www-form-urlencoded" in form and re.fullmatch(rb"[!-~]*", body):
         body = _PARAMETER.sub(parameter, body.decode()).encode()
     return Separated(url, body, sorted(found))
+
+
+@functools.lru_cache(maxsize=1024)
+def _may_name_one(name: str) -> bool:
+    return bool(sort_of(name) or _OF_A_SIGNATURE.match(name) or name.lower() == "timestamp")
 
 
 def counts_as_one(name: str, value: str) -> bool:

@@ -18,6 +18,7 @@ from ...wire.secrets import is_credential, is_credential_name
 from ...wire.secrets.marks import ISSUED
 from ...wire.secrets.names import SHORTEST
 from .. import environment, scopes, spans
+from ..overrides import overrides
 from .compression import decoder
 from .exchange import Headers, HttpRequest, header, with_true_length, without
 
@@ -87,6 +88,8 @@ def awaited_in(request: HttpRequest) -> list[str]:
 
 def ready_to_send(request: HttpRequest) -> HttpRequest:
     """The request with real values for its placeholders. This may sign in, so it blocks."""
+    if overrides.recording:  # a service has been served nothing
+        return request
     awaited = awaited_in(request)
     signed_with = _PLACEHOLDER.search(header(request.headers, "authorization").partition("Credential=")[2])
     for placeholder in awaited:

@@ -38,12 +38,12 @@ def patch(httpx: Any) -> None:
                 return original(transport, request)
 
         def send(outgoing: HttpRequest) -> Arriving:
-            live = original(transport, rebuilt(request, outgoing))
+            live = original(transport, rebuilt(request, asked, outgoing))
             extensions.update(live.extensions)
             return Arriving(live.status_code, _text(live.headers), live.iter_raw(), live.reason_phrase, live.close)
 
-        body = b"".join(request.stream)
-        response = http_calls.respond(HttpRequest(request.method, str(request.url), headers, body), send)
+        asked = HttpRequest(request.method, str(request.url), headers, b"".join(request.stream))
+        response = http_calls.respond(asked, send)
         return answer(response, Body(response), extensions)
 
     async def handle_async(original: Original, transport: Any, request: Any) -> Any:
@@ -56,16 +56,19 @@ def patch(httpx: Any) -> None:
                 return await original(transport, request)
 
         async def send(outgoing: HttpRequest) -> AsyncArriving:
-            live = await original(transport, rebuilt(request, outgoing))
+            live = await original(transport, rebuilt(request, asked, outgoing))
             extensions.update(live.extensions)
             chunks = live.aiter_raw()
             return AsyncArriving(live.status_code, _text(live.headers), chunks, live.reason_phrase, live.aclose)
 
         body = b"".join([chunk async for chunk in request.stream])
-        response = await http_calls.arespond(HttpRequest(request.method, str(request.url), headers, body), send)
+        asked = HttpRequest(request.method, str(request.url), headers, body)
+        response = await http_calls.arespond(asked, send)
         return answer(response, AsyncBody(response), extensions)
 
-    def rebuilt(request: Any, outgoing: HttpRequest) -> Any:
+    def rebuilt(request: Any, asked: HttpRequest, outgoing: HttpRequest) -> Any:
+        if outgoing == asked and type(request.stream) is httpx.ByteStream:  # which can be read again
+            return request
         headers, stream = _raw(outgoing.headers), httpx.ByteStream(outgoing.body)
         return httpx.Request(
             outgoing.method, outgoing.url, headers=headers, stream=stream, extensions=request.extensions

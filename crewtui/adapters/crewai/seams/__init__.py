@@ -10,11 +10,12 @@ import functools
 import re
 import warnings
 
+from ....capture.faults import unguarded
 from ....capture.overrides import overrides
 from ....capture.patching import Wrapper, find, wrap
 from .. import agents, kickoff_order, knowledge, llm_call, llms, older_versions, time_limits
 from ..crews import leave_replay_store_alone
-from ..models import count_tokens, outside_the_call
+from ..models import count_tokens, emit, outside_the_call
 from ..scope import coverage
 from . import crews, models, stores, tools
 from .seam import Seam, applies, fault_of
@@ -60,6 +61,7 @@ def install() -> None:
     if "crews" in faults:
         coverage.unrecorded, faults = list(PARTS), {"crews": faults["crews"]}
     coverage.notice = _notice(version, faults) if faults else ""
+    unguarded.update([emit, outside_the_call])
     for part, seams in wanted.items():
         for seam in seams:
             wrapper = _while_recording(seam.wrapper) if overrides.recording else seam.wrapper
