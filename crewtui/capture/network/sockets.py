@@ -119,7 +119,8 @@ def _watching_use(send: Original) -> Original:
 
     @functools.wraps(send)
     def watched(connection: Any, *args: Any, **kwargs: Any) -> Any:
-        _note_use(connection)
+        if _peers:
+            _note_use(connection)
         return send(connection, *args, **kwargs)
 
     return watched
