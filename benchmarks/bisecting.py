@@ -1,10 +1,16 @@
 """How often `bisect` is right and what it takes, and how quick `profile` is."""
 
-import json
-import shutil
 import statistics
-import subprocess
+from contextlib import closing
+from functools import partial
 
+from crewtui.analysis.bisecting import bisect_report
+from crewtui.analysis.bisecting.hints import hints_for
+from crewtui.analysis.findings import findings
+from crewtui.debugger.batch import Batch
+from crewtui.debugger.bisection import Bisection
+from crewtui.runs.plan import Policy
+from crewtui.store.journal import Journal
 from tests.support.bisecting import EXPECT, STAGES, Relay, write_relay
 from tests.support.server import echo
 
@@ -12,20 +18,29 @@ from . import crews
 from .bench import CREWTUI, row, show, timed
 
 
+class _KeptBatch(Batch):
+    """One for all the trials, so that litellm is imported once. Each try still has a process of its own."""
+
+    def __exit__(self, *exception):
+        pass
+
+
 def bisections(bench, trials=100):
-    """Each trial has another seed and culprit. In half of them, no answer ever comes twice."""
+    """The culprit goes round the tasks. In half of the trials, no answer ever comes twice."""
     project, right, requests, writes = bench.project("bisect"), 0, [], 0
     write_relay(project)
-    for seed in range(trials):
-        relay = bench.server.answer = Relay(STAGES[seed % 8], seed, wordy=seed % 16 >= 8)
-        shutil.rmtree(project.folder / ".crewtui", ignore_errors=True)
-        timed(project, CREWTUI, "run")
-        before, command = relay.requests, [CREWTUI, "bisect", "--json", "--expect", EXPECT]
-        report = json.loads(subprocess.run(command, cwd=project.folder, capture_output=True).stdout)
-        right += (report["culprit"] or {}).get("task") == relay.culprit
-        requests.append(relay.requests - before)
-        writes += len(project.take()) - 1
-        bench.server.take()
+    journal, policy = Journal(project.folder / ".crewtui"), Policy(tools="reuse")
+    with closing(_KeptBatch(journal, policy, at_once=1)) as batch:
+        for seed in range(trials):
+            relay = bench.server.answer = Relay(STAGES[(seed + 4) % 8], seed, wordy=seed % 16 >= 8)
+            timed(project, CREWTUI, "run")
+            before, run, hints = relay.requests, journal.load(journal.runs(limit=1)[0].id), partial(hints_for, [EXPECT])
+            bisection = Bisection(journal, run, [EXPECT], policy, findings=findings, hints=hints, batch=batch)
+            list(bisection.results())
+            right += (bisect_report(bisection)["culprit"] or {}).get("task") == relay.culprit
+            requests.append(relay.requests - before)
+            writes += len(project.take()) - 1
+            bench.server.take()
     bench.server.answer = echo
     figures = f"{right} right, {writes} writes repeated, a mean of {statistics.mean(requests):.1f} requests"
     met = right >= 0.95 * trials and not writes

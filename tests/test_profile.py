@@ -59,7 +59,7 @@ def test_a_tool_is_charged_with_its_results_each_time_they_are_sent(direct, nati
     [tool] = report["by_tool"]
     assert (tool["name"], tool["calls"], tool["tokens"]) == ("read page", 3, (3 + 2 + 1) * 1000)
     assert tool["cost_usd"] == pytest.approx(6000 * INPUT, rel=1e-4)
-    again = [(each["name"], each["times"], each["tokens"]) for each in report["sent_again"][:2]]
+    again = [(each["name"], each["times"], each["tokens"]) for each in report["sent_again"]][:2]
     assert again == [("read page a", 3, 3000), ("read page b", 1, 1000)]
     assert [(each["arguments"], each["calls"]) for each in report["duplicate_tool_calls"]] == [({"text": "a"}, 2)]
     for task in report["by_task"]:

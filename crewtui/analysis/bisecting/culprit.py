@@ -36,7 +36,9 @@ class Culprit:
     @property
     def description(self) -> str:
         span = self.span
-        where = f" in {span.task.label}" if span.task and span.kind != "task" else ""
+        method = span.enclosing("flow")
+        owner = span.task.label if span.task else method and method.name
+        where = f" in {owner}" if owner and span.kind != "task" else ""
         if span.source == "given" or span.detail.original:
             return f"the edited result of {span.label}{where}"
         if span.kind == "delegation":

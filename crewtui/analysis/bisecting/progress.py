@@ -80,16 +80,14 @@ def spent_text(bisection: Bisection) -> str:
 
 
 def where(span: Span) -> str:
-    """A task's first step goes by the task's name."""
-    if span.task is None or span.kind == "task":
-        return span.label
-    calls = (each for each in span.task.span.descendants() if not each.traits.quiet) if span.task.span else iter(())
-    if next(calls, None) is span:
-        return span.task.label
+    """A task's first step goes by the task's name, and a call outside any task by its Flow method."""
+    owner = span.task.span if span.task else span.enclosing("flow")
+    title = span.task.label if span.task else owner and owner.name
+    if owner and title and span in (owner, next((each for each in owner.descendants() if not each.traits.quiet), None)):
+        return title
     number = span.detail.place.rpartition("#")[2]
-    return f"{span.task.label} › " + (
-        f"{span.agent}'s call {number}" if span.kind == "model" and span.agent else span.label
-    )
+    name = f"{span.agent or span.name}'s call {number}" if span.kind == "model" else span.label
+    return f"{title} › {name}" if title else name
 
 
 def _amount(spending: Spending) -> str:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...runs.run import Span
-from ...runs.span_text import message_text, result_text
+from ...runs.span_text import message_content, result_text
 from ...store.journal import journal_of
 from ...store.spending import pieces_since
 from ...wire.names import plain_name
@@ -142,11 +142,13 @@ class Conversation:
         if not isinstance(item, dict):
             yield DEFINITIONS, json.dumps(item) if item else ""
             return
-        text = message_text(item)
+        text = message_content(item)
         if item["role"] == "tool":
             yield self._source_of(self._called.get(item.get("tool_call_id")) or item.get("name") or "a tool"), text
             return
-        self._called |= {each.get("id"): each["function"]["name"] for each in item.get("tool_calls") or []}
+        for each in item.get("tool_calls") or ():
+            self._called[each.get("id")] = name = each["function"]["name"]
+            text += f"{name}({each['function']['arguments']})"
         known = [(results_of(span.name) if span.kind == "tool" else ANSWERS, result_text(span)) for span in inline]
         for source, wanted in [*known, *(_context(call) if item["role"] == "user" else [])]:
             if (wanted := wanted.strip()) and wanted in text:

@@ -51,7 +51,7 @@ class Part:
 
 
 class Resent(NamedTuple):
-    text: Sent  # where it was first sent
+    text: Sent  # one place where it was sent
     again: Charge  # for all later sends
 
 
@@ -112,7 +112,8 @@ class _Profiler:
         self._spans = [span for span in list(run.spans) if span.started is not None]
         self._end = max((span.ended or span.started or 0.0 for span in self._spans), default=0.0)
         self._total, self._tasks, self._agents, self._tools = Share("all"), _Shares(), _Shares(), _Shares()
-        self._texts: dict[tuple[str, int], Resent] = {}
+        self._seen: set[tuple[Source, int]] = set()
+        self._resent: dict[tuple[Source, int], Resent] = {}
 
     def profile(self) -> Profile:
         tools = [span for span in self._spans if span.kind == "tool"]
@@ -127,7 +128,7 @@ class _Profiler:
         self._total.seconds = self._end - start
         edges = [start, *(edge for interval in busy for edge in interval), self._end]
         gaps = heapq.nlargest(_MOST_GAPS, zip(edges[::2], edges[1::2], strict=True), key=lambda gap: gap[1] - gap[0])
-        resent = [each for each in self._texts.values() if each.again.sends]
+        resent = [each for each in self._resent.values() if each.again.sends]
         resent_total = Charge()
         for each in resent:
             resent_total.add(each.again)
@@ -219,12 +220,15 @@ class _Profiler:
         part.charge.add(text.charge)
         if text.source.tool:
             self._tools.of(text.source.tool, text.call).charge.add(text.charge)
-        if known := self._texts.get(key := (text.source.label, text.identity)):
-            known.again.add(text.charge)
-        else:
-            self._texts[key] = Resent(text, text.charge)
+        if (text.source, text.identity) not in self._seen:  # its first send is not a repeat
+            self._seen.add((text.source, text.identity))
             text.first.sends, text.first.unpriced = -1, 0
             text.charge.add(text.first, -1)
+        # Each result of a tool is listed by itself. Other texts go by their source.
+        if known := self._resent.get(key := (text.source, text.identity if text.source.tool else 0)):
+            known.again.add(text.charge)
+        else:
+            self._resent[key] = Resent(text, text.charge)
 
     def _interval(self, span: Span) -> Interval:
         return span.started or 0.0, self._end if span.ended is None else span.ended

@@ -83,14 +83,12 @@ def cost_of(charge: Charge) -> float | None:
 
 
 def text_name(text: Sent) -> tuple[str, Span]:
-    """What to call a text that was sent again, and the span that it came from, or else the first that sent it."""
+    """What to call a text that was sent again, and the span that it came from, or else a call that sent it."""
     earlier = (span for span in reversed(text.call.run.children[text.call.parent_id]) if span.id < text.call.id)
     calls = (span for span in earlier if span.kind == "tool" and span.name == text.source.tool)
     if tool := next((span for span in calls if text.opening.strip() in result_text(span)), None):
         return f"{tool.name} {main_argument(tool)}".strip(), tool
-    place = text.call.task.label if text.call.task else text.call.agent
-    is_its_own = place and not text.source.label.startswith("context from")
-    return text.source.label + (f" in {place}" if is_its_own else ""), text.call
+    return text.source.label, text.call
 
 
 def _headline(profile: Profile) -> str:
