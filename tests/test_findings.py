@@ -8,9 +8,9 @@ import pytest
 
 from crewtui import Session
 from crewtui.analysis.findings import Findings, findings
-from crewtui.analysis.run_result import final_result
 from crewtui.capture import spans
 from crewtui.capture.context import setting
+from crewtui.runs.result import final_result
 
 from .support.crews import LOOKUP, call, delegate, managed, write_crew
 from .support.project import agent, code, task

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..replay import format_1
+from ..runs.result import result_span
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import as_text, comparable_result, request_text, result_text
 from ..runs.text_changes import Mark, marked
@@ -15,7 +16,6 @@ from ..wire.protocol import Json
 from ..wire.secrets.marks import same_but_for_hiding
 from . import words
 from .figures import is_stand_in, usage_figures
-from .run_result import result_span
 
 Cause = Literal["input", "answer", "added", "removed"]
 

@@ -106,6 +106,13 @@ GROUPS = {
             "Sample: try the task several times",
             lambda view: _has_task(view) and _has_results(view),
         ),
+        Action(
+            "bisect",
+            "I",
+            "bisecting.bisect",
+            "Bisect: find the step that spoiled the run",
+            lambda view: view.state.run_status in ("finished", "failed") and _has_results(view),
+        ),
         Action("suite", "t", "suites.show_grid", "Test: the grid of cases and models"),
         Action("case", "C", "suites.new_case", "Make this run a case", _has_results),
     ],
@@ -132,6 +139,7 @@ GROUPS = {
             "diff",
             5,
         ),
+        Action("profile", "P", "profiling.profile", "Profile: where the time and money went", _has_run),
         Action("runs", "H", "runs.browse", "Browse the tree of runs"),
         Action(
             "finding", "exclamation_mark", "looking.next_finding", "Go to the next finding", lambda view: view.found

@@ -10,13 +10,13 @@ from typing import Literal
 from ..analysis.findings import Finding, Findings
 from ..analysis.listing import SpanListing
 from ..analysis.origins import standalone_agents
-from ..analysis.run_result import result_span
 from ..analysis.totals import Tally
 from ..debugger.session import Session
 from ..debugger.state import Stop
 from ..runs.edits import unused_edits
 from ..runs.flows import Flows, Kickoff
 from ..runs.plan import Edit
+from ..runs.result import result_span
 from ..runs.run import Run, Span, TaskEntry
 from ..wire.protocol import Json
 from .paint import Piece
