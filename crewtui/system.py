@@ -112,8 +112,9 @@ if sys.platform == "win32":
 
     def run_in_foreground(command: Sequence[str], **options: Any) -> int:
         """The console sends its signals to the command too. If this process is killed, so is the command."""
+        streams = {"stdin": sys.__stdin__, "stdout": sys.__stdout__, "stderr": sys.__stderr__}
         with _handling((signal.SIGINT, signal.SIGBREAK), lambda *_: None):
-            process = ProcessTree(command, apart=False, **options)
+            process = ProcessTree(command, apart=False, **streams | options)
             code = process.wait()
         process._set_limits(0)  # what it has left running on purpose stays
         return code

@@ -84,6 +84,8 @@ def shared(tmp_path, monkeypatch):
     point = str(folder.resolve()).replace(" ", "\\040")
     (tmp_path / "mounts").write_text(f"/dev/sda / ext4 rw 0 0\nfiles:/team {point} nfs4 rw 0 0\n")
     monkeypatch.setattr(network_folders, "MOUNTS", tmp_path / "mounts")
+    if os.name == "nt":  # which tells by the drive
+        monkeypatch.setattr("crewtui.store.database.is_on_a_network", lambda path: path.is_relative_to(folder))
     return folder
 
 

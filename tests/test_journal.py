@@ -17,7 +17,7 @@ from crewtui.testing import assert_replays
 from .support.crews import LOOKUP, busy_crew, call, chain, write_crew
 from .support.project import agent, code, task
 from .support.server import KEY, Reply
-from .support.systems import is_private, posix_only
+from .support.systems import WINDOWS, is_private, posix_only
 
 FIXTURES = Path(__file__).with_name("formats")
 JOURNAL = ".crewtui/journal.db"
@@ -35,7 +35,9 @@ def test_the_folder_is_private_and_can_be_moved(project, monkeypatch):
 def test_eight_processes_share_one_journal(project):
     busy_crew(project)
     processes = [project.spawn("run", "--json") for _ in range(8)]
-    ids = {json.loads(process.communicate()[0])["run_id"] for process in processes}
+    printed = [process.communicate() for process in processes]
+    assert all(out for out, _ in printed), [err for out, err in printed if not out]
+    ids = {json.loads(out)["run_id"] for out, _ in printed}
     shown = [project.json("show", run_id) for run_id in ids]
     assert len(ids) == 8 and {(run["status"], run["raw"], len(run["spans"])) for run in shown} == {
         ("finished", "All is joined.", 17)
@@ -114,7 +116,7 @@ def test_prune_never_breaks_a_run_that_it_keeps(project):
 
 def test_the_journal_may_lie_in_a_folder_of_any_name(project, monkeypatch):
     chain(project)
-    monkeypatch.setenv("CREWTUI_DIR", "caf\udce9 100% #?")
+    monkeypatch.setenv("CREWTUI_DIR", "café 100% #" if WINDOWS else "caf\udce9 100% #?")
     project.cli("run")
     assert project.json("replay", "--offline")["model_calls"]["reused"] == 4
 

@@ -433,11 +433,10 @@ def test_a_redirect_carries_and_costs_nothing_the_second_time(project):
     assert (span["name"], span["source"]) == ("Clerk", "edited")
 
 
-def test_a_copied_project_replays_its_own_files(project, monkeypatch):
+def test_a_copied_project_replays_its_own_files(project):
     chain(project)
     project.cli("run")
-    moved = project.folder.rename(project.folder.with_name("moved"))
-    monkeypatch.chdir(moved)
+    project.move_to("moved")
     assert project.json("replay", "--offline")["raw"] == "Result of four."
 
 

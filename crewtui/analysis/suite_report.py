@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +15,7 @@ from ..debugger.suites.trials import Outcome, Trial
 from ..replay.history import was_cut_off
 from ..runs.run import task_place
 from ..wire.protocol import Json
+from ..wire.system import relative_path
 from . import words
 from .divergence import stopped_at
 from .report import stand_ins
@@ -198,7 +198,7 @@ def ways_on(suite: Suite) -> list[str]:
             advice["offline"] = _WAYS_ON["offline"]
     if suite.options.record:
         changed = words.count(len(suite.changed_recordings), "recording")
-        advice["record"] = f"{changed} changed in {os.path.relpath(suite.recordings)}."
+        advice["record"] = f"{changed} changed in {relative_path(suite.recordings)}."
     return list(filter(None, advice.values()))
 
 

@@ -43,6 +43,8 @@ class Database:
             flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
             self._connection = apsw.Connection(_uri(path) if path else ":memory:", flags)
             self._connection.set_busy_timeout(60_000)
+            if WINDOWS and hasattr(self._connection, "setlk_timeout"):
+                self._connection.setlk_timeout(0, 0)  # try again rather than wait in the system, which Wine never ends
             if is_remote:  # the only way to open a journal that was moved here, without the shared memory of its log
                 self.rows("PRAGMA locking_mode = EXCLUSIVE")
             [(version,)] = self.rows("PRAGMA user_version")

@@ -57,9 +57,7 @@ def test_a_script_is_one_run_whose_writes_are_not_made_again_even_in_another_che
     [file] = files(project)
     assert "production-8f3k2j9d" not in file.read_text("utf-8")
 
-    monkeypatch.chdir(project.folder.parent)
-    project.folder = project.folder.rename(project.folder.with_name("desk"))
-    monkeypatch.chdir(project.folder)
+    project.move_to("desk")
     monkeypatch.setenv("SHOP_KEY", "testing-1a2b3c4d")
     [run] = runs(project)
     assert (run["label"], run["status"]) == ("main.py", "finished")

@@ -1,8 +1,10 @@
 """A throwaway project, and the means to run crewtui in it."""
 
 import contextlib
+import gc
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -58,6 +60,13 @@ class Project:
         lines = path.read_text("utf-8", "replace").splitlines() if path.exists() else []
         path.unlink(missing_ok=True)
         return lines
+
+    def move_to(self, name):
+        """Windows renames no folder that is the working directory, or that has an open file in it."""
+        os.chdir(self.folder.parent)
+        gc.collect()
+        self.folder = self.folder.rename(self.folder.with_name(name))
+        os.chdir(self.folder)
 
     def copy_sample(self, name):
         ignored = shutil.ignore_patterns(".crewtui", "__pycache__", "out")

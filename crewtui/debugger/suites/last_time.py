@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import msgspec
 
 from ...runs.hashing import hashed
 from ...store.recording_writer import write_whole
+from ...wire.system import relative_path
 from .trials import Outcome, Trial
 
 _MOST_KEPT = 4000  # characters of a result. Its run has all of it
@@ -26,7 +26,7 @@ class LastTime:
 
 class SuiteMemory:
     def __init__(self, state_folder: Path, cases: Path) -> None:
-        self.file = Path(os.path.relpath(cases, state_folder.parent)).as_posix()
+        self.file = relative_path(cases, state_folder.parent)
         self.path = state_folder / "suites" / f"{hashed(self.file)}.json"
 
     def read(self) -> LastTime:

@@ -19,6 +19,7 @@ from ...runs.errors import DebuggerError
 from ...runs.plan import Engine, Target
 from ...wire.names import PLACEHOLDER
 from ...wire.protocol import Json
+from ...wire.system import relative_path
 from .cases import TABLES, Case, CaseFile
 
 _PROJECT_MARKS = ("crew.y*ml", "crew.json*", "tasks.y*ml", "pyproject.toml", "main.py", "crew.py")
@@ -87,7 +88,7 @@ class Programs:
 
 def as_stored(target: Target, cases: Path) -> Json:
     """A target as a case holds it, so that it means the same in another checkout."""
-    fields: dict[str, Any] = vars(target) | {"folder": Path(os.path.relpath(target.folder, cases.parent)).as_posix()}
+    fields: dict[str, Any] = vars(target) | {"folder": relative_path(target.folder, cases.parent)}
     return {key: list(value) if key == "argv" else value for key, value in fields.items() if value and key != "python"}
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import tempfile
 from dataclasses import replace
@@ -17,6 +16,7 @@ from ...runs.span_text import comparable_result
 from ...store.journal import Journal, journal_of
 from ...store.recording_reader import read_recording
 from ...store.recording_writer import write_recording, write_whole
+from ...wire.system import relative_path
 from ..expectations import outer_calls
 from ..recordings import scrubber
 from .cases import CaseFile
@@ -45,7 +45,7 @@ class Trees:
     def label(self, trial: Trial, part: str = "") -> str:
         """For `Plan.batch`. Pruning keeps the newest run of each that starts with "test"."""
         target = trial.target
-        places = [Path(os.path.relpath(path, self._project)).as_posix() for path in (self._file.path, target.folder)]
+        places = [relative_path(path, self._project) for path in (self._file.path, target.folder)]
         scope = _short(json.dumps([*places, target.path, target.engine, trial.model, trial.repeat]))
         return f"{'check' if self._recordings_only else 'test'} {scope} {_short(trial.case.name)} {part}".strip()
 

@@ -1,5 +1,9 @@
-"""Wine is slow at each call about a file. This makes fewer of them while installed code is imported."""
+"""Each Python process of .ci/windows imports this first.
 
+Wine is slow at each call about a file, so this makes fewer of them while installed code is imported.
+"""
+
+import _winapi
 import nt
 import sys
 from importlib import _bootstrap_external as importing
@@ -28,3 +32,4 @@ def _read(loader, path):
 
 
 importing._path_stat, importing.FileLoader.get_data = _stat, _read
+del _winapi.CopyFile2  # Wine 8 crashes in it, and shutil does without
