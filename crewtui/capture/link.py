@@ -50,6 +50,9 @@ class Link:
     def tell(self, message: FromChild) -> None:
         """Send a message that needs no answer."""
 
+    def flush(self) -> None:
+        """Send the exits that were to travel with the next message."""
+
     def clock(self) -> float:
         """Seconds, not counting time spent paused."""
         return time.monotonic()
@@ -90,9 +93,12 @@ class Connected(Link):
     def tell(self, message: FromChild) -> None:
         self._write(message, flush=True)
 
-    def _write(self, message: FromChild, flush: bool) -> None:
+    def flush(self) -> None:
+        self._write(None, flush=True)
+
+    def _write(self, message: FromChild | None, flush: bool) -> None:
         with self._sending:
-            line = self._conversations.line_for(message)
+            line = self._conversations.line_for(message) if message else b""
             try:
                 self._outgoing.write(line)
                 if flush:

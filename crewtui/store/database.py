@@ -82,6 +82,10 @@ class Database:
             self._connection.execute(statement, parameters)
             return self._connection.changes()
 
+    def change_each(self, statement: str, rows: Iterable[Any]) -> None:
+        with self.lock, self._explained():
+            self._connection.executemany(statement, rows)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self.lock, self._explained():
