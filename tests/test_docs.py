@@ -1,5 +1,6 @@
 """The manual's examples run, and its tables agree with the code."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -34,6 +35,9 @@ def test_the_examples_run(project, name):
             lines = [f"$ python {project.write('example.py', text)}"]
         for line in lines:
             _, program, *arguments = shlex.split(line, comments=True)
+            if program == "cd":
+                os.chdir(*arguments)
+                continue
             command = {"crewtui": COMMAND, "python": [sys.executable]}[program]
             ended = subprocess.run([*command, *arguments], capture_output=True, text=True)
             assert ended.returncode == int(line.partition("# exit ")[2] or 0), (line, ended.stdout, ended.stderr)

@@ -13,22 +13,25 @@ from .output import FINISHED, print_json, say
 
 def init_command(arguments: Namespace) -> int:
     folder = Path(arguments.folder)
-    copy_sample("release_notes", folder)
-    say(f"Wrote a starter crew to {folder}. It runs with no key: crewtui open {folder}")
+    copy_sample(arguments.sample, folder)
+    say(f"Wrote the sample {arguments.sample} to {folder}. To step through it: crewtui open {folder}")
     return FINISHED
 
 
 def copy_sample(name: str, folder: Path) -> None:
     package = Path(__file__).parents[1]
     # A wheel carries the samples inside the package. A checkout has them beside it.
-    source = package / "bundled" / name if (package / "bundled").is_dir() else package.parent / "sample_crews" / name
-    files = [file for file in source.iterdir() if file.is_file() and not file.name.startswith(".")]
-    if taken := [file.name for file in files if (folder / file.name).exists()]:
+    samples = package / "bundled" if (package / "bundled").is_dir() else package.parent / "sample_crews"
+    if name not in (names := sorted(each.name for each in samples.iterdir() if each.is_dir())):
+        raise DebuggerError(f"there is no sample {name!r}. Choose from: {', '.join(names)}")
+    found = (path.relative_to(samples / name) for path in (samples / name).rglob("*") if path.is_file())
+    files = [file for file in found if not any(part.startswith((".", "__pycache__")) for part in file.parts)]
+    if taken := [file.as_posix() for file in files if (folder / file).exists()]:
         raise DebuggerError(f"{folder} already has {', '.join(sorted(taken))}. Nothing was written.")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         for file in files:
-            (folder / file.name).write_bytes(file.read_bytes())
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes((samples / name / file).read_bytes())
     except OSError as error:
         raise DebuggerError(f"{folder} can't be written: {error.strerror}.") from None
 

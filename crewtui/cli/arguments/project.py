@@ -12,6 +12,8 @@ def add(command: Command) -> None:
 
     option = command("init", "project.init_command", "write a starter crew that runs", reports=False)
     option("folder", nargs="?", default=".", metavar="DIR", help="default: this directory")
+    samples = "another sample, such as expense_claims (cases), solar_quote (a Flow) or returns_desk (a web app)"
+    option("--sample", default="release_notes", metavar="NAME", help=samples)
 
     option = command("prune", "project.prune_command", "delete old runs")
     option("--keep", type=at_least(0, int), default=20, metavar="N", help="the newest runs to keep (default: 20)")
