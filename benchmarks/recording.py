@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from .bench import CREWTUI, row, timed, within
+from .beside_crewai import drawn_after
 
 WORKER = """
     import gc, os, sys, time
@@ -100,3 +101,6 @@ def listing(bench, count=10_000):
     for command in (["runs"], ["runs", "--find", "topic 7777"], ["show", "--brief"]):
         ours, base = bench.medians(*(functools.partial(timed, each, CREWTUI, *command) for each in (many, few)))
         within(f"`crewtui {' '.join(command)}` with {count:,} recorded runs", ours, base, "ten runs", 2)
+    opening = [CREWTUI, "open", "--run", "last"]
+    ours, base = bench.medians(*(functools.partial(drawn_after, each, opening, "finished") for each in (many, few)))
+    within(f"`crewtui open --run last` with {count:,} recorded runs", ours, base, "ten runs", 2)

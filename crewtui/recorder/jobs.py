@@ -73,6 +73,8 @@ class Script(RecordedRun):
 class _ScriptBacklog(Backlog):
     def tell(self, message: FromChild) -> None:
         super().tell(message)
+        if message["type"] == "keep" and message["key"].startswith("token "):
+            return  # it may be the service's signing key, which must not be in each of its recordings
         try:
             if message["type"] == "exit" or (not runs.start_up.left_out and _is_importing()):
                 runs.start_up.tell(message)

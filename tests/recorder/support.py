@@ -18,9 +18,9 @@ def add_crew(project, rules=({"text": "A fine line."},)):
     project.write("kit.py", CREW)
 
 
-def record(project, *command, options=(), code=0, stdin=None, python=sys.executable):
+def record(project, *command, options=(), code=0, stdin=None):
     """Returns what was printed on stdout and on stderr."""
-    process = project.spawn("record", *options, "--", python, *command, stdin=-1)
+    process = project.spawn("record", *options, "--", sys.executable, *command, stdin=-1)
     out, err = process.communicate(stdin, timeout=240)
     assert process.returncode == code, err
     return out, err

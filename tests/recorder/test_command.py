@@ -32,7 +32,7 @@ def test_a_script_is_one_run_whose_writes_are_not_made_again_even_in_another_che
     project.write(
         "main.py",
         """
-        import os, sys, urllib.request, uuid
+        import os, secrets, sys, urllib.request, uuid
         from time import time
         from kit import crew, tool
 
@@ -47,7 +47,7 @@ def test_a_script_is_one_run_whose_writes_are_not_made_again_even_in_another_che
             return post("/page/notify", "hello")
 
         for topic in (sys.argv[1], input()):
-            done = crew(notify).kickoff({"topic": f"{topic} {uuid.uuid4()} {time()} in {os.getcwd()}"})
+            done = crew(notify).kickoff({"topic": f"{topic} {uuid.uuid4()} {secrets.token_hex(4)} {time()} in {os.getcwd()}"})
         post("/page/done", done.raw)
         """,
     )

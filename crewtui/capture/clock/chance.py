@@ -147,11 +147,9 @@ def _uuid1(original: Original, *args: Any, **kwargs: Any) -> Any:
 
 def _token(original: Original, nbytes: int | None = None) -> Any:
     caller: FrameType | None = sys._getframe().f_back
-    if not (nbytes and 0 < nbytes <= _LONGEST_KEPT_TOKEN and (found := readers.find(caller, "chance"))):
-        return original(nbytes)
-    # One that a service makes as it starts may be its signing key, and would be in each of its recordings.
-    is_a_key = overrides.recording and scopes.here() is scopes.process
-    return original(nbytes) if is_a_key else _next_bytes(found[0], "token")[:nbytes]
+    if nbytes and 0 < nbytes <= _LONGEST_KEPT_TOKEN and (found := readers.find(caller, "chance")):
+        return _next_bytes(found[0], "token")[:nbytes]
+    return original(nbytes)
 
 
 def _next_bytes(reader: readers.Reader, what: str) -> bytes:
