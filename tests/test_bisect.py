@@ -135,9 +135,21 @@ def test_it_shows_the_bad_answer_beside_a_good_one_and_the_path(direct):
     found = culprit_of(bisection)
     assert (found.span.run, found.bad, found.good) == (run, "It is 4,048 EUR.", "It is 4,379 EUR.")
     assert [(hop.span.name, hop.match) for hop in found.path] == [("total", "4,048"), ("memo", "4,048")]
-    assert "$0.153" in plain(forecast(bisection))
+    assert "$0.130" in plain(forecast(bisection))
     assert "% sure: of the tries that drew it afresh" in plain(outcome_lines(bisection))
     assert [each.id for each in direct.journal.runs(samples=False)] == [run.id]
+
+
+def test_long_answers_are_cut_to_what_differs_and_a_figure_is_followed_as_it_changes(direct):
+    page = "A line that both have.\n" * 30
+    steps = {
+        "rate": says("rate", bad_first(f"{page}It is 15p.\n{page}", f"{page}It is 4p.\n{page}")),
+        "years": says("years", lambda context: f"{page}So {5.1 if '15p' in context else 6.8} years."),
+    }
+    program = chain(steps)
+    found = culprit_of(bisected(direct, program, direct.run(program), '"6.8" in result'))
+    assert found.answers == ("…\nIt is 15p.\n…", "…\nIt is 4p.\n…")
+    assert [hop.match for hop in found.path] == ["15", "5.1"]
 
 
 def test_it_narrows_to_a_call_within_a_task(direct):

@@ -20,7 +20,7 @@ def test_the_sample_is_bisected_from_the_case_that_fails(project):
     project.copy_sample("expense_claims")
     [failed] = [case for case in project.json("test", code=1)["cases"] if not case["passed"]]
     outcome = project.cli("bisect", failed["run_id"], "--expect", '"300.00" in result')
-    assert "usually takes about 39 model calls" in outcome.err
+    assert "usually takes about 40 model calls" in outcome.err
     assert outcome.out.startswith("The culprit is Clerk's answer (call 2 of 2) in convert.")
     assert re.search(r"160\.00.*250\.00.*audit.*reply", outcome.out, re.DOTALL)
     assert project.json("runs") == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ from .. import words
 from ..why import pattern_for
 from .hints import only_in, result_of
 
+_SHORT = 400  # characters of an answer that is shown whole
 _AROUND = 30  # characters on either side of the text that is followed
 
 
 class Hop(NamedTuple):
     span: Span
     before: str
-    match: str  # the bad answer's own text, where that can be followed
+    match: str  # text that the good run lacks here, if any stands out
     after: str
 
 
@@ -32,6 +34,13 @@ class Culprit:
     good_run: Run
     good_span: Span | None
     path: list[Hop]
+
+    @property
+    def answers(self) -> tuple[str, str]:
+        """The bad answer and the good one. Of long ones, only the lines that differ."""
+        if max(len(self.bad), len(self.good)) <= _SHORT:
+            return self.bad, self.good
+        return _own_lines(self.bad, self.good), _own_lines(self.good, self.bad)
 
     @property
     def description(self) -> str:
@@ -87,14 +96,7 @@ def _path(step: Span, good_answer: str, good_run: Run) -> list[Hop]:
     result = result_of(run)
     marks = only_in(result_text(step), [good_answer, result_of(good_run)])
     if pattern := next((each for each in map(pattern_for, marks) if each.search(result)), None):
-        found = ((span, pattern.search(result_text(span))) for span in later)
-        return [
-            Hop(
-                span, *map(words.squeezed, (at.string[: at.start()][-_AROUND:], at[0], at.string[at.end() :][:_AROUND]))
-            )
-            for span, at in found
-            if at
-        ]
+        return [_hop(span, found) for span in later if (found := pattern.search(result_text(span)))]
     # No text of its own reaches the result, so go by who was handed whose output, and then gave another answer.
     asked, path, passed_on = _asked_for(step), list[Hop](), list[str]()
     for span in later:
@@ -102,9 +104,29 @@ def _path(step: Span, good_answer: str, good_run: Run) -> list[Hop]:
         if is_reached or any(text in request_text(span) for text in passed_on):
             twin, text = counterpart(span, good_run), result_text(span)
             if twin is None or comparable_result(twin) != comparable_result(span):
-                path.append(Hop(span, words.preview(text, 2 * _AROUND + 10), "", ""))
+                own = (
+                    pattern_for(mark).search(text) for mark in only_in(text, [result_text(twin)] if twin else [text])
+                )
+                first = min(filter(None, own), key=re.Match.start, default=None)
+                path.append(_hop(span, first) if first else Hop(span, words.preview(text, 2 * _AROUND + 10), "", ""))
                 passed_on += filter(None, [text.strip()])
     return path
+
+
+def _hop(span: Span, found: re.Match[str]) -> Hop:
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    if len(before) > _AROUND:
+        before = "…" + before[-_AROUND:].split(" ", 1)[-1]
+    if len(after) > _AROUND:
+        after = after[:_AROUND].rsplit(" ", 1)[0] + "…"
+    return Hop(span, words.squeezed(before).lstrip(), words.squeezed(found[0]), words.squeezed(after).rstrip())
+
+
+def _own_lines(text: str, other: str) -> str:
+    """The text, with each stretch of lines that the other has too left out."""
+    shared = set(other.splitlines())
+    stretches = itertools.groupby(filter(str.strip, text.splitlines()), key=shared.__contains__)
+    return "\n".join("…" if is_shared else "\n".join(lines) for is_shared, lines in stretches)
 
 
 def _as_recorded(span: Span, run: Run) -> Span:

@@ -64,10 +64,11 @@ def bisect_report(bisection: Bisection) -> Json:
 
 def _culprit_lines(culprit: Culprit) -> Iterator[Line]:
     bad_run, good_run = culprit.span.run.id, culprit.good_run.id
+    bad, good = culprit.answers
     yield ["\n", ("Its bad answer", "red"), (f"  run {bad_run}, span {culprit.span.id}", "dim")]
-    yield [_indented(culprit.bad)]
+    yield [_indented(bad)]
     yield [("A good one", "green"), (f"  run {good_run}", "dim")]
-    yield [_indented(culprit.good)]
+    yield [_indented(good)]
     if culprit.path:
         yield ["\n", ("From there to the result", "bold")]
     for span, before, match, after in culprit.path:

@@ -24,8 +24,8 @@ class Steps:
 
     @property
     def usual_cost(self) -> Spending:
-        """In simulations, a search of n steps takes about as much as log2(n) + 3.5 whole runs."""
-        return Spending.of(self.run.spans).times(math.log2(len(self.spans) or 1) + 3.5)
+        """In simulations, a search of n steps takes about as much as 1.6 log2(n) + 1.8 whole runs."""
+        return Spending.of(self.run.spans).times(1.6 * math.log2(len(self.spans) or 1) + 1.8)
 
     def number_of(self, span: Span) -> int | None:
         """The number of the step that the span is or lies in, or else of the first step inside it."""

@@ -185,7 +185,7 @@ def _answers(culprit: Culprit) -> Block:
         parts = re.split(rf"(?<!\w)({own})(?!\w)", text[:_SHOWN]) if own else [text[:_SHOWN]]
         return [(part, look if index % 2 else "") for index, part in enumerate(parts)]
 
-    bad, good = culprit.bad, culprit.good
+    bad, good = culprit.answers
     return Block(marked(bad, good, "removed bold"), "columns", beside=marked(good, bad, "added bold"))
 
 
