@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
+from collections.abc import Callable
 from time import perf_counter  # the real one
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..wire.protocol import ErrorInfo, FromChild, VerdictMessage
 
 Timed = tuple[float, FromChild]  # with the time by `perf_counter`
 
+_LONG_FULL = 500  # messages left out
 _ids = itertools.count(1)  # shared, since one run may take over another's spans
 
 
@@ -52,6 +54,7 @@ class Backlog(RunLink):
         super().__init__()
         self.messages: list[Timed] = []
         self.left_out = 0
+        self.when_long_full: Callable[[], None] = lambda: None  # called now and then, once it has been full for long
         self._most_messages, self._room = most_messages, most_characters
         self._open: set[int] = set()
         self._heir: RunLink | None = None
@@ -69,6 +72,8 @@ class Backlog(RunLink):
                 else:
                     is_kept = self._room > 0 and len(self.messages) < self._most_messages
                     self.left_out += not is_kept
+                    if not (is_kept or self.left_out % _LONG_FULL):
+                        self.when_long_full()
                 if is_kept:
                     self._open.update([message["id"]] if message["type"] == "enter" else ())
                     self._room -= _characters(message)

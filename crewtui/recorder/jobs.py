@@ -47,11 +47,13 @@ class Request(RecordedRun):
         """A worker that it has started may go on to take other requests' jobs."""
         return self if self.is_open else _within(self, only_in_loops=True)
 
+    def takes_kickoff(self) -> bool:
+        return self.is_open or not _is_in_any_loop()
+
 
 class Script(RecordedRun):
     def __init__(self, is_first: bool = True) -> None:
-        super().__init__()
-        self.link = self.backlog = _ScriptBacklog()
+        super().__init__(backlog=_ScriptBacklog())
         self._is_first = is_first  # and not a forked copy
 
     def narrowed(self) -> scopes.RunScope:
@@ -59,8 +61,7 @@ class Script(RecordedRun):
 
     def takes_kickoff(self) -> bool:
         """Whether running the script again would come to this kickoff, and then to an end."""
-        frames = [frame for frame in _stack() if _role_of(frame) == "project"]
-        return self._is_first and not any(map(_is_in_loop, frames)) and (self.has_begun or bool(_script_target()))
+        return self._is_first and not _is_in_any_loop() and (self.has_begun or bool(_script_target()))
 
     def source(self, started: Any, inputs: Any) -> tuple[Any, str, Source]:
         kind, path = _script_target() or ("script", "")
@@ -89,6 +90,10 @@ class _Job(RecordedRun):
         self.can_pause = bool(frame.f_code.co_flags & _PAUSING)  # and so leave the stack before it has ended
         frame.f_trace = _Anchor(self)
         _lookout.close_those_that_left()
+
+    def takes_kickoff(self) -> bool:
+        """A thread or a websocket's handler may kick crews off right inside its endless loop."""
+        return _job_frame(only_in_loops=True) is not None or not _is_in_any_loop()
 
     def has_left(self, innermost: dict[int, FrameType]) -> bool:
         frames = traceback.walk_stack(innermost[self._thread]) if self._thread in innermost else ()
@@ -283,6 +288,10 @@ def _role(filename: str, module: str) -> Literal["project", "dispatcher", "passe
 
 def _is_in_loop(frame: FrameType) -> bool:
     return frame.f_lineno in _lines_of(frame.f_code.co_filename)[0]
+
+
+def _is_in_any_loop() -> bool:
+    return any(_role_of(frame) == "project" and _is_in_loop(frame) for frame in _stack())
 
 
 def _is_importing() -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..capture import boundary, faults, scopes
 from ..capture.patching import Original, wrap_again
-from .jobs import Request, Script
+from .jobs import Request
 from .runs import Engine, RecordedRun
 
 _METHODS = ("kickoff", "kickoff_async", "akickoff")
@@ -39,8 +39,9 @@ class _Kickoff:
         run = scopes.here()
         assert isinstance(run, RecordedRun)
         if self._is_outermost:
-            self._is_alone = run.kickoffs >= _MOST_KICKOFFS or (isinstance(run, Script) and not run.takes_kickoff())
-            run = Request(run.label, run.traceparent) if self._is_alone else run
+            self._is_alone = run.kickoffs >= _MOST_KICKOFFS or not run.takes_kickoff()
+            if self._is_alone:
+                run = Request(run.label, run.traceparent) if run.is_open else Request()
             run.kickoffs += 1
         return run
 

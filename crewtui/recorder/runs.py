@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import sys
 import threading
@@ -25,6 +26,7 @@ OpenLink = Callable[["RecordedRun", Head, Source], RunLink]  # called at a run's
 
 _TRACEPARENT = re.compile(r"\s*(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
 _LONGEST_LABEL = 200
+_KEPT_SECRETS = 200  # the first ones, and as many of the last
 
 
 class Recorder(NamedTuple):
@@ -43,9 +45,10 @@ class RecordedRun(scopes.RunScope):
 
     link: RunLink
 
-    def __init__(self, label: str = "", traceparent: str = "") -> None:
+    def __init__(self, label: str = "", traceparent: str = "", backlog: Backlog | None = None) -> None:
         super().__init__()
-        self.link = self.backlog = Backlog()
+        self.link = self.backlog = backlog or Backlog()
+        self.backlog.when_long_full = functools.partial(_forget, self.state, self.hidden)
         self.label, self.traceparent = label, traceparent
         self.created, self.began = time.time(), time.perf_counter()
         self.edge: FrameType | None = None  # the frame that opened it, while that is running
@@ -58,6 +61,10 @@ class RecordedRun(scopes.RunScope):
         self._status, self._result = "finished", ""
         self._error: ErrorInfo | None = None
         self._has_own_error = False
+
+    def takes_kickoff(self) -> bool:
+        """Whether a kickoff right here is part of it. Otherwise that is a run by itself."""
+        return True
 
     def hold(self, started: Any, inputs: Any, engine: Engine) -> None:
         """A kickoff begins. `started` is the crew, Flow or agent."""
@@ -139,6 +146,13 @@ class RecordedRun(scopes.RunScope):
         if active and (number := active().get_span_context().trace_id):
             return f"{number:032x}"
         return found[1] if (found := _TRACEPARENT.match(self.traceparent)) else None
+
+
+def _forget(state: dict[object, Any], hidden: dict[str, None]) -> None:
+    """Something that polls for ever, and runs no crew, must not gather cookies, tokens and counts for ever."""
+    for secret in list(hidden)[_KEPT_SECRETS:-_KEPT_SECRETS]:
+        hidden.pop(secret, None)
+    state.clear()
 
 
 def note_fault(error: Exception) -> None:

@@ -47,7 +47,8 @@ def test_a_script_is_one_run_whose_writes_are_not_made_again_even_in_another_che
             return post("/page/notify", "hello")
 
         for topic in (sys.argv[1], input()):
-            done = crew(notify).kickoff({"topic": f"{topic} {uuid.uuid4()} {secrets.token_hex(4)} {time()} in {os.getcwd()}"})
+            ticket = f"{uuid.uuid4()} {secrets.token_hex(4)} {time()}"
+            done = crew(notify).kickoff({"topic": f"{topic} {ticket} in {os.getcwd()}"})
         post("/page/done", done.raw)
         """,
     )
@@ -114,6 +115,43 @@ def test_each_job_of_a_loop_a_thread_or_a_worker_process_is_a_run(project):
         assert (run.label, run.status) == ("handle", "failed" if "bad" in topic else "finished"), topic
         assert [span.name for span in run.spans if span.kind == "disk"] == [f"{topic}.log"]
         assert run.plan.target.entry["arguments"] == {"topic": topic}
+
+
+def test_a_worker_that_goes_on_for_ever_keeps_nothing(project):
+    add_crew(project)
+    project.write(
+        "main.py",
+        """
+        import gc, sqlite3, sys, threading
+        from kit import crew
+
+        def growth(step, times):
+            counts = []
+            for start in (0, times):
+                for number in range(start, start + times):
+                    step(number)
+                gc.collect()
+                counts.append(sys.getallocatedblocks())
+            return counts[1] - counts[0]
+
+        def consume(topics):
+            while topics:
+                crew().kickoff({"topic": topics.pop()})
+
+        def in_thread(number):
+            (thread := threading.Thread(target=consume, args=([f"{number}a", f"{number}b"],))).start()
+            thread.join()
+
+        if __name__ == "__main__":
+            database = sqlite3.connect("polls.db")
+            database.execute("CREATE TABLE polls (number)")
+            print(growth(lambda number: database.execute(f"INSERT INTO polls VALUES ({number})"), 1500))
+            print(growth(in_thread, 50))
+        """,
+    )
+    out, err = record(project, "main.py")
+    assert "recorded 200 runs" in err
+    assert max(map(int, out.split())) < 1500, out  # a run that was kept would leave hundreds of objects
 
 
 def test_each_test_is_a_run(project):
