@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+import sys
 from types import ModuleType
 from typing import Any
 
@@ -58,6 +59,13 @@ def install(model_calls: models.ModelCalls) -> None:
     replace(os, "system", _system)
     for library, patcher in _PATCHES:
         when_imported(library, functools.partial(_patch, patcher))
+
+
+def import_patchers() -> None:
+    """Ahead of a run, for the libraries that are loaded. It patches nothing."""
+    for library, patcher in _PATCHES:
+        if library in sys.modules:
+            importlib.import_module(f".{patcher.partition('.')[0]}", __name__)
 
 
 def _patch(patcher: str, library: ModuleType) -> None:
