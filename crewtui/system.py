@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import shlex
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-    from threading import Thread
+    from threading import Condition, Thread
 
 _READ_BYTES = 64 * 1024
 
@@ -24,7 +26,6 @@ if sys.platform == "win32":
     import msvcrt
     import re
     import shutil
-    import time
 
     import win32api
     import win32con
@@ -35,10 +36,13 @@ if sys.platform == "win32":
 
     PYTHON_COMMAND = "python"
     DEFAULT_EDITOR = "notepad"
+    # For a Python whose output we read. It would write to a console in UTF-8, but to a pipe in the code page.
+    UTF_8_OUTPUT = {"PYTHONIOENCODING": "utf-8"}
     # The longest that the main thread may wait on a lock. Windows doesn't interrupt such a wait for ctrl+c.
     LONGEST_WAIT: float | None = 0.1
     _PYTHONS = ("Scripts/python.exe", "python.exe")  # a virtual environment's, and conda's
     _ENDINGS = (signal.SIGTERM, signal.SIGBREAK)
+    _FROM_KEYS = (signal.SIGINT, signal.SIGBREAK)
     _ENDING_SECONDS = 2
     _CLOSING_SECONDS = 4  # Windows gives a process five, once its console is closed
 
@@ -113,7 +117,7 @@ if sys.platform == "win32":
     def run_in_foreground(command: Sequence[str], **options: Any) -> int:
         """The console sends its signals to the command too. If this process is killed, so is the command."""
         streams = {"stdin": sys.__stdin__, "stdout": sys.__stdout__, "stderr": sys.__stderr__}
-        with _handling((signal.SIGINT, signal.SIGBREAK), lambda *_: None):
+        with leaving_interrupts():
             process = ProcessTree(command, apart=False, **streams | options)
             code = process.wait()
         process._set_limits(0)  # what it has left running on purpose stays
@@ -181,6 +185,7 @@ else:
 
     PYTHON_COMMAND = "python3"
     DEFAULT_EDITOR = "vi"
+    UTF_8_OUTPUT: dict[str, str] = {}
     LONGEST_WAIT: float | None = None
     _PYTHONS = ("bin/python",)
     _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
@@ -317,6 +322,20 @@ def on_termination(handler: Callable[[], object] | None = None) -> None:
         if signal.getsignal(number) is signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(number, (lambda *_: handler()) if handler else signal.default_int_handler)
     _also_when_console_closes()
+
+
+def leaving_interrupts() -> contextlib.AbstractContextManager[None]:
+    """Inside this, the keys that interrupt a program are meant for another one, which gets them too."""
+    return _handling(_FROM_KEYS, lambda *_: None)
+
+
+def wait_for(lock: Condition, condition: Callable[[], bool], timeout: float | None) -> bool:
+    """`lock.wait_for`, which ctrl+c interrupts on every system."""
+    deadline = math.inf if timeout is None else time.monotonic() + timeout
+    while LONGEST_WAIT and deadline - time.monotonic() > LONGEST_WAIT:
+        if lock.wait_for(condition, LONGEST_WAIT):
+            return True
+    return lock.wait_for(condition, None if timeout is None else deadline - time.monotonic())
 
 
 def python_in(environment: Path) -> Path | None:

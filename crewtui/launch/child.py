@@ -16,7 +16,6 @@ from ..runs.plan import Target
 from ..system import Inlet, ProcessTree, cause_of_death, remove_abandoned
 from ..wire.protocol import encode
 from ..wire.secrets import Secrets
-from ..wire.system import WINDOWS
 from .environments import environment, interpreter
 from .incoming import Incoming
 
@@ -97,7 +96,7 @@ class Child:
         with self._process.stderr as pipe:
             while read := os.read(pipe.fileno(), _LOG_READ_BYTES):
                 self._incoming.catch_up()
-                yield decoder.decode(read.replace(b"\r\n", b"\n") if WINDOWS else read)
+                yield decoder.decode(read.replace(os.linesep.encode(), b"\n"))
         yield decoder.decode(b"", final=True)
 
     def kill(self) -> None:

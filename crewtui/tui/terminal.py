@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -67,15 +66,12 @@ def _away_from_screen(app: App[None], work: Callable[[], T]) -> T:
     if app.is_headless:
         return work()
     outcome: Future[T] = Future()
-    interrupt = signal.signal(signal.SIGINT, lambda *_: None)  # ctrl+c is meant for the other program
     try:
-        with app.suspend():
+        with system.leaving_interrupts(), app.suspend():
             try:
                 outcome.set_result(work())
             except (OSError, ValueError) as error:
                 outcome.set_exception(error)
     except SuspendNotSupported as error:
         raise DebuggerError(str(error)) from None
-    finally:
-        signal.signal(signal.SIGINT, interrupt)
     return outcome.result()
