@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 
-from ..system import cause_of_death, runnable
+from ..system import cause_of_death, leaving_interrupts, runnable
 from ..wire.system import end_own_tree
 
 if __name__ == "__main__":
@@ -17,10 +17,6 @@ if __name__ == "__main__":
     except OSError as error:
         print(f"can't be started: {error.strerror}", flush=True)
     else:
-        while process.returncode is None:
-            try:
-                process.wait()
-            except KeyboardInterrupt:  # it was meant for the command
-                continue
-        print(cause_of_death(process.returncode), flush=True)
+        with leaving_interrupts():
+            print(cause_of_death(process.wait()), flush=True)
     end_own_tree()

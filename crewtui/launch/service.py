@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..runs.validation import check
-from ..system import ProcessTree
+from ..system import UTF_8_OUTPUT, ProcessTree
 from ..wire.protocol import MAX_MESSAGE_BYTES, encode
 from ..wire.secrets import Secrets, with_bare_marks
 from ..wire.watching import HOST, Hello, Screen
@@ -128,7 +128,7 @@ class Program:
         self.ending = ""  # such as "exited with code 1"
         self.log = ""
         kept = [sys.executable, "-P", "-m", f"{__package__}.keeper", *command]
-        pipe = subprocess.PIPE
+        pipe, environment = subprocess.PIPE, UTF_8_OUTPUT | environment
         self._process = ProcessTree(kept, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
         self._readers = [threading.Thread(target=read, daemon=True) for read in (self._read_log, self._await_end)]
         for reader in self._readers:
@@ -153,7 +153,7 @@ class Program:
         lines, decoder = Trickle(self.secrets, "line"), codecs.getincrementaldecoder("utf-8")(errors="replace")
         with self._process.stderr as pipe:
             while read := os.read(pipe.fileno(), _READ_BYTES):
-                self._add(lines.feed(decoder.decode(read)))
+                self._add(lines.feed(decoder.decode(read.replace(os.linesep.encode(), b"\n"))))
         self._add(lines.feed("", is_last=True))
 
     def _add(self, text: str) -> None:
