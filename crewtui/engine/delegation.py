@@ -6,10 +6,10 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from ..capture import spans
 from ..definition.models import Agent
 from ..wire.protocol import Json
 from .agent import AgentRun
+from .call_spans import CallSpan
 from .team import Team
 from .tools import Announced, BadArguments, FunctionTool, function_schema, open_cached, open_failure
 
@@ -53,7 +53,7 @@ class DelegationTool:
         name = chosen.role if (chosen := self._find(asked_for)) else asked_for
         request = {"coworker": name, "task": brief, "context": context, "question": self.question}
         cache = team.cache_for(agent, pure=False)
-        open_span = functools.partial(spans.OpenSpan, "delegation", name, offered=self._roles)
+        open_span = functools.partial(CallSpan, "delegation", name, offered=self._roles)
         return open_cached(cache, self.name, open_span, request, self._hand_over)
 
     def _hand_over(self, request: Json) -> str:

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple, Protocol
 from pydantic import BaseModel, ValidationError
 
 from ..capture import spans
-from ..capture.tool_watch import ToolSpan, WatchedTool, in_batch
+from ..capture.overrides import overrides
+from ..capture.tool_watch import WatchedTool, in_batch
 from ..definition.models import Agent
 from ..definition.signatures import arguments_model, call_name, parameters_schema
 from ..definition.tools import Tool
 from ..wire.protocol import Json
+from .call_spans import CallSpan, WatchedCallSpan
 from .hooks import call, code_info
 from .structured import describe
 from .team import Team
@@ -32,8 +34,8 @@ class UnknownTool(Exception):
 class Announced(NamedTuple):
     """A call whose span is open."""
 
+    span: CallSpan
     finish: Callable[[], str]
-    is_instant: bool  # it is served and no pause can hold it, so it needs no thread
 
 
 class OfferedTool(Protocol):
@@ -63,9 +65,9 @@ class FunctionTool:
 
         cache = team.cache_for(agent, pure=self.tool.effect == "pure")
         info: Json = code_info(self.tool) | {"effect": self.tool.effect}
-        open_span: Callable[..., spans.OpenSpan] = functools.partial(spans.OpenSpan, "tool", self.name)
+        open_span: Callable[..., CallSpan] = functools.partial(CallSpan, "tool", self.name)
         if spans.attached():
-            open_span = functools.partial(ToolSpan, self.name, tool=WatchedTool((self.tool.function,)), **info)
+            open_span = functools.partial(WatchedCallSpan, self.name, tool=WatchedTool((self.tool.function,)), **info)
         # Two tools may share a name, so the cache goes by the function.
         return open_cached(cache, id(self.tool.function), open_span, {"arguments": arguments}, work)
 
@@ -73,10 +75,27 @@ class FunctionTool:
 def carry_out(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], calls: list[Json]) -> list[str]:
     """The results of the calls in one reply of a model, which run side by side."""
     results: list[str | Future[str]] = []
-    with in_batch(object()):
-        for called in calls:
-            finish, is_instant = open_call(team, agent, tools, called)
+    announced: list[Announced] = []
+
+    def start_announced() -> None:
+        while announced:
+            span, finish = announced.pop(0)
+            span.wait()
+            # A call that is served, and that no pause can hold, needs no thread.
+            is_instant = spans.link.unattended and span.action != "go" and not span.redoing
             results.append(finish() if is_instant or len(calls) == 1 else spans.in_thread(finish))
+
+    # In a replay the debugger can judge one call while the next is announced. A repeated call waits for the cache.
+    are_distinct = len({(called["name"], called["arguments"]) for called in calls}) == len(calls)
+    together = spans.link.unattended and overrides.replay and are_distinct
+    with in_batch(object()):
+        try:
+            for called in calls:
+                announced.append(open_call(team, agent, tools, called))
+                if not together:
+                    start_announced()
+        finally:
+            start_announced()
         return [result if isinstance(result, str) else result.result() for result in results]
 
 
@@ -99,7 +118,7 @@ def open_call(team: Team, agent: Agent, tools: Mapping[str, OfferedTool], called
         except Exception as error:
             return team.prompts("errors.tool_failed", tool=name, error=str(error) or type(error).__name__)
 
-    return run._replace(finish=finish)
+    return Announced(run.span, finish)
 
 
 def open_failure(name: str, arguments: Any, error: Exception) -> Announced:
@@ -108,14 +127,14 @@ def open_failure(name: str, arguments: Any, error: Exception) -> Announced:
     def fail(_request: Json) -> str:
         raise error
 
-    open_span = functools.partial(spans.OpenSpan, "tool", name, effect="pure")
+    open_span = functools.partial(CallSpan, "tool", name, effect="pure")
     return open_cached(None, name, open_span, {"arguments": arguments}, fail)
 
 
 def open_cached(
     cache: dict[str, str] | None,
     identity: object,
-    open_span: Callable[..., spans.OpenSpan],
+    open_span: Callable[..., CallSpan],
     request: Any,
     work: Callable[[Json], str],
 ) -> Announced:
@@ -133,7 +152,7 @@ def open_cached(
         known[key(span.request)] = result
         return result
 
-    return Announced(finish, spans.link.unattended and span.action != "go" and not span.redoing)
+    return Announced(span, finish)
 
 
 def validated(team: Team, model: type[BaseModel], arguments: Any) -> BaseModel:

@@ -259,11 +259,7 @@ class Journal:
             with self.database.transaction():
                 self.values.write_unsaved()
                 self.notes.write_unsaved()
-                for span in self._deferred:
-                    detail = span.detail
-                    self.database.change(
-                        _SAVE_SPAN, (*_listed_values(span), *_detail_values(detail), _info_json(detail.info))
-                    )
+                self.database.change_each(_SAVE_SPAN, map(_row_of, self._deferred))
                 yield
             for unsaved in (self.values.unsaved, self.notes.unsaved, self._deferred):
                 unsaved.clear()
@@ -360,6 +356,11 @@ class Journal:
         if self.folder:
             data["target"]["folder"] = os.path.normpath(self.folder.parent / data["target"]["folder"])
         return Plan.from_json(data)
+
+
+def _row_of(span: Span) -> tuple[Any, ...]:
+    detail = span.detail
+    return *_listed_values(span), *_detail_values(detail), _info_json(detail.info)
 
 
 def journal_of(run: Run) -> Journal:
