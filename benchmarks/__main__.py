@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.support.server import ModelServer
 
-from . import beside_crewai, boundary, large, reading, scaling
+from . import assistants, beside_crewai, bisecting, boundary, large, long_runs, reading, recording, scaling, suites
 from .bench import Bench
 
 GROUPS = [
@@ -17,13 +17,25 @@ GROUPS = [
     beside_crewai.per_task,
     boundary.crossings,
     boundary.checking,
+    recording.time_added,
+    recording.memory,
+    recording.listing,
+    suites.suite,
+    assistants.replay_after_an_edit,
+    long_runs.further_tries,
+    long_runs.debugged_crewai,
+    long_runs.long_loop,
     large.many_spans,
+    long_runs.large_run,
+    bisecting.profiles,
     large.large_texts,
     reading.outline,
     reading.fields,
     large.idle,
     scaling.ten_times,
+    bisecting.bisections,
 ]
+ONLY_IF_NAMED = [bisecting.bisections]  # it takes about as long as all the others
 
 
 def main():
@@ -37,7 +49,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ModelServer() as server:
         bench = Bench(Path(folder).resolve(), server, arguments.repeats)
         for group in GROUPS:
-            if not arguments.only or group.__name__ in arguments.only:
+            if group.__name__ in arguments.only or not (arguments.only or group in ONLY_IF_NAMED):
                 group(bench)
 
 

@@ -111,13 +111,11 @@ def per_task(bench, count=100):
         assert len(times) == count
         return (times[-1] - times[1]) / (count - 2)
 
-    ours, python_api, bare, theirs, debugged, alone = bench.medians(
+    ours, python_api, bare, theirs = bench.medians(
         lambda: between_requests(CREWTUI, "run"),
         lambda: between_requests(sys.executable, "on_crewtui.py"),
         lambda: between_requests(sys.executable, "loop.py", str(count)),
         lambda: between_requests(sys.executable, "on_crewai.py"),
-        lambda: timed(project, CREWTUI, "run", "on_crewai.py"),
-        lambda: timed(project, sys.executable, "on_crewai.py"),
     )
     work = "A live task in `crewtui run`, journal included"
     row(
@@ -130,4 +128,3 @@ def per_task(bench, count=100):
     )
     sooner("The same", ours, theirs, "CrewAI", 1.5)
     row("A live task in `kickoff()`", show(python_api), f"CrewAI {show(theirs)}", f"{theirs / python_api:.1f}x sooner")
-    within(f"A CrewAI run of {count} tasks under the debugger", debugged, alone, "without it", 1.05)

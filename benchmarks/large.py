@@ -10,6 +10,7 @@ from tests.support.terminal import Terminal
 from . import crews
 from .bench import CREWTUI, row, show, timed, within
 from .beside_crewai import drawn_after
+from .long_runs import recorded
 
 TAB, PAGE_UP, PAGE_DOWN, END, HOME = "\t", "\x1b[5~", "\x1b[6~", "\x1b[F", "\x1b[H"
 BACK_TAB = "\x1b[Z"
@@ -49,9 +50,7 @@ def key_row(work, times):
 
 
 def many_spans(bench):
-    small, large = crews.looping(bench.project("small"), 4, 1, 1), crews.looping(bench.project("large"), 1000, 9, 10)
-    for project in (small, large):
-        timed(project, CREWTUI, "run")
+    small, large = (recorded(bench, (CREWTUI,), *shape) for shape in [(4, 1, 1), (1000, 9, 10)])
     command = [CREWTUI, "open", "--run", "1"]
     little, big = bench.medians(*(lambda p=project: drawn_after(p, command, "finished") for project in (small, large)))
     within("Opening a run of 101,000 spans", big, little, "a run of 17", 2)
@@ -66,24 +65,10 @@ def many_spans(bench):
         terminal.send("/")
         terminal.expect("any prompt")
         time_typing("a letter in find, 101,000 spans", terminal, "Do the step999 step and nothing else at all")
-        terminal.send("\x15")  # ctrl+u clears the line
-        terminal.expect("any prompt")
-        sent = terminal.send("Do the step1000")
-        row("Find: a text that only the last of 1,000 tasks has", show(terminal.expect("step1000 ›") - sent))
         status = Path(f"/proc/{terminal.process.pid}/status").read_text()
         megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024
     row("Peak memory after all that", f"{megabytes:.0f} MB", target="under 200 MB", met=megabytes < 200)
-    for arguments in (
-        ["check"],
-        ["show"],
-        ["show", "--json"],
-        ["diff", "1", "1"],
-        ["why", "12 EUR"],
-        ["runs"],
-        ["export", "-o", "x.crewrun"],
-        ["export", "-o", "x.html"],
-        ["replay", "--offline"],
-    ):
+    for arguments in (["check"], ["diff", "1", "1"], ["why", "12 EUR"], ["runs"]):
         little, big = (timed(project, CREWTUI, *arguments) for project in (small, large))
         row(f"`{' '.join(arguments)}`, 17 spans", show(little), f"101,000 spans {show(big)}")
 
