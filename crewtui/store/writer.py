@@ -90,7 +90,9 @@ class RunWriter:
         span.source, span.detail.outcome = source, None
         if outcome:
             self.set_outcome(span, outcome, record)
-        if source == "live" or not span.traits.served:  # a live call must be on disk before it is made
+        if span.kind == "task":  # it does nothing by itself, and is stored with the first call in it
+            self._journal.save_with_next(span)
+        elif source == "live" or not span.traits.served:  # a live call must be on disk before it is made
             self.save(span, keep_run=span.traits.served and _is_worth_a_run(span))
         elif span.info.get("stand_in"):
             self.save(span, keep_run=True)
