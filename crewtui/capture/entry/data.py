@@ -18,7 +18,7 @@ from pathlib import PurePath
 from types import ModuleType
 from typing import Any
 
-from ...wire.project_files import is_project_file, project_path
+from ...wire.project_files import is_cell, is_project_file, project_path
 from ...wire.protocol import Json
 
 MOST_VALUES = 20_000
@@ -166,8 +166,8 @@ def name_in_project(file: str) -> str:
 
 @functools.lru_cache(maxsize=16384)
 def is_own_file(file: str) -> bool:
-    """Whether it is a module of the project. A script in a virtual environment's own folder is not."""
-    return file.endswith(".py") and "site-packages" not in file and is_project_file(file)
+    """Whether it is a module of the project, which a replay can import."""
+    return file.endswith(".py") and "site-packages" not in file and is_project_file(file) and not is_cell(file)
 
 
 @functools.lru_cache(maxsize=1)

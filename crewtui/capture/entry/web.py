@@ -109,9 +109,10 @@ def _make_app(original: Original, app: Any, /, *args: Any, **kwargs: Any) -> Non
     original(app, *args, **kwargs)
     with suppress(Exception):
         maker = next(project_frames())
-        if maker is next(boundary.callers()) and not _makers:  # a library may make apps of its own, as Gradio does
-            file = name_in_project(maker.f_code.co_filename)
-            _makers.append((file, maker.f_globals["__name__"], maker.f_code.co_name))
+        file = name_in_project(maker.f_code.co_filename)
+        # A library may make apps of its own, as Gradio does. `uvicorn.run("main:app")` imports its script again.
+        if maker is next(boundary.callers()) and (not _makers or _makers[0][0] == file):
+            _makers[:] = [(file, maker.f_globals["__name__"], maker.f_code.co_name)]
 
 
 def _watch_fastapi(routing: Any) -> None:

@@ -6,7 +6,6 @@ import ast
 import asyncio
 import builtins
 import inspect
-import linecache
 import os
 import re
 import runpy
@@ -62,7 +61,6 @@ class Shell:
     def parse(self, cell: Cell, notebook: Path | None = None) -> tuple[str, ast.Module]:
         notebook = notebook or self._notebook
         file = cell_file(str(notebook), cell)
-        linecache.cache[file] = len(cell.text), None, [f"{line}\n" for line in cell.text.split("\n")], file
         return file, syntax.parse(cell.text, file, cell_file(notebook.name, cell))
 
     def run(self, file: str, statements: list[ast.stmt], shows_last: bool = False) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import linecache
 import re
 import textwrap
 
@@ -19,13 +20,16 @@ def parse(text: str, file: str, shown_as: str) -> ast.Module:
     lines = _without_cell_magic(textwrap.dedent(text) if text[:1] in " \t" else text).split("\n")
     while True:
         try:
-            return ast.parse("\n".join(lines), file)
+            tree = ast.parse("\n".join(lines), file)
         except SyntaxError as error:
             number = error.lineno or 1
             if number > len(lines) or not _rewrite(lines, number - 1):
                 raise Refusal(f"{shown_as}:{number}: {error.msg}") from None
         except ValueError as error:  # a NUL
             raise Refusal(f"{shown_as}: {error}") from None
+        else:
+            linecache.cache[file] = len(text), None, [f"{line}\n" for line in lines], file  # for tracebacks
+            return tree
 
 
 def _without_cell_magic(text: str) -> str:

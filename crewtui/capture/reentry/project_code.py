@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import ast
 import gc
 import importlib
 import inspect
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 from ...wire.errors import Refusal
 from ...wire.project_files import is_project_file, project_folder
-from ..entry.data import project_modules
 
 _STARTS_A_SERVER = re.compile(rb"\.launch\(|uvicorn\.run\(|\b(app|application|server|create_app\(\))\.run\(")
 
@@ -22,7 +23,8 @@ def inside_project(file: str, suffix: str = ".py") -> Path:
     path, folder = project_folder() / file, project_folder().resolve()
     real = path.resolve()
     is_inside = real.is_relative_to(folder) and is_project_file(str(project_folder() / real.relative_to(folder)))
-    if not (is_inside and path.suffix == suffix and ".." not in path.parts):
+    is_hidden = any(part.startswith(".") for part in Path(file).parts)  # recordings are copied into .crewtui
+    if not is_inside or is_hidden or path.suffix != suffix:
         raise Refusal(f"the run names {file}, which is not code of this project.")
     if not path.is_file():
         raise Refusal(f"the run began in {file}, which is no longer there.")
@@ -32,13 +34,13 @@ def inside_project(file: str, suffix: str = ".py") -> Path:
 def module(file: str, name: str) -> ModuleType:
     """Import the file under the name that the service gave it, so that its own imports work as they did."""
     path = inside_project(file)
-    if loaded := next((each for each in project_modules() if _is_file(each.__file__, path)), None):
-        return loaded
+    if _is_file(getattr(sys.modules.get(name), "__file__", None), path):
+        return sys.modules[name]
     root, dotted = _import_root(path, name)
     roots = [root, *([path.parent] if name.startswith("__") else []), project_folder() / "src", project_folder()]
     sys.path[:0] = [str(each) for each in dict.fromkeys(roots) if each.is_dir() and str(each) not in sys.path]
-    if name == "__main__" and _STARTS_A_SERVER.search(path.read_bytes()):
-        return _run_as_main(path, dotted.rpartition(".")[0])
+    if name in ("__main__", "__mp_main__"):
+        return _run_as_main(path, name, dotted.rpartition(".")[0])
     loaded = importlib.import_module(dotted)
     if not _is_file(getattr(loaded, "__file__", None), path):
         raise Refusal(f"{file} can't be imported, since another module is also called {dotted}.")
@@ -95,15 +97,23 @@ def _import_root(path: Path, name: str) -> tuple[Path, str]:
     return Path(*parts[:-depth]), ".".join(parts[-depth:])
 
 
-def _run_as_main(path: Path, package: str) -> ModuleType:
-    """Its last lines may set the app up before they start the server, which is switched off."""
-    main = sys.modules["__main__"] = ModuleType("__main__")
+def _run_as_main(path: Path, name: str, package: str) -> ModuleType:
+    """Its main block would wait for jobs, so it is left out. One that starts a server, which is off, may set it up."""
+    tree = ast.parse(source := path.read_bytes(), path)
+    if not _STARTS_A_SERVER.search(source):
+        tree.body = [each for each in tree.body if not _is_main_block(each)]
+    main = sys.modules[name] = ModuleType(name)
     main.__file__, main.__package__ = str(path), package or None
-    try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(main))
-    except SystemExit:  # it wants arguments, or exits once its server has returned
-        return main
+    with suppress(SystemExit):  # it wants arguments, or exits once its server has returned
+        exec(compile(tree, path, "exec", dont_inherit=True), vars(main))
     return main
+
+
+def _is_main_block(statement: ast.stmt) -> bool:
+    """An endless loop at the top level is one in all but name."""
+    if isinstance(statement, ast.If):
+        return "__main__" in ast.unparse(statement.test)
+    return isinstance(statement, ast.While)
 
 
 def _is_file(filename: str | None, path: Path) -> bool:
