@@ -59,9 +59,10 @@ def _choices(
             call.obstacle = "it reads the page's widgets or session"
     possible = [call for call in at_work if not call.obstacle]
     exact = [call for call in possible if not call.changed]
-    if pages.is_running():  # a function beside the widgets may read their values as globals
-        yield from (partial(_function, call, began) for call in exact if not pages.uses_streamlit(call.module))
-        yield pages.entry
+    if pages.is_running():
+        if pages.may_turn_a_replay_away():  # a function beside the widgets may read their values as globals
+            yield from (partial(_function, call, began) for call in exact if not pages.uses_streamlit(call.module))
+        yield partial(pages.entry, at_work[-1].name if at_work else "")
     yield from (partial(_function, call, began) for call in exact)
     if cells.is_running():
         yield cells.entry

@@ -37,11 +37,13 @@ def test_the_shapes_of_a_fastapi_service(service, python, web, monkeypatch):
     refused = service.cli("replay", recorded.pop("opaque"), "--python", python, code=2).err
     assert "its argument `lock` is not data" in refused and "Move the kickoff into a function" in refused
     for run in recorded.values():
-        assert "start-up" not in replayed(service, python, run).err
+        assert len(replayed(service, python, run).err.splitlines()) == 2  # its task, and the summary
     assert (web.take(), service.read("starts.log")) == ([], starts)
 
     service.cli("export", recorded["model"], "-o", "x.crewrun")
     assert KEY not in service.read("x.crewrun") and "hunter2" not in service.read("x.crewrun")
+    replayed(service, python, "x.crewrun", "--offline")
+    service.cli("export", recorded["background"], "-o", "x.crewrun")  # its decorator made a request too
     replayed(service, python, "x.crewrun", "--offline")
 
     # A new answer would be published a second time.

@@ -22,8 +22,9 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ...wire.protocol import Json
-from .. import spans
+from .. import scopes
 from ..context import carried
+from ..faults import cannot_fail
 from ..patching import Original, when_imported, wrap_again
 from .data import MOST_VALUES, NotData, Writer, is_own_file
 
@@ -203,21 +204,26 @@ def _is_server(module: str | None) -> bool:
 @contextmanager
 def _with_callers() -> Iterator[None]:
     before = _noted.get()
-    if spans.current.get() is None:  # a crew hands over much work of its own
-        with suppress(Exception):
-            _noted.set(tuple(_with_frames(before, list(project_frames()), _ROOM_AT_HAND_OVER)[-_MOST_NOTED:]))
+    with suppress(Exception):
+        _noted.set(tuple(_with_frames(before, list(project_frames()), _ROOM_AT_HAND_OVER)[-_MOST_NOTED:]))
     try:
         yield
     finally:
         _noted.set(before)  # `reset` would raise if a coroutine were closed from another context
 
 
+@cannot_fail
 def _handing_over(original: Original, /, *args: Any, **kwargs: Any) -> Any:
+    if scopes.settled.get():  # a crew hands over much work of its own
+        return original(*args, **kwargs)
     with _with_callers():
         return original(*args, **kwargs)
 
 
+@cannot_fail
 async def _awaiting_a_thread(original: Original, /, *args: Any, **kwargs: Any) -> Any:
+    if scopes.settled.get():
+        return await original(*args, **kwargs)
     with _with_callers():
         return await original(*args, **kwargs)
 

@@ -25,6 +25,7 @@ _WIDGETS = (
     "feedback file_uploader form_submit_button menu_button multiselect number_input pills radio segmented_control "
     "select_slider selectbox slider text_area text_input time_input toggle data_editor"
 )
+_COMPONENTS = ("streamlit_", "st_", "extra_streamlit")
 _INPUTS = {"session_state", *_WIDGETS.split()}
 
 
@@ -42,7 +43,8 @@ class Page:
     def name_for(self, sort: str, args: tuple[Any, ...], kwargs: Json) -> str:
         """A widget goes by its key, or else by its label, so that other edits to the page don't lose its value."""
         label = kwargs.get("label", args[0] if args else None)
-        name = str(kwargs.get("key") or (label if isinstance(label, str) and sort != "chat_input" else sort))
+        key = None if kwargs.get("type") == "password" else kwargs.get("key")  # its label may name a variable
+        name = str(key or (label if isinstance(label, str) and sort != "chat_input" else sort))
         self._counts[name] += 1
         return name if self._counts[name] == 1 else f"{name} #{self._counts[name]}"
 
@@ -75,8 +77,19 @@ def is_running() -> bool:
     return _page.get() is not None
 
 
-def entry() -> Entry:
-    """Raises NotData if a widget's value is not."""
+def may_turn_a_replay_away() -> bool:
+    """Whether the page has had a password or a login, or has components whose values we don't see."""
+    page = _page.get()
+    has_components = any(name.startswith(_COMPONENTS) for name in sys.modules.copy())
+    return (
+        bool(page and any(page.passwords))
+        or has_components
+        or bool(getattr(sys.modules["streamlit"], "user", {}).get("sub"))
+    )
+
+
+def entry(function: str) -> Entry:
+    """`function` is the one that made the kickoff, if any. Raises NotData if a widget's value is not data."""
     if (page := _page.get()) is None or not is_own_file(page.script):
         raise NotData("page outside the project")
     for password in page.passwords:
@@ -84,7 +97,8 @@ def entry() -> Entry:
     writer = Writer()
     widgets = {name: writer.write(value) for name, value in page.widgets.items()}
     file = name_in_project(page.script)
-    found: Entry = {"how": "widgets", "file": file, "name": file, "request": page.address}
+    found: Entry = {"how": "widgets", "file": file, "name": f"{function} in {file}" if function else file}
+    found |= {"request": page.address}
     return {**found, "arguments": with_variables(widgets), "context": page.session}
 
 

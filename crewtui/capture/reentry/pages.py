@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
@@ -23,28 +23,28 @@ class _Runs:
     """The script runs twice: as a browser that has just opened it would make it, and then as it was recorded."""
 
     def __init__(self) -> None:
-        self.page: Page | None = None  # while the recorded run is due or under way
+        self.page: Page | None = None  # None during the first
         self.error: Exception | None = None
 
     def widget(self, sort: str, draw: Callable[[], Any], args: tuple[Any, ...], kwargs: Json) -> Any:
-        default = draw()
-        return self.page.widgets.get(self.page.name_for(sort, args, kwargs), default) if self.page else default
+        if self.page is None or (name := self.page.name_for(sort, args, kwargs)) not in self.page.widgets:
+            return draw()
+        if kwargs.get("type") == "password" and kwargs.get("key"):  # the recorded session has only a mark for it
+            sys.modules["streamlit"].session_state[kwargs["key"]] = self.page.widgets[name]
+        draw()
+        return self.page.widgets[name]
 
     def execute(self, original: Original, script: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
-        def as_recorded() -> Any:
+        def once() -> None:
+            """What `st.rerun` would begin is another run."""
+            steering = find("streamlit.runtime.scriptrunner:RerunException"), start_up.OtherRun
             try:
-                return script()
+                with nullcontext() if self.page else start_up.starting_up("script"), suppress(*steering):
+                    script()
             except Exception as error:
-                self.error = error
-                return None
-            finally:
-                self.page = None  # `st.rerun` begins another run
+                self.error = error if self.page else None
 
-        def before_or_after() -> None:
-            with start_up.starting_up("script"), suppress(start_up.OtherRun, Exception):
-                script()
-
-        return original(as_recorded if self.page else before_or_after, *args, **kwargs)
+        return original(once, *args, **kwargs)
 
 
 def run_page(script: Path, entry: Entry) -> None:
@@ -58,7 +58,6 @@ def run_page(script: Path, entry: Entry) -> None:
     # The recorded session holds the values of buttons too, which a program may not set.
     wrap("streamlit.elements.lib.policies:check_session_state_rules", lambda *_args, **_kwargs: None)
     app.query_params.update(parse_qs(address.get("query", "")))
-    app._run()
     app._page_hash = address.get("page", "")
     app._run()
     with start_up.starting_up("script"):
