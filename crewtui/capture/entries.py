@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -86,7 +87,9 @@ def _function(call: Call, began: float, is_last_resort: bool = False) -> Entry |
 def _ready(entry: Entry) -> Entry:
     if entry["how"] in ("function", "class") and (app := web.app_maker()):
         entry["app"] = app
-    for name, text in named_texts([entry.get("arguments"), entry.get("context"), entry.get("request")]):
+    if entry["how"] == "widgets" or entry.get("module") == "__main__":
+        entry["argv"] = sys.argv[1:]
+    for name, text in named_texts([entry.get(part) for part in ("arguments", "context", "request", "argv")]):
         for secret in secrets_of_setting(name, text) if sort_of(name) else ():
             spans.hide(secret)
     return entry

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..launch.environments import environment
 from ..launch.program_files import entry_file, lies_inside
+from ..launch.recorded_pythons import recorded_python
 from ..launch.targets import require_runnable
 from ..runs.errors import DebuggerError
 from ..runs.hashing import FOLDER_MARK, with_folder_moved
@@ -41,6 +42,7 @@ def bring_in(run: Run, journal: Journal, target: Target | None, apart: bool = Fa
     if recorded.kind == "entry":
         require_runnable(recorded)
     if target is None:
+        recorded = replace(recorded, python=recorded_python() if recorded.kind == "entry" else None)
         choices = [replace(recorded, folder=os.path.normpath(Path.cwd() / folder)) for folder in (recorded.folder, ".")]
         target = next(filter(_lies_here, choices), None)
     if target is None:

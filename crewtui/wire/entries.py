@@ -14,6 +14,7 @@ class _Details(TypedDict, total=False):
     arguments: dict[str, Any]
     context: dict[str, Any]  # what else the code read: its closure, its class's settings, or the page's session
     app: tuple[str, str, str]  # the file, module and function that made the web app
+    argv: list[str]  # for a file that was run as a script
     request: dict[str, Any]  # the web request, or a page's address
     changed: list[str]  # arguments that the function had changed before they could be recorded
     cell: dict[str, str]  # its id and its text. They only find the cell in the notebook, and are never run

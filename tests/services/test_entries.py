@@ -29,7 +29,7 @@ def test_the_shapes_of_a_fastapi_service(service, python, web, monkeypatch):
     add_programs(service, "shapes.py")
     record(service, "shapes.py", python=python)
     recorded = {run["label"].removeprefix("POST /"): run["run_id"] for run in runs(service)}
-    assert list(recorded) == ["model", "raw", "background", "stream", "method", "opaque", "thread"]
+    assert set(recorded) == {"model", "raw", "background", "stream", "method", "opaque", "task", "thread"}
     web.take()
     starts = service.read("starts.log")
     monkeypatch.setenv("SERVICE_KEY", "the-Desks-0wn-Key-12")

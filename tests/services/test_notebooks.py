@@ -11,6 +11,7 @@ KICKOFF = "from kit import crew\nresult = crew().kickoff({'topic': topic})"
 def test_magics_escapes_and_await(project, monkeypatch):
     add_crew(project)
     monkeypatch.setenv("COLAB_NOTE", "from colab")
+    monkeypatch.setenv("WIRE_API_KEY", "w1re-Key-0815")
     write_notebook(
         project,
         "story.ipynb",
@@ -24,6 +25,8 @@ def test_magics_escapes_and_await(project, monkeypatch):
         from words import FIRST
         %env SECOND=winds
         os?
+        import getpass
+        assert getpass.getpass("Enter your Wire API key: ") == os.environ["WIRE_API_KEY"]
         for count in [3]:
             lines = !"{sys.executable}" -c "print({count} + $count)"
         prompt = '''

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ...wire.errors import Refusal
-from ...wire.notebooks import code_cells, find_cell
+from ...wire.notebooks import Cell, code_cells, find_cell
 from ...wire.protocol import Json
 from .. import start_up
 from .shell import Shell
@@ -32,15 +32,25 @@ def run_cell(path: Path, recorded: dict[str, str], variables: Json, read: Callab
     left_out: set[str] = set()  # names that other runs' crews would have set
     with start_up.starting_up("script"):
         for cell in cells[: cells.index(wanted)]:
-            try:
-                earlier_file, earlier = shell.parse(cell)
-                for statement in earlier.body:
-                    _run_unless_another_runs(shell, earlier_file, statement, left_out)
-            except Exception as error:  # in a kernel, one goes on to the next cell
-                print(f"crewtui: cell {cell.number} failed, and the replay goes on: {error!r}", file=sys.stderr)
+            if errors := list(_start_up_with(shell, cell, left_out)):
+                print(f"crewtui: cell {cell.number} failed, and the replay goes on: {errors[0]!r}", file=sys.stderr)
         missing = (name for name in variables if name in left_out or name not in shell.user_ns)
         shell.user_ns.update({name: read(variables[name]) for name in missing})
     shell.run(file, tree.body, shows_last=True)
+
+
+def _start_up_with(shell: Shell, cell: Cell, left_out: set[str]) -> Iterator[Exception]:
+    """Yields its errors. It may have failed in the kernel too, or fail only here, in a part that isn't needed."""
+    try:
+        file, tree = shell.parse(cell)
+    except Refusal as error:
+        yield error
+        return
+    for statement in tree.body:
+        try:
+            _run_unless_another_runs(shell, file, statement, left_out)
+        except Exception as error:
+            yield error
 
 
 def _run_unless_another_runs(shell: Shell, file: str, statement: ast.stmt, left_out: set[str]) -> None:

@@ -1,16 +1,21 @@
-"""What notebooks import from IPython and Colab, for an environment that has neither."""
+"""What notebooks count on Jupyter, IPython or Colab for, in a process that has none of them."""
 
 from __future__ import annotations
 
+import getpass
 import importlib.machinery
 import importlib.util
 import os
+import re
 import sys
 from types import ModuleType
 from typing import Any
 
+from ...wire.errors import Refusal
+from ...wire.secrets.names import sort_of
 from ..patching import when_imported
 
+_FILLER = ("PLEASE", "ENTER", "PASTE", "TYPE", "PROVIDE", "YOUR", "THE", "HERE", "HIDDEN")
 _SHOWN = ("Markdown", "HTML", "JSON", "Latex", "Code", "Pretty", "Image", "SVG", "Audio", "Video", "IFrame", "FileLink")
 
 
@@ -29,7 +34,18 @@ def _nothing(*_args: Any, **_kwargs: Any) -> None:
     return None
 
 
+def _secret_for(prompt: str = "Password: ", _stream: Any = None) -> str:
+    """Takes the place of `getpass`. An answer would be shown and recorded, so it comes from the variable it names."""
+    words = [word for word in re.findall(r"[A-Z0-9]+", prompt.upper()) if word not in _FILLER]
+    named = (name for name in os.environ if sort_of(name) and set(name.upper().split("_")) <= set(words))
+    if name := max(named, key=len, default=None):
+        return os.environ[name]
+    suggested = "_".join(words) if sort_of("_".join(words)) else "a variable that the question names"
+    raise Refusal(f"the notebook asks for a secret: {prompt.strip()!r}. Set {suggested} in the environment or in .env.")
+
+
 def install() -> None:
+    getpass.getpass = _secret_for  # type: ignore[assignment]
     if importlib.util.find_spec("IPython"):
         when_imported("IPython.display", lambda module: setattr(module, "display", display))
     else:

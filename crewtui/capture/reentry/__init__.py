@@ -23,7 +23,7 @@ def run_entry(entry: Entry) -> None:
     if entry["how"] == "none":
         raise Refusal(f"this run can be read, but not replayed. {entry.get('advice', '')}")
     path = project_code.inside_project(entry["file"], ".ipynb" if entry["how"] == "cell" else ".py")
-    sys.argv = [entry["file"]]
+    sys.argv = [entry["file"], *entry.get("argv", ())]
     os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
     start_up.start_no_server()
     try:

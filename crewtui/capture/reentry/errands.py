@@ -19,11 +19,12 @@ class Errands:
     """Make it just before the call."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._loop, self._earlier_tasks = loop, asyncio.all_tasks(loop)
+        self._loop = loop
         self._threads: list[threading.Thread] = []
-        self._jobs: list[Future[Any]] = []
+        self._jobs: list[Future[Any] | asyncio.Task[Any]] = []
         wrap_again(threading.Thread, "start", self._start_thread)
-        wrap_again(ThreadPoolExecutor, "submit", self._submit)
+        wrap_again(ThreadPoolExecutor, "submit", self._start_job)
+        wrap_again(asyncio.BaseEventLoop, "create_task", self._start_job)
 
     def finish(self, result: Any, background: list[Any]) -> None:
         if inspect.isawaitable(result):
@@ -43,24 +44,25 @@ class Errands:
                 pass
         for tasks in background:
             await tasks()
-        while (
-            asyncio.all_tasks() - self._earlier_tasks - {asyncio.current_task()}
-            or any(thread.is_alive() for thread in self._threads)
-            or not all(job.done() for job in self._jobs)
-        ):
+        while any(thread.is_alive() for thread in self._threads) or not all(job.done() for job in self._jobs):
             await asyncio.sleep(_POLL)
 
     def _start_thread(self, original: Original, thread: threading.Thread) -> None:
         original(thread)
-        if _is_the_requests() and boundary.is_project_code(next(boundary.callers())):
+        if _is_the_requests("threading"):
             self._threads.append(thread)
 
-    def _submit(self, original: Original, /, *args: Any, **kwargs: Any) -> Any:
+    def _start_job(self, original: Original, /, *args: Any, **kwargs: Any) -> Any:
         job = original(*args, **kwargs)
-        if _is_the_requests():
+        if _is_the_requests("asyncio"):
             self._jobs.append(job)
         return job
 
 
-def _is_the_requests() -> bool:
-    return spans.current.get() is None and not start_up.is_starting_up()
+def _is_the_requests(through: str) -> bool:
+    """Whether the project's own code is starting it, for this request. A library's workers may never end."""
+    if spans.current.get() or start_up.is_starting_up():
+        return False
+    callers = (each for each in boundary.callers() if not str(each.f_globals.get("__name__")).startswith(through))
+    caller = next(callers, None)
+    return caller is not None and boundary.is_project_code(caller)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -50,8 +51,9 @@ class _Runs:
 def run_page(script: Path, entry: Entry) -> None:
     sys.path.insert(0, str(script.parent))
     runs, address = _Runs(), entry.get("request", {})
+    # It warns that this thread is not the script's.
+    logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").disabled = True
     with start_up.starting_up("lifespan"):
-        find("streamlit.logger:set_log_level")("error")
         app = find("streamlit.testing.v1:AppTest").from_file(str(script), default_timeout=_NO_TIME_LIMIT)
     wrap_widgets(sys.modules["streamlit"], runs.widget)
     wrap("streamlit.runtime.scriptrunner.exec_code:exec_func_with_error_handling", runs.execute)

@@ -104,9 +104,19 @@ def _run_as_main(path: Path, name: str, package: str) -> ModuleType:
         tree.body = [each for each in tree.body if not _is_main_block(each)]
     main = sys.modules[name] = ModuleType(name)
     main.__file__, main.__package__ = str(path), package or None
-    with suppress(SystemExit):  # it wants arguments, or exits once its server has returned
-        exec(compile(tree, path, "exec", dont_inherit=True), vars(main))
+    # From the line that starts the server on, it may well fail here, say for want of $PORT.
+    serving = (index for index, each in enumerate(tree.body) if _is_main_block(each) or _starts_a_server(each))
+    split = next(serving, len(tree.body))
+    futures = [each for each in tree.body if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
+    exec(compile(ast.Module(tree.body[:split], []), path, "exec", dont_inherit=True), vars(main))
+    with suppress(Exception, SystemExit):
+        exec(compile(ast.Module(futures + tree.body[split:], []), path, "exec", dont_inherit=True), vars(main))
     return main
+
+
+def _starts_a_server(statement: ast.stmt) -> bool:
+    is_definition = isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
+    return not is_definition and bool(_STARTS_A_SERVER.search(ast.unparse(statement).encode()))
 
 
 def _is_main_block(statement: ast.stmt) -> bool:

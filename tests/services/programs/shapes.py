@@ -109,6 +109,11 @@ def thread(topic: str):
     jobs["thread"].start()
 
 
+@app.post("/task")
+async def task(topic: str):
+    jobs["task"] = asyncio.create_task(asyncio.to_thread(write, topic))
+
+
 class Desk:
     def __init__(self, beat):
         self.beat = beat
@@ -140,7 +145,9 @@ if __name__ == "__main__":
             "/stream": {"files": {"file": b"snow"}},
             "/method": {},
             "/opaque": {},
+            "/task?topic=hail": {},
             "/thread?topic=fog": {},
         }.items():
             client.post(path, **options).raise_for_status()
         jobs["thread"].join()
+        client.portal.call(asyncio.wait, [jobs["task"]])
