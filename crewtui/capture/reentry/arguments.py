@@ -21,6 +21,7 @@ from ...wire.errors import Refusal
 from ...wire.protocol import Json
 from ...wire.secrets.marks import BARE_MARK, LOST_SECRET
 from ...wire.secrets.names import sort_of
+from ...wire.system import relative_path
 from ..entry.data import HELPERS, MODELS, TEXTUAL
 from ..overrides import overrides
 from ..patching import find
@@ -108,7 +109,7 @@ def _default(function: FunctionType, parameter: inspect.Parameter) -> Any:
         is_optional = hasattr(default, "is_required") and not default.is_required()
         default = default.get_default(call_default_factory=True) if is_optional else parameter.empty
     if default is parameter.empty:
-        place = f"{os.path.relpath(function.__code__.co_filename)}:{function.__code__.co_firstlineno}"
+        place = f"{relative_path(function.__code__.co_filename)}:{function.__code__.co_firstlineno}"
         raise Refusal(
             f"{place}: {function.__name__} now needs `{parameter.name}`, which the run lacks. Give it a default."
         )
