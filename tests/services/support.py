@@ -48,6 +48,12 @@ def serving(project, port, *command):
             process.wait(120)
 
 
+def record_in(python, project, *arguments):
+    process = project.spawn("record", "--", python, *arguments)
+    _, err = process.communicate(timeout=240)
+    assert process.returncode == 0, err
+
+
 def write_notebook(project, name, *texts):
     """A text that starts with `md:` is a Markdown cell."""
     cells = [

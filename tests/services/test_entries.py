@@ -6,7 +6,7 @@ import pytest
 
 from ..recorder.support import add_crew, record, runs
 from ..support.project import ROOT
-from .support import add_programs
+from .support import add_programs, record_in
 
 KEY = "k3y-Of-The-Service-77"
 
@@ -27,7 +27,7 @@ def replayed(project, python, run, *options):
 
 def test_the_shapes_of_a_fastapi_service(service, python, web, monkeypatch):
     add_programs(service, "shapes.py")
-    record(service, "shapes.py", python=python)
+    record_in(python, service, "shapes.py")
     recorded = {run["label"].removeprefix("POST /"): run["run_id"] for run in runs(service)}
     assert set(recorded) == {"model", "raw", "background", "stream", "method", "opaque", "task", "thread"}
     web.take()

@@ -8,9 +8,9 @@ import pytest
 from crewtui import Session
 from crewtui.runs.result import final_result
 
-from ..recorder.support import record, runs
+from ..recorder.support import runs
 from ..support.server import Reply, echo
-from .support import PROGRAMS, add_programs, fetch, free_port, serving, write_notebook
+from .support import PROGRAMS, add_programs, fetch, free_port, record_in, serving, write_notebook
 
 
 def replays_and_takes_an_edit(project, server, web, edited="newsroom.py"):
@@ -84,7 +84,7 @@ def test_a_jupyter_kernel(project, python, server, web):
     )
     note = Reply(calls=[("send_note", {"text": "Hello"})])
     server.answer = lambda request: note if request.tools and not request.tool_results else echo(request)
-    record(project, PROGRAMS / "drive_kernel.py", "story.ipynb", python=python)
+    record_in(python, project, PROGRAMS / "drive_kernel.py", "story.ipynb")
     assert [run["label"] for run in runs(project)] == ["cell 4", "cell 5"]
     replays_and_takes_an_edit(project, server, web, edited="story.ipynb")
 
