@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from .. import system
 from ..launch.child import Child
 from ..launch.connection import Peer
 from ..launch.warm_children import WarmChildren, warm_order
@@ -126,7 +127,7 @@ class Runner:
 
     def wait_for(self, condition: Callable[[State], bool], timeout: float | None) -> bool:
         with self.lock:
-            return self.lock.wait_for(lambda: condition(self.state), timeout)
+            return system.wait_for(self.lock, lambda: condition(self.state), timeout)
 
     def lend_terminal(self, tty: str | None) -> None:
         """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
