@@ -35,7 +35,14 @@ def standalone_agents(spans: Iterable[Span]) -> dict[str, Json]:
     for span in spans:
         if span.kind == "model" and span.agent and (span.task is None or (span.parent and span.parent.kind == "tool")):
             first_calls.setdefault(span.agent, span)
-    return {role: agent for role, call in first_calls.items() if (agent := _announced(call))}
+    found = {role: _announced(call) or _unannounced(call) for role, call in first_calls.items()}
+    return {role: agent for role, agent in found.items() if agent}
+
+
+def _unannounced(call: Span) -> Json | None:
+    """Before format 3, only its role and its model were recorded."""
+    blank = {"goal": "", "backstory": "", "tools": [], "manager": False, "delegates": False, "where": None}
+    return None if call.enclosing("crew") else {"role": call.agent, "model": call.name} | blank
 
 
 def _announced(call: Span) -> Json | None:

@@ -75,16 +75,15 @@ class _Call:
 
     def has_returned(self, returned: Any) -> None:
         self._own, self._event_id = (returned[0], returned[1:]) if self._has_event_id else (returned, ())
+        self.span.facts |= _result_facts(self._flow, None if self._own is None else str(self._own))
 
     def finish(self) -> str | None:
         steering = cast(Steering, self.span.request)
         self.set_state(steering.get("state_after", {}))
         self._result = steering.get("route", self._own)
         text = None if self._result is None else str(self._result)
-        self.span.facts = self._running.route_facts(self._name, _route_of(self._result))
-        self.span.facts |= (
-            {"own_route": _route_of(self._own)} if "route" in steering else _result_facts(self._flow, text)
-        )
+        self.span.facts |= self._running.route_facts(self._name, _route_of(self._result))
+        self.span.facts |= {"own_route": _route_of(self._own)} if "route" in steering else {}
         return text
 
     def note_state(self) -> None:

@@ -34,8 +34,10 @@ class DeadEnds(Check):
         return ()
 
     def finished(self) -> Iterator[Sign]:
-        for router in self._routers:
+        for router in dict.fromkeys(self._routers):  # one whose route is edited ends twice
             facts = facts_of(router)
+            if "own_route" in facts and router.result is None:
+                continue
             if facts["listeners"]:
                 yield from self._never_followed(router, facts["route"], facts["listeners"])
             else:

@@ -10,6 +10,7 @@ from textual import events
 from textual.content import Content
 from textual.strip import Strip
 
+from ...analysis import words
 from ...analysis.flow_graph import Edge, FlowProgress
 from ...analysis.flow_reasons import explain
 from ...runs.flows import Kickoff
@@ -73,6 +74,8 @@ class FlowPanel(Animated, can_focus=True):
         call = call or next(reversed(progress.active or progress.calls), None)
         name, call = (entry.name, None) if entry else (call.name if call else "", call)
         self._focus, self._sentence = (name, call), explain(progress, name, call).sentence
+        if call and call.done_by(view.moment) and (route := kickoff.route(call)):
+            self._sentence += f' Its route is "{words.preview(route, 60)}".'
         selected = entry.name if entry else call if view.method_around(view.span) or self.has_focus else None
         lit = [call] if call and selected else progress.active
         self._frame = FlowFrame(
