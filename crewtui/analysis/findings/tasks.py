@@ -71,11 +71,11 @@ def _empty_context(span: Span) -> Iterator[Sign]:
     given = span.edited or any(piece["text"].strip() for piece in span.request["context"])
     sources = [] if given else context_sources(task)
     if task.outline.get("is_async") and task.outline.get("context") is None:
-        while sources and sources[-1].outline["is_async"]:  # they run beside it
+        while sources and sources[-1].outline.get("is_async"):  # they run beside it
             sources.pop()
     if sources:
         names = ", ".join(source.label for source in sources[-3:])
-        advice = "List its sources in `context`." if task.outline["is_async"] else f"See why {names} gave nothing."
+        advice = "List its sources in `context`." if task.outline.get("is_async") else f"See why {names} gave nothing."
         yield Sign("empty-context", span, f"it got no context at all, though it follows {names}.", advice)
 
 
