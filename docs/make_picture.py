@@ -1,4 +1,4 @@
-"""Makes docs/delegation.svg: frames of the real app on the demo crew, played in turn by CSS."""
+"""Makes docs/screen.svg: frames of the real app on the sample Flow, played in turn by CSS."""
 
 import asyncio
 import contextlib
@@ -9,16 +9,18 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
 from rich.console import Console
 
 from crewtui.tui.paint import THEMES
 from tests.support.project import Project
-from tests.support.screen import opened, without_delays
+from tests.support.screen import opened
+from tests.support.solar import copy_solar
 
-SIZE, FRAME_SECONDS = (120, 26), 0.1
+SIZE, FRAME_SECONDS = (140, 38), 0.1
 CELL = 12.2, 24.4  # as Rich draws them
 PAPER = THEMES[0].background
-PICTURE = Path(__file__).absolute().with_name("delegation.svg")
+PICTURE = Path(__file__).absolute().with_name("screen.svg")
 
 
 async def film():
@@ -33,18 +35,28 @@ async def film():
             frames.append([console.export_svg(unique_id="frame"), 1])
         frames[-1][1] = hold
 
-    async with opened(SIZE, breakpoints=["delegation if task == 'total'"]) as screen:
-        await screen.press("c")
+    async def step(*keys, ticks=7, hold=6):
+        await screen.press(*keys)
+        await shoot(ticks, hold)
+
+    async def settle(*keys):
+        await screen.press(*keys)
         await screen.pass_time()
-        await shoot(1, 25)
-        await screen.press("d", "up")
-        await screen.press("enter")
-        await shoot(10, 15)
-        await screen.press("s", "n")
-        await shoot(1, 15)
-        await screen.press("o")
-        await shoot(8, 30)
-    return frames
+
+    async with opened(SIZE, breakpoints=["flow:review after if result == 'revise'"]) as screen:
+        await settle("c")
+        await shoot(1, 25)  # the review has sent the draft back
+        await step("n")
+        await settle("s", "s")
+        await step("n", ticks=10, hold=20)  # the manager delegates
+        await settle("c")
+        start = len(frames)
+        await step("f", "left", "left", "3", ticks=1, hold=35)
+        await screen.press("w")
+        await screen.type("5.1 years")
+        await step("enter", ticks=1, hold=35)
+        await step("enter", ticks=1, hold=35)
+    return frames[start:] + frames[:start]  # the first is also the still picture
 
 
 def animate(frames):
@@ -79,7 +91,5 @@ def animate(frames):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["XDG_CONFIG_HOME"] = folder
-        project = Project(Path.cwd())
-        project.copy_sample("supplier_quotes")
-        without_delays(project)
+        copy_solar(Project(Path.cwd()), pytest.MonkeyPatch())
         PICTURE.write_text(animate(asyncio.run(film())), "utf-8")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
 from ..wire.flow_facts import FieldChange, FlowOutline, MethodFacts, MethodOutline, Steering
@@ -36,6 +38,8 @@ class Kickoff:
     _ended: dict[Span, tuple[int, MethodFacts]] = field(default_factory=dict)  # reading a stored span's is slow
 
     def __post_init__(self) -> None:
+        self._history: list[tuple[int, dict[str, FieldChange]]] = []
+        self._history_read_at: object = None
         self.name = self.outline["name"]
         self.methods: dict[str, MethodOutline] = {method["name"]: method for method in self.outline["methods"]}
 
@@ -107,10 +111,10 @@ class Kickoff:
 
     def changes_by(self, moment: int) -> list[tuple[int, dict[str, FieldChange]]]:
         """Each moment at which the state was looked at, with what had changed since the last."""
-        return sorted(
-            (each for call in self.calls_by(moment) for each in self._changes_at(call) if each[0] <= moment),
-            key=lambda each: each[0],
-        )
+        if (reading := (self.run.now, len(self.calls), self.run.plan.edits)) != self._history_read_at:
+            changes = (each for call in self.calls for each in self._changes_at(call))
+            self._history_read_at, self._history = reading, sorted(changes, key=itemgetter(0))
+        return self._history[: bisect_right(self._history, moment, key=itemgetter(0))]
 
     def _changes_at(self, call: Span) -> Iterator[tuple[int, dict[str, FieldChange]]]:
         """An edit counts from when it is made, although the program gets it only when the run goes on."""
