@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-from collections import Counter
 from collections.abc import Iterator
 from typing import cast
 
@@ -20,7 +19,7 @@ from ..wire.stamps import PATH_SORTS
 from .effects import has_failed
 from .files import Files
 from .history import History, was_got_over
-from .order import comes_before
+from .stories import Stories
 
 _CHANGED = {
     "code": "its code has changed since it was recorded",
@@ -40,7 +39,8 @@ _IGNORED_OFFLINE = ("address", "credential", "package")
 class Doubts:
     def __init__(self, journal: Journal, history: History, files: Files, policy: Policy) -> None:
         self._journal, self._history, self._files, self._policy = journal, history, files, policy
-        self._summary = functools.cache(_summary)
+        self._stories = Stories(functools.cache(_summary), with_requests=True)
+        self._stories_today = Stories(self._summary_today, with_requests=False)
 
     def about(self, span: Span, record: Span, keeps_data: bool = False) -> str:
         """The reason in plain words, or nothing if the record holds. `keeps_data` overlooks files and variables."""
@@ -112,18 +112,7 @@ class Doubts:
 
     def _same_before(self, span: Span, record: Span) -> bool:
         """A person's answer was given in the light of all that had happened, so all of that must be the same."""
-        exact = span.run.format == record.run.format
-
-        def story(question: Span) -> Counter[tuple[str, str]]:
-            earlier = question.run.spans[: question.id - 1]
-            steps = (step for step in earlier if _is_part_of_story(step, exact) and step.done_by(question.entered))
-            summaries = (
-                (self._summary if exact else self._summary_today)(step)
-                for step in steps
-                if comes_before(step, question)
-            )
-            return Counter(summaries)
-
+        story = (self._stories if span.run.format == record.run.format else self._stories_today).before
         # Outside a task, the program may have used the run's inputs in ways that no span shows.
         inputs = {request_digest("crew", each.run.plan.inputs, each.run.folder)[0] for each in (span, record)}
         return (span.task is not None or len(inputs) == 1) and story(span) == story(record)
@@ -132,12 +121,6 @@ class Doubts:
         """With its secrets hidden as they are today, since format 1 hid other things."""
         secrets = self._journal.secrets
         return "", hashed(with_bare_marks(secrets.scrub(json.loads(secrets.restore(json.dumps(result_text(span)))))))
-
-
-def _is_part_of_story(span: Span, with_requests: bool) -> bool:
-    """A served tool has no spans inside it, so those are left out on both sides."""
-    counts = span.kind in ("task", "model", "tool", "human") or (with_requests and span.kind == "request")
-    return counts and not any(each.traits.served for each in span.ancestors())
 
 
 def _summary(span: Span) -> tuple[str, str]:
