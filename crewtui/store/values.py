@@ -23,6 +23,11 @@ compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _CACHED_VALUES = 256
 _CACHED_CHAINS = 16
 _ROW = "SELECT previous, body FROM pieces WHERE hash = ?"
+# From a row back to the start of its chain, or to one of the rows that the second parameter lists.
+_ROWS_BACK = """WITH RECURSIVE back(previous, body) AS (
+    SELECT ?1, NULL UNION ALL
+    SELECT pieces.previous, pieces.body FROM back JOIN pieces ON hash = back.previous WHERE NOT instr(?2, hash)
+) SELECT previous, body FROM back"""
 _REACHABLE = """WITH RECURSIVE reachable(hash) AS (
     SELECT request FROM spans WHERE {0} UNION SELECT outcome FROM spans WHERE {0} UNION
     SELECT original FROM spans WHERE {0} UNION SELECT previous FROM pieces JOIN reachable USING (hash)
@@ -99,17 +104,15 @@ class Values:
             if listed:
                 items = self._items_up_to(previous)
                 value |= {listed: items[1:]} | ({"tools": items[0]} if "tools" in value else {})
-        except (ValueError, TypeError, IndexError):
+        except (ValueError, TypeError, LookupError):
             raise JournalError(f"{self._database.name} is damaged: a stored value can't be read.") from None
         return value
 
     def _items_up_to(self, last: str) -> list[Any]:
         """Those that an earlier turn has already read are shared with it."""
-        bodies, row = [], last
-        while row and row not in self._chains:
-            [(row, body)] = self._database.rows(_ROW, [row])
-            bodies.append(body)
-        items: list[Any] = self._chains.pop(row, []) + json.loads(f"[{','.join(reversed(bodies))}]")
+        rows = self._database.rows(_ROWS_BACK, [last, " ".join(self._chains)])
+        earlier = self._chains.pop(known) if (known := rows[-1][0]) else []
+        items: list[Any] = earlier + json.loads(f"[{','.join([body for _, body in rows[:0:-1]])}]")
         self._chains[last] = items
         if len(self._chains) > _CACHED_CHAINS:
             del self._chains[next(iter(self._chains))]
