@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.support.server import ModelServer
 
-from . import assistants, beside_crewai, bisecting, boundary, large, long_runs, reading, recording, scaling, suites
+from . import assistants, beside_crewai, bisecting, boundary, flows, large, long_runs, reading, recording, scaling, suites
 from .bench import Bench
 
 GROUPS = [
@@ -29,6 +29,7 @@ GROUPS = [
     long_runs.large_run,
     bisecting.profiles,
     large.large_texts,
+    flows.long_flow,
     reading.outline,
     reading.fields,
     large.idle,
