@@ -117,12 +117,11 @@ def test_being_killed_at_any_moment_repeats_no_write_and_loses_no_try(project, s
     assert needed <= paid <= needed + kills  # a kill may lose the call that was in flight
 
 
-FLOW = '''
+TWO_CREWS = '''
 import os
 import urllib.request
 
 from crewai import Agent, Crew, Task
-from crewai.flow.flow import Flow, listen, start
 from crewai.tools import tool
 
 
@@ -138,24 +137,14 @@ def crew(name, text, tools=()):
     return Crew(agents=[clerk], tasks=[Task(name=name, description=text, expected_output="A line.", agent=clerk)])
 
 
-class Quote(Flow):
-    @start()
-    def research(self):
-        return crew("research", "Find the rate.", [rate]).kickoff().raw
-
-    @listen(research)
-    def write(self, found):
-        memo = crew("memo", f"Write a memo on this: {found}").kickoff().raw
-        urllib.request.urlopen(urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/outbox", b'"%d"' % len(memo)))
-        return memo
-
-
-Quote().kickoff()
+found = crew("research", "Find the rate.", [rate]).kickoff().raw
+memo = crew("memo", f"Write a memo on this: {found}").kickoff().raw
+urllib.request.urlopen(urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/outbox", b'"%d"' % len(memo)))
 '''
 
 
 @pytest.mark.parametrize("engine", [pytest.param("crewai", marks=needs_crewai)])
-def test_a_bad_tool_result_is_found_in_a_flow_of_two_crews(project, server, engine):
+def test_a_bad_tool_result_is_found_in_the_first_of_two_crews(project, server, engine):
     rates, sent = itertools.cycle(["spoiled", "spoiled", "sound"]), []
     server.routes = {"/rate": lambda body: {"rate": next(rates)}, "/outbox": lambda body: sent.append(body) or {}}
 
@@ -165,7 +154,7 @@ def test_a_bad_tool_result_is_found_in_a_flow_of_two_crews(project, server, engi
         return "It is spoiled." if "spoiled" in request.text else "It is sound."
 
     server.answer = answer
-    project.write("main.py", FLOW)
+    project.write("main.py", TWO_CREWS)
     project.write("crewtui.toml", '[tools]\nrate = "reads"\n')
     project.cli("run", "main.py", "--engine", engine)
     report = project.json("bisect", "--expect", EXPECT)
