@@ -177,7 +177,8 @@ class TimelinePanel(RowList[Span]):
     def _rows(self, run: Run) -> list[Span]:
         """Folded siblings are copied as slices, since a loop over a task with 100,000 calls would be too slow."""
         opened: dict[int | None, list[Span]] = {}
-        frames = {frame for crew in run.crews for frame in (crew, *crew.ancestors())} | {*run.flow_spans}
+        frames = {frame for crew in run.crews for frame in (crew, *crew.ancestors())}
+        frames |= {span for span in run.flow_spans if span.id in run.children}
         for span in sorted(filter(self._is_open, {*frames, *self._around, *self._chosen}), key=attrgetter("id")):
             opened.setdefault(span.parent_id, []).append(span)
         rows: list[Span] = []
