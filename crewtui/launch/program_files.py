@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..runs.plan import Target
 from ..wire.errors import Refusal
-from ..wire.notebooks import code_cells
+from ..wire.notebooks import KICKOFF, code_cells
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +import +(\([^)]*|.*)|import +([\w., ]+))", re.MULTILINE)
 
@@ -41,6 +41,15 @@ def program_files(target: Target) -> dict[Path, str]:
             modules = (module for module in imported_modules(texts[file]) if module.partition(".")[0] != "crewtui")
             pending += filter(None, (_imported_file(module, file, roots) for module in modules))
     return texts
+
+
+def acts_at_top_level(program: Target) -> bool:
+    """Whether the script kicks off a crew, has a main block or a loop, or calls one of the project's functions."""
+    text = text_of(Path(program.folder, program.path))
+    defined = set(re.findall(r"^(?:async )?def (\w+)", "\n".join(program_files(program).values()), re.MULTILINE))
+    top = "\n".join(re.findall(r"^(?!def |async def |class |[\s#@]).*", text, re.MULTILINE))
+    is_active = re.search(r"^(if __name__|for |while |with |try:)", top, re.MULTILINE) or KICKOFF.search(top)
+    return bool(is_active) or not defined.isdisjoint(re.findall(r"(\w+)\(", top))
 
 
 def imported_modules(text: str) -> Iterator[str]:

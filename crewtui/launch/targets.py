@@ -16,14 +16,13 @@ from ..runs.plan import Engine, Target
 from ..runs.toml_file import read_toml
 from ..system import python_in
 from ..wire.errors import Refusal
-from ..wire.notebooks import code_cells
+from ..wire.notebooks import KICKOFF, code_cells
 from ..wire.system import relative_path
+from .program_files import acts_at_top_level, imported_modules, lies_inside, program_files, text_of
 from .program_files import entry_file as entry_file
-from .program_files import imported_modules, lies_inside, program_files, text_of
 from .web_apps import web_app
 
 _FUNCTION = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
-_KICKOFF = re.compile(r"\.a?kickoff\w*\(")
 _CREW_SECTION = re.compile(r"""(?:^|[{,])\s*["']?(?:agents|tasks)["']?\s*:""", re.IGNORECASE | re.MULTILINE)
 _CREW_FILES = ("crew.yaml", "crew.yml")
 _JSON_CREW_FILES = ("crew.jsonc", "crew.json")
@@ -107,7 +106,7 @@ def _crew_file(path: Path) -> Target:
 def _script(path: Path) -> Target:
     """A file in a project's src/ runs from that project's root, where its imports and .env are found."""
     root = _project_above(path)
-    if root and "@CrewBase" in (text := text_of(path)) and not _KICKOFF.search(text):
+    if root and "@CrewBase" in (text := text_of(path)) and not KICKOFF.search(text):
         return _in_folder(root)  # it only defines the crew
     return _script_in(root or (Path.cwd() if path.is_relative_to(Path.cwd()) else path.parent), path)
 
@@ -162,13 +161,7 @@ def _in_folder(folder: Path) -> Target:
 
 def _only_defines(program: Target) -> bool:
     """Whether running the script would only define what something else is meant to call."""
-    if program.kind != "script" or web_app(program):
-        return False
-    text = text_of(Path(program.folder, program.path))
-    defined = set(re.findall(r"^(?:async )?def (\w+)", "\n".join(program_files(program).values()), re.MULTILINE))
-    top = "\n".join(re.findall(r"^(?!def |async def |class |[\s#@]).*", text, re.MULTILINE))
-    is_active = re.search(r"^(if __name__|for |while |with |try:)", top, re.MULTILINE) or _KICKOFF.search(top)
-    return not is_active and defined.isdisjoint(re.findall(r"(\w+)\(", top))
+    return program.kind == "script" and not web_app(program) and not acts_at_top_level(program)
 
 
 def _apps_and_notebooks(folder: Path) -> list[Target]:
@@ -183,7 +176,7 @@ def _apps_and_notebooks(folder: Path) -> list[Target]:
     if not all(map(_only_defines, others)):
         return []
     notebooks = [_notebook(path) for path in sorted(folder.glob("[!.]*.ipynb")) if text_of(path)] if not apps else []
-    return [*apps.values(), *(each for each in notebooks if _KICKOFF.search("\n".join(program_files(each).values())))]
+    return [*apps.values(), *(each for each in notebooks if KICKOFF.search("\n".join(program_files(each).values())))]
 
 
 def _candidates(folder: Path) -> Iterator[Target]:
@@ -242,7 +235,7 @@ def _starters(folder: Path, *patterns: str) -> list[Path]:
 
 
 def _programs_in(folder: Path, pattern: str) -> list[Path]:
-    return sorted(path for path in folder.glob(pattern) if path.is_file() and _KICKOFF.search(text_of(path)))
+    return sorted(path for path in folder.glob(pattern) if path.is_file() and KICKOFF.search(text_of(path)))
 
 
 def _the_only_one(found: list[Target], folder: Path) -> Target:

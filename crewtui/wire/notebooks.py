@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .errors import Refusal
 
-_KICKOFF = re.compile(r"\.a?kickoff\w*\(")
+KICKOFF = re.compile(r"\.a?kickoff\w*\(")
 _LEAST_LIKENESS = 0.5
 _LARGEST = 256 * 1024 * 1024
 
@@ -52,7 +52,7 @@ def find_cell(cells: list[Cell], cell_id: str, text: str) -> Cell | None:
     def likeness(cell: Cell) -> float:
         return difflib.SequenceMatcher(None, re.findall(r"\w+", text), re.findall(r"\w+", cell.text)).ratio()
 
-    kicking_off = [cell for cell in cells if _KICKOFF.search(cell.text)] if _KICKOFF.search(text) else []
+    kicking_off = [cell for cell in cells if KICKOFF.search(cell.text)] if KICKOFF.search(text) else []
     closest = max(kicking_off or cells, key=likeness, default=None)
     return closest if closest and likeness(closest) >= _LEAST_LIKENESS else None
 
