@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 
 from .. import boundary
@@ -66,5 +67,6 @@ def _calling_modules() -> list[str]:
     return modules
 
 
+@functools.lru_cache(maxsize=4096)  # each request asks this of every frame on its stack
 def _is_within(module: str, libraries: tuple[str, ...]) -> bool:
     return module in libraries or ("." in module and _is_within(module.rpartition(".")[0], libraries))
