@@ -12,6 +12,15 @@ from .declarations import Declarations, subject_of
 from .history import History, really_ran
 
 _WRITING_WORDS = {"send", "post", "delete"}
+# These never let a call go ahead unasked. They only decide whether a served write is doubted after a new one.
+_READING_WORDS = {"get", "list", "read", "search", "find", "fetch", "show", "count", "describe", "lookup", "view"}
+_CHANGING_WORDS = _WRITING_WORDS | set(
+    """
+    add append apply approve assign book buy cancel charge clear click close commit create drop edit insert invite join
+    mark merge move notify pay publish push put refund remove rename replace reply reset save set submit subscribe
+    trigger update upload upsert write
+    """.split()  # noqa: SIM905
+)
 
 
 class Effects:
@@ -45,6 +54,12 @@ class Effects:
         seen = self._behaviour(tool.run.plan.is_bisection)
         targets = seen.get((tool.name, tool.detail.digest), seen.get((tool.name, ""), ()))
         return "writes" if any(self.declarations.effect_of_target(each) != "reads" for each in targets) else None
+
+    def may_only_read(self, span: Span) -> bool:
+        """Whether a call that counts as a write may well be none."""
+        if span.kind == "disk" or self.declarations.effect_of(span) or _CHANGING_WORDS.intersection(_words_of(span)):
+            return False
+        return bool(span.info.get("opaque")) or span.request.get("via") == "mcp" or is_named_like_a_read(span)
 
     def conclude(self, span: Span, observed: Observed) -> None:
         """A span is about to finish."""
@@ -85,6 +100,16 @@ class Effects:
                 if targets or (really_ran(tool) and tool.detail.outcome and not tool.info.get("stand_in")):
                     found.setdefault((tool.name, tool.detail.digest), set()).update(targets)
         return found
+
+
+def is_named_like_a_read(span: Span) -> bool:
+    words = _words_of(span)
+    return not _READING_WORDS.isdisjoint(words[:2]) and _CHANGING_WORDS.isdisjoint(words)
+
+
+def _words_of(span: Span) -> list[str]:
+    """Those of a tool's name without its server's, or of the last part of an address."""
+    return words_in(subject_of(span).rpartition("/")[2].rpartition(".")[2])
 
 
 def read_in_child(span: Span, observed: Observed) -> set[tuple[str, str]]:

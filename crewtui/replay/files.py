@@ -7,11 +7,11 @@ import itertools
 import os
 import shutil
 import time
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ..runs.errors import DebuggerError
 from ..runs.run import Span
@@ -22,7 +22,8 @@ from ..wire.stamps import content_stamp, path_stamp
 from ..wire.system import relative_path
 from . import format_1
 from .appends import EarlierAppends, Stretch, is_appended_at, read_at, size_of
-from .own_changes import OwnChanges, change_note, size_note
+from .command_inputs import CommandInputs
+from .own_changes import OwnChanges, change_note, size_note, version_of
 from .stand_ins import StandIns
 
 FileState = Literal["missing", "same", "ours", "hand-edited"]  # `ours` is what some other run left there
@@ -42,19 +43,26 @@ class _Changed:
 
 
 class Files:
-    def __init__(self, journal: Journal, writer: RunWriter) -> None:
+    def __init__(self, journal: Journal, writer: RunWriter, is_offline: bool) -> None:
         self._journal, self._writer = journal, writer
         self._folder = Path(writer.run.plan.target.folder)
         self._changed: dict[str, _Changed] = {}
         # Files whose content is not recorded yet, each with the span that may still change it.
         self._unnoted: dict[str, Span] = {}
-        self._own_changes = OwnChanges(journal, writer.run, self._changed)
-        self.stamp_for = self._own_changes.stamp_for
+        self.command_inputs, self._is_offline = CommandInputs(writer), is_offline
+        changed = ChainMap[str, Any](self._changed, self.command_inputs.changed)
+        self._own_changes = OwnChanges(journal, writer.run, changed)
         self._appends: dict[str, EarlierAppends] = {}
         self._skipped: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         self._running_since = time.time_ns()
         self._copies_made = 0
         self.stand_ins = StandIns(journal, writer)
+
+    def stamp_for(self, sort: str, name: str, recorded: str | None) -> str | None:
+        """A recording must pass in another checkout, which has other commits and other files lying about."""
+        if sort == "maybe" and self._is_offline and (".git/" in name or (self._folder / name).is_dir()):
+            return recorded
+        return self._own_changes.stamp_for(sort, name, recorded)
 
     def state_of(self, span: Span) -> FileState:
         """The state of the file that this `file` or `disk` span is about to replace."""
@@ -106,7 +114,7 @@ class Files:
         """Record the content of each file that this run changed, so that later runs don't take it for a hand edit."""
         for name in list(self._changed if everything else self._unnoted):
             known, path = self._changed[name], self._folder / name
-            if (version := _version(path)) != known.version or name in self._unnoted:
+            if (version := version_of(path)) != known.version or name in self._unnoted:
                 stamp = path_stamp("file", path)
                 notes = [change_note(known.stamp, stamp), *([] if known.has_foreign_text else [stamp])]
                 notes += [size_note(version[1], stamp)] if version and known.is_rewritten else []
@@ -115,6 +123,7 @@ class Files:
                 known.stamp, known.version = stamp, version
         self._unnoted = {name: span for name, span in self._unnoted.items() if span.exited is None}
         if everything:
+            self.command_inputs.note_changes()
             self._writer.note(("file", self._name(path), path_stamp("file", path)) for path in self._made_beside())
 
     def note_written(self, wrote: dict[str, str]) -> None:
@@ -130,8 +139,9 @@ class Files:
     def forget_edited(self) -> None:
         """Call this after a pause. A file that changed during the pause counts as edited by hand."""
         self._running_since = time.time_ns()
+        self.command_inputs.pass_over_changes()
         for name, known in self._changed.items():
-            if (version := _version(self._folder / name)) != known.version:
+            if (version := version_of(self._folder / name)) != known.version:
                 self._changed[name] = _Changed(path_stamp("file", self._folder / name), version, has_foreign_text=True)
 
     def _state(self, path: Path) -> FileState:
@@ -176,7 +186,7 @@ class Files:
         return (path for path in files if self._name(path) not in self._changed and self._is_fresh(path))
 
     def _is_fresh(self, path: Path) -> bool:
-        return (_version(path) or (0, 0))[0] > self._running_since
+        return (version_of(path) or (0, 0))[0] > self._running_since
 
     def _stretches(self, path: Path, records: Iterable[Span]) -> Iterator[Stretch]:
         """The recorded writes that the file still holds.
@@ -224,11 +234,3 @@ class Files:
 def _files_in(folder: Path) -> Iterator[Path]:
     files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
     return itertools.islice(files, _MOST_FILES_WALKED)
-
-
-def _version(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

@@ -30,6 +30,14 @@ def size_note(size: int, stamp: str | None) -> str:
     return f"{size}={stamp}"
 
 
+def version_of(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
 class OwnChanges:
     def __init__(self, journal: Journal, run: Run, changed_by_this_run: Container[str]) -> None:
         self._run, self._folder, self._changed_by_this_run = run, Path(run.plan.target.folder), changed_by_this_run
@@ -45,6 +53,8 @@ class OwnChanges:
         today = path_stamp(sort, self._located(name))
         if today == recorded:
             return today
+        if sort == "maybe" and self._located(name).is_dir():
+            return recorded if recorded in self._earlier(name, sort) else self.stamp_for("folder", name, recorded)
         if today == "folder" or (sort == "exists" and recorded == "folder"):
             is_new = recorded is None and any("" in self._earlier(each) for each in self._noted_inside(name))
             return recorded if is_new else today
@@ -60,7 +70,7 @@ class OwnChanges:
         parts = (str(note).partition("=") for note in self._notes().get(name, ()))
         return ((int(size), stamp) for size, _, stamp in parts if stamp and size.isdecimal())
 
-    def _earlier(self, name: str) -> set[str]:
+    def _earlier(self, name: str, sort: str = "file") -> set[str]:
         """The earlier stamps of a file that lead to today's through the tree's own changes alone."""
         if name in self._changed_by_this_run or self._located(name) != self._folder / name:
             return set()
@@ -69,7 +79,7 @@ class OwnChanges:
             if is_change:
                 sources[after].append(before)
         found: set[str] = set()
-        waiting = [path_stamp("file", self._folder / name) or ""] if sources else []
+        waiting = [path_stamp(sort, self._folder / name) or ""] if sources else []
         while waiting:
             found.update(new := sources.pop(waiting.pop(), []))
             waiting += new

@@ -13,7 +13,7 @@ from .budget import Budget
 from .carried_edits import CarriedEdits
 from .declarations import Declarations, subject_of
 from .doubts import Doubts
-from .effects import Effects, has_failed, read_in_child
+from .effects import Effects, has_failed, is_named_like_a_read, read_in_child
 from .files import Files
 from .history import History, live_seconds, was_cut_off
 from .outcomes import Verdict, answered, from_record, stand_in
@@ -28,7 +28,7 @@ class Verdicts:
 
     def __init__(self, journal: Journal, writer: RunWriter, declarations: Declarations, policy: Policy) -> None:
         self.answers: dict[Span, str] = {}  # to questions about one span
-        self.files = Files(journal, writer)
+        self.files = Files(journal, writer, policy.offline)
         self._writer, self._run, self._policy = writer, writer.run, policy
         self._history = History(journal, self._run)
         self.edits = CarriedEdits(writer, self._history)
@@ -138,13 +138,23 @@ class Verdicts:
         if has_failed(record) and not (self._policy.offline or plan.sample or plan.is_bisection or is_pure):
             return "it had failed"
         write = None if is_pure or span.kind == "memory" else self._writes.written_before(span, record)
-        return f"{write.name}, which comes before it, has changed things since it was recorded" if write else ""
+        return _changed_by(write)
+
+    def _doubt_if_it_reads(self, span: Span, record: Span) -> str:
+        """An MCP tool or a POST counts as a write for want of knowing better. If it reads, its result may be stale."""
+        if self._effects.may_only_read(span):
+            return _changed_by(self._writes.written_before(span, record, to_its_host=True))
+        return ""
 
     def _write(self, span: Span) -> Verdict | Question:
         facts, record = self._writes.facts(span)
         decision = decide(facts)
         if decision.action == "serve" and record:
-            return self._served(span, record)
+            if not (doubt := self._doubt_if_it_reads(span, record)):
+                return self._served(span, record)
+            if self._has_standing_answer(span) and not is_named_like_a_read(span):  # it must not be repeated on a guess
+                return replace(self._served(span, record), note=f"reused since it may be a write, though {doubt}")
+            decision = decide(replace(facts, doubt=doubt))
         if decision.action == "live":
             return self._live(span, None, "", writes=True)
         subject, declarations = subject_of(span), self._effects.declarations
@@ -174,6 +184,12 @@ class Verdicts:
             note = f"reused on request, though {decision.reason}"
             return replace(self._served(span, record, overruled=True), note=note)
         return stand_in(span, record if choice == "reuse" else None, record, decision.reason)
+
+    def _has_standing_answer(self, span: Span) -> bool:
+        subject = subject_of(span)
+        return bool(
+            self._policy.tools or subject in self._policy.answers or self._effects.declarations.answer_for(subject)
+        )
 
     def _served(self, span: Span, record: Span, overruled: bool = False) -> Verdict:
         """`overruled` means that the record is in doubt, and the user wants it all the same."""
@@ -268,6 +284,9 @@ class Verdicts:
             self.files.note_contents()
         if span.kind == "request":
             self.files.note_written(observed.get("wrote", {}))
+            if is_live and span.request["via"] == "process":
+                self.files.command_inputs.note_changes(by_command=True)
+        self.files.command_inputs.watch(observed.get("read", ()))
         self._writer.finish(span, message)
         if span.kind == "model" and is_live and (span.tokens or not span.failed):
             self._budget.count(span)
@@ -280,6 +299,7 @@ class Verdicts:
     def _note_served(self, span: Span, record: Span, verdict: Verdict) -> None:
         if span.run.plan.batch:  # an expectation about time must not pass just because the call was reused
             span.info["took"] = live_seconds(record)
+        self.files.command_inputs.watch(record.observed.get("read", ()))
         self.files.stand_ins.has_gaps |= self._doubts.lacks_secret(record.recorded_outcome)
         if span.kind == "disk" and verdict.outcome and verdict.outcome["result"]:
             self.files.skip_append(span, verdict.outcome["result"])
@@ -294,6 +314,10 @@ class Verdicts:
         if names:
             self._watched |= names
             self._writer.note(("watch", *pair) for pair in sorted(names))
+
+
+def _changed_by(write: Span | None) -> str:
+    return f"{write.name}, which comes before it, has changed things since it was recorded" if write else ""
 
 
 def _saves(span: Span) -> bool:

@@ -11,7 +11,7 @@ from ..runs.run import Run, Span, task_place
 from ..wire.names import plain_name
 from ..wire.stamps import PATH_SORTS
 from .declarations import subject_of
-from .effects import Effects, hosts_of
+from .effects import Effects, hosts_of, is_named_like_a_read
 from .format_1 import identities_in_export
 from .history import History, really_ran
 from .kickoffs import Kickoffs, wording
@@ -102,7 +102,7 @@ class Writes:
     def note_override(self, span: Span) -> None:
         self._overridden.append(span)
 
-    def written_before(self, read: Span, record: Span) -> Span | None:
+    def written_before(self, read: Span, record: Span, to_its_host: bool = False) -> Span | None:
         """A write of this run that precedes the read and may change its result, and that `record` doesn't reflect."""
         looked_at, unknown = self._unknown_to.get(record.run.id, (0, []))
         if looked_at < len(self._own):
@@ -111,6 +111,10 @@ class Writes:
             self._unknown_to[record.run.id] = len(self._own), unknown
         writes = [*unknown, *(write for write in self._overridden if write.detail.origin > record.run.id)]
         looked_at_hosts = set(hosts_of(record))
+        if to_its_host:
+            writes = [
+                each for each in writes if looked_at_hosts & set(hosts_of(each)) and not is_named_like_a_read(each)
+            ]
         affecting = (write for write in writes if _may_affect(write, record, looked_at_hosts))
         return next((write for write in affecting if comes_before(write, read)), None)
 

@@ -7,13 +7,14 @@ A stamp's name is a sort, a colon and a subject, such as `file:prices.csv`:
     objects:NAME      one of the program's variables that a tool can reach
     server:PATH       a file of an MCP server
     address:          a model's endpoint, where the environment gave it; None for the provider's own
-    printed:          what the program printed before it asked a person
+    printed:          what the program printed before it asked a person; `printed:log` is what it logged
     variable:NAME     an environment variable
     credential:NAME   a secret, hashed with the journal's salt. It never leaves the journal
     package:NAME      an installed package, by version, or by content if it has none
     file:PATH         a file's content
     folder:PATH       the names in a folder
     exists:PATH       whether there is a file or a folder at all
+    maybe:PATH        a file's content or a folder's names, which a command has probably read
 
 The debugger takes today's stamp of a path by itself. For the other sorts it relies on the child.
 """
@@ -28,7 +29,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-PATH_SORTS = ("file", "folder", "exists")
+PATH_SORTS = ("file", "folder", "exists", "maybe")
 _UNLISTED = {".crewtui", "__pycache__", ".git", ".DS_Store"}  # these come and go between runs
 _LARGEST_HASHED = 64 * 1024 * 1024
 _LARGEST_SHOWN = 256 * 1024
@@ -50,7 +51,7 @@ def stamp_of_names(names: Iterable[str]) -> str:
 
 def path_stamp(sort: str, path: Path) -> str | None:
     try:
-        if sort == "folder":
+        if sort == "folder" or (sort == "maybe" and path.is_dir()):
             return stamp_of_names(os.listdir(path))  # noqa: PTH208
         if sort == "exists" or not path.is_file():
             return ("folder" if path.is_dir() else "file") if path.exists() else None

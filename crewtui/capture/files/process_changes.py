@@ -21,12 +21,14 @@ from ...wire.system import WINDOWS, last_change, move_folder, one_spelling, with
 from .. import boundary
 from ..overrides import overrides
 from . import activity, changes, overlay, paths, tool_outputs
+from .process_inputs import likely_inputs
 
 Version = tuple[int, int, int] | None  # None is a folder's
 
 _MOST_ENTRIES = 3000
 _COARSEST_DATE = 2 * 10**9  # nanoseconds, on some file systems
 _LARGEST_COPIED = 20 * 1024 * 1024
+_LARGEST_INPUT = 20 * 1024 * 1024
 _NOT_WALKED = {".crewtui", ".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", ".cache"}
 _REMOVAL = re.compile(r"(?:^|[;&] *)(?:rm|del|rmdir|rd) ([^;&|<>\n]+)")
 _DATABASE = b"SQLite format 3"
@@ -44,6 +46,7 @@ class ProcessFiles:
         # A replay may find something there to remove, although the recorded run did not.
         removed = (word for found in _REMOVAL.findall(line) for word in found.split() if not word.startswith("-"))
         self._removed = self._named & {os.path.normpath(folder / word) for word in removed}
+        self._line, self._folder = line, Path(os.path.normpath(folder))
         self._tools = activity.of_running_tools()
         self._before: dict[str, Version] = {}
         self._inputs: Stamps = {}
@@ -68,7 +71,7 @@ class ProcessFiles:
         self._inputs = {path: path_stamp("file", Path(path)) for path in self._named if path in activity.made()}
 
     def after_end(self) -> tuple[Stamps, dict[str, str]]:
-        """What it may have read, which is all that it names and left as it was, and what it wrote."""
+        """What it may have read, which is all that it leads to and left as it was, and what it wrote."""
         if overrides.sandboxed:
             with paths.directly():
                 overlay.cover_new_copies(paths.project.rstrip(os.sep))
@@ -89,6 +92,8 @@ class ProcessFiles:
                 read[f"file:{name}"] = path_stamp("file", Path(path))
             elif path in self._named or (f"file:{name}" not in wrote and not paths.is_temporary(path)):
                 read[f"exists:{name}"] = "file"
+        if not overrides.recording:
+            read |= self._likely_inputs(after, differing | {path for path in self._named if after.get(path)})
         activity.changed_at().update(dict.fromkeys(changed, 0.0))
         for tool in self._tools:
             tool.replaced |= changed
@@ -104,6 +109,13 @@ class ProcessFiles:
             if paths.is_temporary(path) or tool_outputs.may_be_put_back(path):
                 with suppress(OSError):
                     _remove(path) if sort == "gone" else _put_back(sort, path, base64.b64decode(encoded))
+
+    def _likely_inputs(self, known: dict[str, Version], left_out: set[str]) -> Stamps:
+        with boundary.unwatched():
+            inputs = set(likely_inputs(self._line, self._folder, known)) - left_out
+            small = (path for path in inputs if (known.get(path) or (0,))[0] <= _LARGEST_INPUT)
+            lasting = (path for path in small if not paths.is_temporary(path))
+            return {f"maybe:{paths.name_of(path)}": path_stamp("maybe", Path(path)) for path in sorted(lasting)}
 
     def _entries(self, changed: set[str], after: dict[str, Version]) -> Iterator[tuple[str, bytes | None]]:
         for path in sorted(changed - after.keys(), reverse=True):

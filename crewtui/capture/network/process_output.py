@@ -120,7 +120,7 @@ class Recording:
         used, wrote = self._command.files.after_end()
         self._call.observed.update({"read": used, "wrote": wrote})
         for observed in self._tools:
-            inputs = {name: stamp for name, stamp in used.items() if name.partition(":")[0] == "file"}
+            inputs = {name: stamp for name, stamp in used.items() if name.startswith(("file:", "maybe:"))}
             observed["read"] = inputs | observed.get("read", {})
         # A signal usually means that the program ended it, after a time that a replay can't repeat.
         if code < 0 or self.was_ended or sum(map(len, self._printed.values())) > LARGEST_STORED:

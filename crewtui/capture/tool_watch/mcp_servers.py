@@ -6,7 +6,7 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from ...wire.secrets import is_credential
 from ...wire.stamps import path_stamp
 from ...wire.system import WINDOWS
 from .. import boundary, environment, spans
+from ..files import mentions
 from ..kept import kept
 from ..overrides import overrides
 from . import packages
@@ -26,14 +27,10 @@ from .ledger import stamps_of_value
 from .mcp_memory import Habits, habits_of_functions
 from .portable import portable, without_inherited
 
-_SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts")
 _FROM_THE_SHELL = {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"}  # every server is given these
 if WINDOWS:
     _FROM_THE_SHELL = {"APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATH", "PATHEXT", "PROCESSOR_ARCHITECTURE"}
     _FROM_THE_SHELL |= {"SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"}
-_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +\.*([\w.]*) +)?import +\(?([\w., ]+)", re.MULTILINE)
-_QUOTED_NAME = re.compile(r"""["'`]([\w./ -]{1,200})["'`]""")
-_MOST_FILES = 200
 
 
 @dataclass
@@ -127,10 +124,14 @@ class McpServer:
         names = [*self._names_in_its_code, *variables, *given]
         with boundary.unwatched():
             places = [*self._folders, *(file.parent for file in self._code)]
-            inside = {file for folder in _own_folders(names, places) for file in _files_in(folder)}
-            data = [*sorted(_own_folders(given, places)), *sorted(_existing(names, places)), *sorted(inside)]
+            inside = {file for folder in mentions.own_folders(names, places) for file in mentions.files_in(folder)}
+            data = [
+                *sorted(mentions.own_folders(given, places)),
+                *sorted(mentions.existing(names, places)),
+                *sorted(inside),
+            ]
         files = dict.fromkeys([*self._code, *(file for file in data if file.suffix != ".log")])
-        return [project_path(str(file)) for file in itertools.islice(files, _MOST_FILES)]
+        return [project_path(str(file)) for file in itertools.islice(files, mentions.MOST_FILES)]
 
     @functools.cached_property
     def _secrets(self) -> list[str]:
@@ -159,21 +160,15 @@ class McpServer:
     @functools.cached_property
     def _code(self) -> dict[Path, str]:
         """The files that its command names, and those that they import, with the text of each."""
-        texts: dict[Path, str] = {}
         with boundary.unwatched():
             words = [word.rpartition("=")[2].partition(":")[0] or word for word in self.command[1:]]
-            words += [*self.command[1:], *(name for module in self._modules for name in _files_of(module))]
-            program = [file for file in _existing(self.command[:1], self._folders) if _is_own_program(file)]
-            waiting = sorted([*program, *_existing(words, self._folders)])
-            while waiting and len(texts) < _MOST_FILES:
-                if (file := waiting.pop()) not in texts:
-                    texts[file] = file.read_text("utf-8", "replace") if file.suffix in _SOURCES else ""
-                    waiting += sorted(_existing(_imports_in(texts[file]), [file.parent, *self._folders]))
-        return texts
+            words += [*self.command[1:], *(name for module in self._modules for name in mentions.files_of(module))]
+            program = [file for file in mentions.existing(self.command[:1], self._folders) if _is_own_program(file)]
+            return mentions.with_imports([*program, *mentions.existing(words, self._folders)], self._folders)
 
     @functools.cached_property
     def _names_in_its_code(self) -> set[str]:
-        return {name for text in self._code.values() for name in _QUOTED_NAME.findall(text)}
+        return {name for text in self._code.values() for name in mentions.quoted_names(text)}
 
 
 def file_stamps(names: Iterable[str]) -> Stamps:
@@ -189,7 +184,7 @@ def as_they_are(names: Iterable[str]) -> Stamps:
 
 def note_own_writes(before: Stamps, after: Stamps) -> None:
     for name, now in after.items():
-        if now != before.get(name) and not name.endswith(_SOURCES):
+        if now != before.get(name) and not name.endswith(mentions.SOURCES):
             kept(_left(name, now), lambda: True)
 
 
@@ -199,40 +194,3 @@ def _left(name: str, content: str | None) -> str:
 
 def _is_own_program(file: Path) -> bool:
     return is_project_file(str(file)) and not (file.parent.parent / "pyvenv.cfg").exists()
-
-
-def _files_of(module: str) -> list[str]:
-    return [module.replace(".", "/") + ending for ending in (".py", "/__init__.py", "/__main__.py")]
-
-
-def _imports_in(source: str) -> Iterator[str]:
-    """The files that Python's or JavaScript's imports might mean."""
-    for package, names in _PYTHON_IMPORT.findall(source):
-        yield from _files_of(package) if package else ()
-        for name in re.findall(r"[\w.]+", names):
-            yield from _files_of(f"{package}.{name}".lstrip("."))[:2]
-    for name in _QUOTED_NAME.findall(source):
-        if name.startswith("."):
-            yield from (f"{name.removesuffix('.js')}{ending}" for ending in _SOURCES[1:])
-
-
-def _existing(names: Iterable[str], folders: list[Path]) -> set[Path]:
-    paths = {os.path.normpath(folder / name) for name in names for folder in set(folders)}
-    return {Path(path) for path in paths if os.path.isfile(path)}  # noqa: PTH113  (it takes any text without raising)
-
-
-def _own_folders(names: Iterable[str], places: list[Path]) -> set[Path]:
-    """The named folders that lie inside the project, other than the project's own folder."""
-    paths = {Path(os.path.normpath(place / name)) for name in names if name.strip("./ ") for place in set(places)}
-    return {path for path in paths if os.path.isdir(path) and project_folder() in path.parents}  # noqa: PTH112
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """The data files in a folder. The server's code is found through its imports instead."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__", "node_modules")))
-        found += (Path(parent, name) for name in sorted(names) if name[0] != "." and not name.endswith(_SOURCES))
-        if len(found) >= _MOST_FILES:
-            break
-    return found[:_MOST_FILES]
