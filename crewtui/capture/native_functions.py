@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import gc
 from typing import Any
 
 from .patching import Wrapper
@@ -16,6 +18,13 @@ class Replacement(functools.partial[Any]):
 
     def __reduce__(self) -> Any:
         return vars(self)["__name__"]
+
+
+def set_in_native_class(owner: type, name: str, member: Any) -> None:
+    """Change a built-in class itself. A subclass in its place would upset `isinstance`, pickle and pydantic."""
+    (members,) = gc.get_referents(vars(owner))
+    members[name] = member
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
 
 
 def replace(module: Any, name: str, wrapper: Wrapper) -> None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import gc
 import os
 import sys
 import time
@@ -15,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ...wire.notices import RECORDED_CLOCK
 from .. import scopes
-from ..native_functions import replace
+from ..native_functions import replace, set_in_native_class
 from ..overrides import overrides
 from ..patching import Original
 from . import deadlines, readers, signing
@@ -149,9 +147,7 @@ def _today(original: Original, frame: FrameType | None, cls: Any) -> Any:
 
 
 def _replace_class_method(owner: type, name: str, wrapper: Original) -> None:
-    """Change the built-in class itself. A subclass in its place would upset `isinstance`, pickle and pydantic."""
-    (members,) = gc.get_referents(vars(owner))
-    original = members[name]
+    original = vars(owner)[name]
 
     @functools.wraps(original)
     def method(cls: Any, *args: Any, **kwargs: Any) -> Any:
@@ -159,5 +155,4 @@ def _replace_class_method(owner: type, name: str, wrapper: Original) -> None:
             return original(cls, *args, **kwargs)
         return wrapper(original, frame, cls, *args, **kwargs)
 
-    members[name] = classmethod(method)
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+    set_in_native_class(owner, name, classmethod(method))

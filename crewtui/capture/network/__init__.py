@@ -31,6 +31,7 @@ _PATCHES = (
     ("asyncio", "processes.patch_asyncio"),
     ("sqlite3", "via_sqlite.patch"),
     ("aiosqlite", "via_sqlite.patch_aiosqlite"),
+    ("duckdb", "via_duckdb.patch"),
     ("asyncpg", "via_sql_servers.patch_asyncpg"),
     ("psycopg", "via_sql_servers.patch_psycopg"),
     ("psycopg2", "via_sql_servers.patch_psycopg2"),

@@ -11,7 +11,8 @@ from urllib.parse import quote, unquote, urlsplit
 
 from ...wire.system import WINDOWS
 from .. import boundary
-from ..files import changes, overlay, paths
+from ..files import paths
+from ..files.native_writes import private_database
 from ..native_functions import replace
 from ..patching import Original, wrap_method
 from . import libraries
@@ -98,12 +99,8 @@ def _watched_file(database: Any) -> str | None:
 def _as_opened(database: Any) -> Any:
     """SQLite opens its file in C, so a sandboxed run hands it a copy."""
     path = None if paths.is_direct.get() else _file_of(database)
-    if not (path and changes.is_diverted(path)):
+    if not (copy := path and private_database(path, "-wal")):
         return database
-    with paths.directly():
-        if not os.path.isdir(overlay.locate(os.path.dirname(path))):  # noqa: PTH112, PTH120
-            return database
-        copy, _ = overlay.take_over(path), overlay.take_over(f"{path}-wal")
     name = os.fsdecode(database)
     return f"file:{quote(copy)}?{urlsplit(name).query}" if name.startswith("file:") else copy
 

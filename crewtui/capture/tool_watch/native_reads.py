@@ -13,7 +13,8 @@ from types import ModuleType
 from typing import Any
 
 from .. import boundary
-from ..files import reads
+from ..files import overlay, reads
+from ..files.native_writes import place_to_read
 from ..patching import when_imported
 from .packages import note_unwatched_write
 
@@ -37,6 +38,7 @@ _READERS = {
     "onnxruntime": "InferenceSession",
 }
 _QUOTED = re.compile(r"""'([^']+)'|"([^"]+)\"""")
+_READ_IN_SQL = re.compile(r"(\b(?:from\s+|join\s+|read_\w+\s*\(\s*)')([^']+)", re.IGNORECASE)
 _SQL_THAT_WRITES = re.compile(
     r"(^|;)\s*(copy\b.*\bto|export|insert|update|delete|create|drop|alter|merge|truncate)\b", re.IGNORECASE | re.DOTALL
 )
@@ -67,9 +69,21 @@ def _noting(read: Callable[..., Any], is_sql: bool = False) -> Callable[..., Any
                 _note_files(name)
             if is_sql and _SQL_THAT_WRITES.search(text):
                 note_unwatched_write()
+        if overlay.covered:
+            args = tuple(_in_overlay(each, is_sql) for each in args)
+            kwargs = {key: _in_overlay(each, is_sql) for key, each in kwargs.items()}
         return read(*args, **kwargs)
 
     return noting
+
+
+def _in_overlay(given: Any, is_sql: bool) -> Any:
+    """The argument, with the private copy of each file that it names."""
+    if type(given) is list and len(given) <= _MOST_FILES and not is_sql:
+        return [place_to_read(each) for each in given]
+    if is_sql and isinstance(given, str):
+        given = _READ_IN_SQL.sub(lambda found: found[1] + place_to_read(found[2]), given)
+    return place_to_read(given)
 
 
 def _texts(arguments: list[Any]) -> Iterator[str]:
