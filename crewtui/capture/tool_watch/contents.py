@@ -25,6 +25,7 @@ from ..fingerprint import fingerprint
 from .large_data import bulk_stamp, is_array
 from .ownership import attributes_of, is_own_class, is_own_function, is_plain_class, package_of
 from .portable import portable, without_inherited
+from .sign_ins import is_http_client
 
 UNKNOWN_SECRET = "?"  # a placeholder stands in for it today
 CODE_TYPES = (types.FunctionType, types.BuiltinFunctionType, types.ModuleType, type)
@@ -67,6 +68,7 @@ class Contents:
     def __init__(self, name: str, value: Any, meet: Callable[[Any], None]) -> None:
         """`meet` is given the functions, classes, modules and frameworks' objects that turn up inside."""
         self.parts: dict[str, Part] = {}
+        self.http_clients: list[Any] = []
         self._meet = meet
         self._around: list[int] = []
         self._visits = self._library_depth = self._client_depth = 0
@@ -140,6 +142,8 @@ class Contents:
         if issubclass(cls, CODE_TYPES):
             self._meet(value)
             return _code_stamp(value)
+        if is_http_client(cls):
+            self.http_clients.append(value)
         if is_own_class(cls):
             self._meet(cls if is_plain_class(cls) else value)
             return f"{_code_stamp(cls)} {self._container(attributes_of(value), name) if is_plain_class(cls) else ''}"

@@ -67,6 +67,7 @@ class Reach:
         self.variables: dict[str, Variable] = {}
         self.packages: set[str] = set()
         self.mentioned: set[str] = set()
+        self.http_clients: list[Any] = []
         self.may_grow = False  # running the code may import a module, or make a global
         self.may_change = False  # it may change an object in place
         self._met: dict[int, Any] = {}
@@ -117,7 +118,9 @@ class Reach:
         while name in self.variables:
             name += "'"
         is_late = type(owner) is dict and owner.get("__name__") in _not_yet_imported
-        self.variables[name] = Variable(name, owner, key, value, Contents(key, value, self._meet).parts, is_late)
+        contents = Contents(key, value, self._meet)
+        self.variables[name] = Variable(name, owner, key, value, contents.parts, is_late)
+        self.http_clients += contents.http_clients
 
     def _follow(self, code: Any) -> None:
         cls = type(code)

@@ -6,7 +6,7 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...wire.kinds import KINDS
@@ -15,7 +15,7 @@ from ...wire.protocol import SpanInfo, Stamps
 from .. import boundary, environment, spans
 from ..files import tool_outputs
 from ..overrides import overrides
-from . import large_data, mcp_servers, order, packages
+from . import large_data, mcp_servers, order, packages, sign_ins
 from .ledger import Ledger, differing, is_mutable, ledger_of, left_in, named_stamps
 from .reachable import Reach
 
@@ -75,12 +75,20 @@ class ToolSpan(spans.OpenSpan):
                 ledgers = [ledger_of(variable) for variable in self._before.variables.values()]
                 for ledger in ledgers:
                     ledger.running += 1
+            signed_in = self._sign_ins()
             try:
                 with tool_outputs.collecting(self), order.in_batch(None):
                     yield
             finally:
                 with _looking:
                     self._note_changes(ledgers)
+                if self._sign_ins() != signed_in:
+                    boundary.ask_for_redo()
+
+    def _sign_ins(self) -> list[str]:
+        with suppress(Exception):  # another thread is using a client
+            return [] if overrides.recording else [sign_ins.state_of(each) for each in self._before.http_clients]
+        return []
 
     def _stamps_of_variables(self) -> Stamps:
         stamps: Stamps = {}
