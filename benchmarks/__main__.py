@@ -7,7 +7,19 @@ from pathlib import Path
 
 from tests.support.server import ModelServer
 
-from . import assistants, beside_crewai, bisecting, boundary, flows, large, long_runs, reading, recording, scaling, suites
+from . import (
+    assistants,
+    beside_crewai,
+    bisecting,
+    boundary,
+    flows,
+    large,
+    long_runs,
+    reading,
+    recording,
+    scaling,
+    suites,
+)
 from .bench import Bench
 
 GROUPS = [
