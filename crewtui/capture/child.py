@@ -17,7 +17,8 @@ from typing import Any, NoReturn
 from ..wire.errors import Refusal, describe_error
 from ..wire.project_files import is_project_file, pin_project_folder, project_folder, project_path
 from ..wire.protocol import FORK_SERVER, Json, Start, Warm
-from . import human, spans, watchers
+from ..wire.secrets.values import secrets_of_setting
+from . import human, network, spans, watchers
 from .link import Channel
 from .overrides import overrides
 
@@ -34,6 +35,8 @@ def serve(
     def warm_up(order: Warm) -> None:
         _keep_imports_offline(order)
         warm(order)
+        network.import_patchers()
+        secrets_of_setting("API_KEY", "sk-0123456789abcdef")  # compiles the patterns that each run needs
 
     human.install()  # before any library is warmed up, since click keeps `input` under a name of its own
     if FORK_SERVER in sys.argv:

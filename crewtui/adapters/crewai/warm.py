@@ -30,6 +30,14 @@ _QUIET = {
 _SLOW = ("litellm", "crewai_tools", "lancedb", "chromadb", "instructor", "anthropic", "google.genai")
 _START_THREADS = {"lancedb"}  # so a fork server must not import them
 _FIRST_CALL = ("openai.resources.chat", "openai.resources.beta", "httpcore", "httpcore2")
+_FIRST_KICKOFF = ("crewai.hooks.contexts", "crewai.skills.tool")
+# pydantic builds these on first use, which takes a tenth of a second in all.
+_BUILT_LATE = (
+    "crewai.events.types.agent_events:AgentExecutionStartedEvent",
+    "crewai.events.types.agent_events:AgentExecutionCompletedEvent",
+    "openai.types.chat:ChatCompletion",
+    "openai.types.chat:ChatCompletionMessage",
+)
 _tls_contexts: dict[str, Any] = {}
 
 
@@ -56,9 +64,14 @@ def slow_imports() -> list[str]:
 def prepare(order: Warm) -> None:
     """Errors are ignored here, since they will come up again in the run, where they can be reported."""
     libraries = set(order["libraries"]) - (_START_THREADS if is_fork_server() else set())
-    for name in [*_FIRST_CALL, *(name for name in _SLOW if name in libraries)]:
+    for name in [*_FIRST_KICKOFF, *_FIRST_CALL, *(name for name in _SLOW if name in libraries)]:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
+    for name in _BUILT_LATE:
+        with contextlib.suppress(Exception):
+            find(name).model_rebuild()
+    with contextlib.suppress(Exception):
+        find("crewai.agents.agent_executor:AgentExecutor").flow_definition()  # the class keeps it
     for model in order["models"]:
         prices.window(model)
         with contextlib.suppress(Exception):
