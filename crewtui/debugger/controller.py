@@ -260,12 +260,18 @@ class Controller:
             verdict = replace(verdict, source="cached")
         steered = _steered(span)
         span.edited = span.edited or bool(steered)
+        message = _handing_over(verdict.outcome) if verdict.outcome else {"action": "go"}
+        message |= {"redo": True} if verdict.redo else {}
+        message |= {"request": span.request} if "asked" in span.info else steered
+        # A recorded reply is safe in the run that it came from, so the program need not wait while it is noted.
+        is_early = span.kind == "model" and verdict.source == "reused" and not verdict.redo
+        if is_early:
+            self._reply(waiting, message)
         self.last_backup = self._verdicts.carry_out(span, verdict) or self.last_backup
         if verdict.is_live and span.traits.served and not verdict.outcome:
             self._working.add(span)
-        message = _handing_over(verdict.outcome) if verdict.outcome else {"action": "go"}
-        message |= {"redo": True} if verdict.redo else {}
-        self._reply(waiting, message | ({"request": span.request} if "asked" in span.info else steered))
+        if not is_early:
+            self._reply(waiting, message)
 
     def _retry(self, waiting: Waiting) -> None:
         span = waiting.span
