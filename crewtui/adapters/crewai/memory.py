@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import time
 import typing
+from collections.abc import Callable
+from datetime import timezone
 from typing import Any
 
+from ...capture import scopes
 from ...capture.overrides import overrides
 from ...capture.patching import Original
 from ...wire.payloads import MemoryRequest
@@ -15,6 +19,8 @@ from .state_spans import How, recorded
 
 BROWSING = ("list_scopes", "list_records", "list_categories", "info", "tree")
 
+_saves = scopes.per_run(list[tuple[float, str]])  # this run's, live or served: when, and what
+
 
 def recall(original: Original, memory: Any, query: str, *args: Any, **kwargs: Any) -> Any:
     if directly_in("memory"):
@@ -23,7 +29,7 @@ def recall(original: Original, memory: Any, query: str, *args: Any, **kwargs: An
     live: list[Any] = []
 
     def find() -> list[Json]:
-        live[:] = original(memory, query, *args, **kwargs)
+        live[:] = (match for match in original(memory, query, *args, **kwargs) if _is_known_by_now(match.record))
         return [_passage(match) for match in live]
 
     request: MemoryRequest = {"query": query, "options": as_data([args, kwargs])}
@@ -37,7 +43,7 @@ def remember(original: Original, memory: Any, content: str, *args: Any, **kwargs
     def store() -> Any:
         return original(memory, content, *args, **kwargs)
 
-    return memory_spans.save("save", content, store, MemoryRecord(content=content))
+    return _save(content, store, MemoryRecord(content=content))
 
 
 def remember_many(original: Original, memory: Any, contents: list[str], *args: Any, **kwargs: Any) -> Any:
@@ -47,7 +53,7 @@ def remember_many(original: Original, memory: Any, contents: list[str], *args: A
             memory.drain_writes()  # it saves in the background, and those calls belong inside the span
         return records
 
-    return memory_spans.save("save", "\n".join(contents), store, [])
+    return _save("\n".join(contents), store, [])
 
 
 def note_failure(original: Original, *args: Any, **kwargs: Any) -> Any:
@@ -65,6 +71,20 @@ def browse(original: Original, memory: Any, *args: Any, **kwargs: Any) -> Any:
 
 def change(original: Original, memory: Any, *args: Any, **kwargs: Any) -> Any:
     return _as_state("save", original, memory, args, kwargs)
+
+
+def _save(text: str, store: Callable[[], Any], when_served: Any) -> Any:
+    if overrides.memory_as_of:
+        _saves().append((time.time(), text))
+    return memory_spans.save("save", text, store, when_served)
+
+
+def _is_known_by_now(record: Any) -> bool:
+    """A replay must not recall what an earlier run went on to save, such as the answer that is being redone."""
+    if not overrides.memory_as_of:
+        return True
+    created = record.created_at.replace(tzinfo=record.created_at.tzinfo or timezone.utc).timestamp()
+    return created <= overrides.memory_as_of or any(created >= at or record.content in text for at, text in _saves())
 
 
 def _as_state(how: How, original: Original, memory: Any, args: Any, kwargs: Json) -> Any:

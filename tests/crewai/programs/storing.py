@@ -41,7 +41,10 @@ helped = crew(
     embedder=embedder,
     memory=True,
 )
+# The test edits this query, which makes it live in a replay. It must find only what that run has saved so far.
+assert not helped._memory.recall("SAY Hello", depth="shallow")
 helped.kickoff()
+assert helped._memory.recall("SAY Hello", depth="shallow")
 seen.append([record.content for record in helped._memory.list_records()])
 for _ in range(2):
     Visits().kickoff({"id": "ann"})
