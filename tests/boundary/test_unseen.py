@@ -159,6 +159,15 @@ def test_native_code_writes_and_reads_a_sample_s_own_copy(project):
     assert contents(project) == untouched
 
 
+def test_rows_are_added_to_a_partitioned_dataset_once(project):
+    pytest.importorskip("pyarrow")
+    adding = "pq.write_to_dataset(pyarrow.table({'day': [1], 'sum': [2]}), 'sales', ['day'])"
+    write_hook(project, f"import pyarrow, pyarrow.parquet as pq\ndef main(): yield {adding}")
+    project.cli("run")
+    project.cli("replay", code=3)
+    assert len(list(project.folder.glob("sales/*/*"))) == 1
+
+
 def test_duckdb_is_written_once(project):
     pytest.importorskip("duckdb")
     write_hook(project, DUCKDB)

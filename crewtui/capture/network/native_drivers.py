@@ -8,9 +8,12 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
+from .. import boundary
+from ..files import paths
 from ..native_functions import replace
+from ..overrides import overrides
 from ..patching import Original, wrap_method
-from .request_span import off_loop
+from .request_span import announce, off_loop
 from .sockets import ask_first
 
 _GRPC_CALLS = ("UnaryUnary", "UnaryStream", "StreamUnary", "StreamStream")
@@ -38,6 +41,22 @@ def patch_pycurl(pycurl: Any) -> None:
     for name in ("perform", "perform_rb", "perform_rs"):
         _guard(pycurl.Curl, name, _curl_target)
     _guard(pycurl.CurlMulti, "add_handle", lambda _, curl: _curl_target(curl))
+
+
+def patch_arrow_datasets(dataset: Any) -> None:
+    if not overrides.recording:
+        replace(dataset, "write_dataset", _write_dataset)
+
+
+def _write_dataset(original: Original, data: Any, base_dir: Any, **options: Any) -> Any:
+    """Files with new names add their rows to those of an earlier run, and a private copy can't hold them."""
+    adds = options.get("basename_template") and options.get("existing_data_behavior") != "delete_matching"
+    path = paths.absolute(base_dir)
+    if (adds or overrides.sandboxed) and path and boundary.watching() and not paths.is_housekeeping(path):
+        name = str(base_dir) if "://" in str(base_dir) else paths.name_of(path)
+        if not announce("sql", f"add rows to {name}", name, name):
+            return None
+    return original(data, base_dir, **options)
 
 
 def patch_uvloop(uvloop: Any) -> None:
