@@ -260,7 +260,9 @@ class Runner:
             self._spare.send(warm_order(*_imports_of(controller.run), self._policy.offline, live=True))
 
     def _prepare_later_runs(self) -> None:
-        if not (self._children and self.current and (controller := self.controller) and controller.run.crews):
+        if not (self._children and self.current and (controller := self.controller)):
+            return
+        if not (controller.run.crews or controller.run.flow_spans):
             return
         live = self._policy.keeps_warm or any(span.kind == "model" for span in controller.in_flight)
         if (progress := (controller.run, len(controller.run.crews), live)) != self._prepared:
@@ -272,7 +274,7 @@ class Runner:
 def _imports_of(run: Run) -> tuple[set[str], set[str]]:
     """The models and the slow libraries that the run uses."""
     models = {agent["model"] for crew in run.crews for agent in crew.request["agents"]}
-    return models, {name for crew in run.crews for name in crew.info.get("libraries", ())}
+    return models, {name for frame in [*run.crews, *run.flow_spans[-1:]] for name in frame.info.get("libraries", ())}
 
 
 def _calls(working: list[Span]) -> tuple[Span, ...]:

@@ -27,8 +27,8 @@ _QUIET = {
     "CREWAI_TESTING": "true",  # or a first run ends with a question about traces
 }
 # Libraries that take long to load, and that CrewAI or a typical project loads late.
-_SLOW = ("litellm", "crewai_tools", "lancedb", "chromadb", "instructor", "anthropic", "google.genai")
-_START_THREADS = {"lancedb"}  # so a fork server must not import them
+_SLOW = ("litellm", "crewai_tools", "lancedb", "lance_namespace", "chromadb", "instructor", "anthropic", "google.genai")
+_START_THREADS = {"lancedb"}  # a fork server imports only lance_namespace, which is most of its time
 _FIRST_CALL = ("openai.resources.chat", "openai.resources.beta", "httpcore", "httpcore2")
 _FIRST_KICKOFF = ("crewai.hooks.contexts", "crewai.skills.tool")
 # pydantic builds these on first use, which takes a tenth of a second in all.
