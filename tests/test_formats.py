@@ -20,7 +20,7 @@ from .support.project import ROOT
 from .support.systems import posix_only
 
 FIXTURES = Path(__file__).with_name("formats")
-FORMAT_1_RELEASE = "a3eed0c"
+RELEASES = {1: "a3eed0c", 2: "e77f41e"}  # by format
 EDIT_AND_RUN = """
 from crewtui import Session
 
@@ -31,7 +31,7 @@ with Session.open("shop.py", breakpoints=["model if task == 'report'"]) as sessi
 """
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT))
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_fixture_opens_whole_and_replays(project, version):
     """Each folder in formats/ was written by the release that brought its format in. It is never made again."""
     shutil.copytree(FIXTURES / str(version), project.folder, dirs_exist_ok=True)
@@ -49,11 +49,12 @@ def test_a_fixture_opens_whole_and_replays(project, version):
 @needs_crewai[0]
 @needs_crewai[1]
 @posix_only("the release that wrote format 1 does not run on Windows")
-def test_a_crewai_run_of_format_1_replays_with_no_request(project, server, tmp_path):
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_crewai_run_of_an_earlier_format_replays_with_no_request(project, server, tmp_path, version):
     """It is recorded here by the released code, since a fixture would hold CrewAI's prompts."""
-    archive = subprocess.run(["git", "archive", FORMAT_1_RELEASE, "crewtui"], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(["git", "archive", RELEASES[version], "crewtui"], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this checkout's history lacks {FORMAT_1_RELEASE}")
+        pytest.skip(f"this checkout's history lacks {RELEASES[version]}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(tmp_path / "released", filter="data")
 
@@ -66,10 +67,11 @@ def test_a_crewai_run_of_format_1_replays_with_no_request(project, server, tmp_p
     released("-c", EDIT_AND_RUN)
     released("-m", "crewtui", "export", "-o", "old.crewrun")
     before = json.loads(released("-m", "crewtui", "show", "--json"))
-    assert json.loads(project.read("old.crewrun"))["crewrun"] == 1
-    assert (len(server.take()), len(project.take())) == (5, 2)
+    assert json.loads(project.read("old.crewrun"))["crewrun"] == version
+    logged = project.read("calls.log")
+    assert (len(server.take()), len(logged.splitlines())) == (5, 2)
 
     assert project.json("show")["spans"] == before["spans"]
     for arguments in (["old.crewrun"], ["last", "--offline"]):
         assert project.json("replay", *arguments)["token_usage"] == before["token_usage"]
-        assert (server.take(), project.take()) == ([], [])
+        assert (server.take(), project.read("calls.log")) == ([], logged)

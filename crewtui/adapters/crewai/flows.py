@@ -17,6 +17,7 @@ from ...wire.protocol import Json
 from .flow_outline import fields_named_by, outline
 from .flow_state import GENERATED_ID, StateWatch, set_fields, shown
 from .scope import as_data, here, within
+from .warm import slow_imports
 
 _numbers = itertools.count(1)
 
@@ -66,8 +67,8 @@ class _Call:
         self._own: Any = None
         self._result: Any = None
         self._event_id: tuple[Any, ...] = ()
-        facts = running.facts_at_start(name)
-        self.span = spans.AsyncOpenSpan("flow", name, {}, where=running.methods.get(name, {}).get("where"), facts=facts)
+        facts, where = running.facts_at_start(name), running.methods.get(name, {}).get("where")
+        self.span = spans.AsyncOpenSpan("flow", name, {}, where=where, facts=facts, libraries=slow_imports())
 
     def set_state(self, values: Json) -> None:
         self._running.watch.forget(values)
