@@ -9,7 +9,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, Any, TextIO
 
 WINDOWS = sys.platform == "win32"
@@ -23,6 +23,7 @@ if sys.platform == "win32":
     import ctypes
     import genericpath
     import msvcrt
+    import nt
     from ctypes import wintypes
 
     _FAIL_AT_ONCE, _EXCLUSIVE, _LOCK_VIOLATION = 1, 2, 33
@@ -103,11 +104,29 @@ if sys.platform == "win32":
         return one_spelling(f"\\{place[4:]}" if place.startswith("\\UNC\\") else f"{place[1:2]}:\\{place[3:]}")
 
     def expose_file_calls() -> None:
-        """Make the few calls that go straight to Windows use `os.stat` and `open`, as they do elsewhere."""
+        """Make the few calls that go straight to Windows use `os` and `open`, as they do elsewhere."""
         for name in ("exists", "lexists", "isdir", "isfile", "islink"):
             if hasattr(genericpath, name):
                 setattr(os.path, name, getattr(genericpath, name))
         vars(_winapi).pop("CopyFile2", None)  # shutil.copy2 does without
+        real_absolute, real_folder = os.path.abspath, nt.getcwd
+
+        @functools.wraps(real_absolute)
+        def absolute(path: Any) -> Any:
+            if isinstance(path := os.fspath(path), str) and (folder := os.getcwd()) != real_folder():  # noqa: PTH109
+                path = os.path.join(folder, path)  # noqa: PTH118
+            return real_absolute(path)
+
+        os.path.abspath = absolute
+
+    @contextlib.contextmanager
+    def as_it_lands(descriptor: int, data: Any) -> Iterator[Any]:
+        """The bytes that `os.write` would put in the file. Inside this, it puts there just what it is given."""
+        mode = msvcrt.setmode(descriptor, os.O_BINARY)
+        try:
+            yield bytes(data).replace(b"\n", b"\r\n") if mode == os.O_TEXT else data
+        finally:
+            msvcrt.setmode(descriptor, mode)
 
     def last_change(status: os.stat_result) -> int:
         """In nanoseconds. Here, `st_ctime` is when the file was created."""
@@ -164,6 +183,9 @@ else:
 
     def expose_file_calls() -> None:
         """All of them go through `os` and `open` already."""
+
+    def as_it_lands(descriptor: int, data: Any) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext(data)
 
     def last_change(status: os.stat_result) -> int:
         return status.st_ctime_ns

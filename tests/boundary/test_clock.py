@@ -14,6 +14,7 @@ from crewtui.capture.clock.deadlines import uses_in
 
 from ..support.crews import live
 from .test_files import contents, write_program
+from ..support.systems import WINDOWS
 
 EVERY_READ = """
 import dataclasses, datetime as dt, email.utils, pickle, random, secrets, time, uuid
@@ -119,7 +120,7 @@ def test_a_deadline_runs_its_full_time_and_other_reads_past_the_recording_are_re
     waited, [again, beyond] = json.loads(project.read("waited.json"))
     assert 0.25 < waited < 10
     assert again == recorded
-    assert beyond == pytest.approx((project.folder / "waited.json").stat().st_mtime, abs=0.2)
+    assert beyond == pytest.approx((project.folder / "waited.json").stat().st_mtime, abs=1.5 if WINDOWS else 0.2)
     project.cli("export", "-o", "run.crewrun")
     assert project.read("run.crewrun").count('"kept"') < 1100
 

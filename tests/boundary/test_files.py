@@ -151,8 +151,8 @@ def test_a_replay_appends_only_what_is_not_there(project, monkeypatch):
     project.cli("replay")
     assert contents(project) == left
 
-    project.write("twice.txt", "same\n")
-    project.write("low.txt", "ONE\ntwo\n")
+    (project.folder / "twice.txt").write_bytes(as_written("same\n"))
+    (project.folder / "low.txt").write_bytes(as_written("ONE\ntwo\n"))
     monkeypatch.setenv("ROWS", "3")
     project.cli("replay")
     assert contents(project) == left | {
