@@ -31,6 +31,7 @@ FORMS = {
     "german.csv": ("sep=;\n" + TABLE.replace(",", ";").replace("Paulo;", "Paulo,")).encode(),
     "unicode_text.tsv": TABLE.replace(",", "\t").replace("Paulo\t", "Paulo,").encode("utf-16"),
     "titled.csv": ("Our cases,,,\n,,,\n" + TABLE + ",,,\n\n").encode(),
+    "summed.csv": (TABLE.replace("expect\n", "expect\n,,(days),\n") + "Total,,15,\n").encode(),
     "curled.csv": TABLE.replace('""Paulo""', "“Paulo”").encode(),
     "typed.csv": (
         'Name, city, days, Expect, expect 2,\ncafé, "São Paulo, BR" , 3, "Paulo" in result, {judge: It is polite.}\n'

@@ -121,7 +121,7 @@ class _Reader:
         file, suffix = self.file, self.file.path.suffix.lower()
         if suffix in TABLES:
             table = Table(file.path)
-            for line, cells in table.rows():
+            for line, cells in table.rows(MAX_CASES + _MOST_PROBLEMS):
                 with self._at(line):
                     self._add(table.as_case(cells), line)
         elif suffix in JSON_LINES:

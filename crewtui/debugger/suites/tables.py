@@ -20,6 +20,9 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _QUOTED = r'"((?:[^"]++|"")*+)"'
 _EXPECT = re.compile(r"expect[ _.]?\d*")
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?", re.IGNORECASE)
+_FIGURE = re.compile(r"\W{0,3}\d[\d\s.,']*\W{0,2}")
+_UNIT = re.compile(r"\D{1,12}")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
@@ -73,9 +76,11 @@ class Table:
         if repeated := next((name for index, name in enumerate(names[:500]) if name in names[:index]), None):
             raise _refusal(path, f"two columns are called {repeated!r}.", line)
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Those below the header that are not blank, each with the line that it starts on."""
-        return self._rows
+    def rows(self, most: int) -> list[tuple[int, list[str]]]:
+        """Those that hold cases, each with the line that it starts on. A sheet's units and totals are left out."""
+        rows = list(islice((row for row in self._rows if not _is_totals(row[1])), most + 1))
+        has_units = len(rows) > 1 and _is_units(rows[0][1], [cells for _, cells in rows[1:]])
+        return rows[has_units:][:most]
 
     def as_case(self, cells: list[str]) -> Json:
         if stray := next((cell for at, cell in enumerate(cells) if cell and not any(self.columns[at : at + 1])), None):
@@ -121,6 +126,19 @@ def _past_titles(text: str, start: int) -> int:
         if any(is_expect(cell) or keyword(cell) == "name" for cell in cells):
             return line.start()
     return start
+
+
+def _is_totals(cells: list[str]) -> bool:
+    label, *figures = filter(None, cells)
+    return bool(cells[1:] and _TOTAL.fullmatch(label) and all(map(_FIGURE.fullmatch, figures)))
+
+
+def _is_units(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row is empty but for a short word, such as EUR, above each column of figures."""
+    filled = [index for index, cell in enumerate(cells) if cell]
+    under = ["".join(row[index : index + 1]) for row in below for index in filled]
+    is_words = all(_UNIT.fullmatch(cells[index]) for index in filled)
+    return is_words and not all(cells) and any(under) and all(map(_FIGURE.fullmatch, filter(None, under)))
 
 
 def is_expect(column: str) -> bool:
