@@ -15,6 +15,7 @@ import msgspec
 from ...definition.yaml_file import MAX_FILE_BYTES
 from ...launch.program_files import entry_file, program_files, text_of
 from ...launch.targets import configured, find_target, require_runnable
+from ...launch.web_apps import web_app
 from ...runs.errors import DebuggerError
 from ...runs.plan import Engine, Target
 from ...wire.names import PLACEHOLDER
@@ -73,8 +74,17 @@ class Programs:
             elif name:
                 self._found[name] = find_target(str(beside) if beside.exists() else name)
             else:
-                self._found[name] = self._fallback or find_target(str(project_of(self._file.path)))
+                self._found[name] = self._fallback or self._own_project()
         return self._found[name]
+
+    def _own_project(self) -> Target:
+        target = find_target(str(project_of(self._file.path)))
+        if app := web_app(target):
+            raise DebuggerError(
+                f"{app.file} is a {app.framework} app, so name what the cases run: --target MODULE:FUNCTION, for a "
+                "function that returns the crew. Or turn a recorded request into a case, with `crewtui case`."
+            )
+        return target
 
     def _recorded(self, stored: Json) -> Target:
         folder = os.path.normpath(self._file.path.parent / str(stored.get("folder", ".")))
