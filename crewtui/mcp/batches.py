@@ -85,8 +85,9 @@ class BatchTools:
             return self._later_page("bisect", page)
         async with self._driver.turn():
             failed, journal = self._driver.find_run(run), self._driver.workspace.journal
-            asked = None if tools == "reuse" else tools  # which is what a bisection does anyway
-            policy = Policy(tools=await self._answer_for_writes(asked, "every try of a bisection"))
+            if tools == "rerun":  # with any other answer, a bisection makes no write, as by default
+                tools = await self._answer_for_writes(tools, "every try of a bisection")
+            policy = Policy(tools=tools)
             self._allowance.limit(policy, None, None)
             planned = new_bisection(journal, failed, expect or (), policy)
             if planned.failure and planned.usual_cost.excess(policy):
