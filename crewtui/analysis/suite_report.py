@@ -28,7 +28,7 @@ _MOST_SHOWN = 600  # characters of a result
 _WAYS_ON = {
     "tool": "That write was not made. --tools stub leaves it out and says that it succeeded; --tools rerun makes it, "
     "once for each case.",
-    "human": "A suite has nobody to ask. Give the program that answer as an input.",
+    "human": "A suite has nobody to ask. It answers only a question, before the kickoff, that names one of the inputs.",
     "budget": "Run the suite again to go on from here.",
     "offline": "Without --offline, what is missing is asked for live. --record then updates the recordings.",
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ...replay.questions import Question
@@ -165,7 +166,8 @@ class _Round:
             return False
         cut = _AFRESH if base and self._suite.options.fresh else None
         plan = replace(plan, base=base.id if base else None, cut=cut, batch=self._trees.label(trial, part))
-        self._trials[self._batch.add(Job(plan, base, answer=_accept_first_answer), first=bool(part))] = trial
+        job = Job(plan, base, answer=partial(_answer_for_a_person, trial))
+        self._trials[self._batch.add(job, first=bool(part))] = trial
         return True
 
     def _checked(self, trial: Trial, job: Job) -> Outcome | None:
@@ -205,6 +207,11 @@ def _sentences(trial: Trial) -> list[Judged]:
     return list(dict.fromkeys(each for each in trial.case.expect if isinstance(each, Judged)))
 
 
-def _accept_first_answer(question: Question) -> str | None:
-    """Nobody is there to give a `human_input` task feedback."""
-    return "" if question.about == "human" and question.span.label == "human feedback" else None
+def _answer_for_a_person(trial: Trial, question: Question) -> str | None:
+    """A `human_input` task gets no feedback, and a program that asks for an input gets the case's."""
+    if question.about != "human":
+        return None
+    if question.span.label == "human feedback":
+        return ""
+    # After the kickoff, a question that mentions an input is more likely to be asking for approval.
+    return None if question.span.run.crews else trial.input_named_in(question.text)

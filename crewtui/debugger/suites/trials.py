@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from ...replay.questions import Question
@@ -48,3 +49,12 @@ class Trial:
     @property
     def key(self) -> str:
         return f"{self.case.name}\n{self.model or ''}\n{self.repeat}"
+
+    def input_named_in(self, prompt: str) -> str | None:
+        """The value of the one input that a prompt such as "Which city?" names."""
+        values = {str(value) for name, value in self.inputs.items() if _as_words(name) in _as_words(prompt)}
+        return values.pop() if len(values) == 1 else None
+
+
+def _as_words(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", f" {text.casefold()} ")
