@@ -102,7 +102,7 @@ def test_a_samples_pace_ends_the_run_at_its_task(direct, program):
 
 def test_a_run_is_written_with_no_controller(tmp_path):
     journal = Journal(tmp_path)
-    run = journal.begin(Plan(Target("script", "main.py", str(tmp_path), "crewai")), "service", lambda data: data)
+    run = journal.begin(Plan(Target("script", "main.py", str(tmp_path), "crewai")), "service")
     writer = RunWriter(journal, run, lambda: 1.0)
     head = {"type": "enter", "id": 7, "parent": None, "kind": "tool", "name": "look  up", "info": {}}
     writer.start(span := writer.enter(head | {"request": {"arguments": {"term": "tea"}}}))

@@ -154,10 +154,6 @@ class Execution:
                 return self.end("failed", _own_error(mistake) | {"refused": True})
         if self.controller is None:
             self.controller = self._begin(self)
-            with self._journal.database.lock:
-                if self.plan.is_batch:  # the runs beside this one look up their marks in the journal too
-                    self.connection.child.secrets.recall(self._journal.secrets.sources())
-                self._journal.secrets = self.connection.child.secrets
             self._on_log("")
             for early in self._early:
                 self._receive(early)

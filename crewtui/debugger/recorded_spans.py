@@ -32,7 +32,7 @@ def read_into(journal: Journal, run_id: int, recording: str) -> None:
     path = path_of(journal, recording)
     with opened(path) as file, closing(Journal(None)) as scratch:
         draft = draft_of(file.head, scratch)
-        run = scratch.begin(draft.plan, draft.title, lambda data: data)
+        run = scratch.begin(draft.plan, draft.title)
         run.folder, run.label, run.trace_id = draft.folder, draft.label, draft.trace_id
         reader = _Reader(scratch, run)
         try:

@@ -25,7 +25,8 @@ class RunSecrets:
         self._secrets, self._seal = child.secrets, Seal(journal.salt)
         self._secrets.use_salt(journal.salt)
         if base:
-            self._secrets.recall(journal.secrets.sources())  # the run before may have been dropped, with its notes
+            if not (plan.is_batch and journal.is_kept(base)):  # the run before may have been dropped, with its notes
+                self._secrets.recall(journal.last_secrets.sources())
             recall_sealed(self._secrets, journal, base)
         self._secrets.learn(json.loads(self._secrets.restore(json.dumps([plan.inputs, plan.target.argv], default=str))))
         self._secrets.take_learnt()

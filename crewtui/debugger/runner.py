@@ -163,7 +163,7 @@ class Runner:
             stored = plan
             if base and not self._journal.is_kept(base):  # an empty base was just deleted, so use the run before it
                 stored = replace(stored, base=base.plan.base, cut=plan.cut or base.plan.cut)
-            run = self._journal.begin(stored, one_line(Path(plan.target.folder).name), child.secrets.scrub, draft)
+            run = self._journal.begin(stored, one_line(Path(plan.target.folder).name), child.secrets, draft)
             self._policy.answers.clear()
             self.current, self.next = execution, None
             return Controller(

@@ -11,9 +11,9 @@ from ..runs.hashing import hashed, request_digest
 from ..runs.plan import Policy
 from ..runs.run import Span
 from ..runs.span_text import comparable_result, result_text
-from ..store.journal import Journal
 from ..store.values import compact
 from ..wire.protocol import Stamps
+from ..wire.secrets import Secrets
 from ..wire.secrets.marks import BARE_MARK, MARK_START, with_bare_marks
 from ..wire.stamps import PATH_SORTS
 from .effects import has_failed
@@ -37,8 +37,8 @@ _IGNORED_OFFLINE = ("address", "credential", "package")
 
 
 class Doubts:
-    def __init__(self, journal: Journal, history: History, files: Files, policy: Policy) -> None:
-        self._journal, self._history, self._files, self._policy = journal, history, files, policy
+    def __init__(self, secrets: Secrets, history: History, files: Files, policy: Policy) -> None:
+        self._secrets, self._history, self._files, self._policy = secrets, history, files, policy
         self._stories = Stories(functools.cache(_summary), with_requests=True)
         self._stories_today = Stories(self._summary_today, with_requests=False)
 
@@ -90,7 +90,7 @@ class Doubts:
 
     def _has_lost_secret(self, record: Span) -> bool:
         outcome = record.recorded_outcome
-        if MARK_START in (text := compact(outcome)) and self._journal.secrets.lost_in(text):
+        if MARK_START in (text := compact(outcome)) and self._secrets.lost_in(text):
             return True
         return not self._policy.offline and self.lacks_secret(outcome) and self._was_imported(record.detail.origin)
 
@@ -119,7 +119,7 @@ class Doubts:
 
     def _summary_today(self, span: Span) -> tuple[str, str]:
         """With its secrets hidden as they are today, since format 1 hid other things."""
-        secrets = self._journal.secrets
+        secrets = self._secrets
         return "", hashed(with_bare_marks(secrets.scrub(json.loads(secrets.restore(json.dumps(result_text(span)))))))
 
 

@@ -56,7 +56,7 @@ class Files:
         self._skipped: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         self._running_since = time.time_ns()
         self._copies_made = 0
-        self.stand_ins = StandIns(journal, writer)
+        self.stand_ins = StandIns(writer)
 
     def stamp_for(self, sort: str, name: str, recorded: str | None) -> str | None:
         """A recording must pass in another checkout, which has other commits and other files lying about."""
@@ -68,7 +68,7 @@ class Files:
         """The state of the file that this `file` or `disk` span is about to replace."""
         path = self._replaced_by(span)
         if span.kind == "file" and path_stamp("file", path) not in (None, "file", "folder"):
-            content = self._journal.values.scrub(path.read_bytes().decode(errors="replace"))
+            content = self._writer.secrets.scrub(path.read_bytes().decode(errors="replace"))
             wanted = span.request["content"].encode(errors="replace").decode()
             if content in (wanted, wanted.replace("\n", "\r\n")):  # as CrewAI writes it on Windows
                 return "same"
@@ -81,7 +81,7 @@ class Files:
         """The earlier runs' appends that the span's file still holds, and that this run has not matched yet."""
         if span.name not in self._appends:
             path = Path(span.info["path"])
-            earlier = EarlierAppends(path, self._stretches(path, records), self._journal.values.scrub)
+            earlier = EarlierAppends(path, self._stretches(path, records), self._writer.secrets.scrub)
             for offset, size in self._skipped[span.name]:
                 earlier.use(offset, size)
             self._appends[span.name] = earlier
@@ -198,7 +198,7 @@ class Files:
             offset = (record.result or {}).get("offset", -1)
             if record.request["how"] == "write":
                 whole = whole or record
-            elif offset >= 0 and is_appended_at(path, offset, record, self._journal.values.scrub):
+            elif offset >= 0 and is_appended_at(path, offset, record, self._writer.secrets.scrub):
                 yield Stretch(offset, size_of(record), record)
         if whole and not (name in self._changed and self._changed[name].is_rewritten):
             for size, stamp in sorted(self._own_changes.whole_contents(name), reverse=True):

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..runs.run import Span
-from ..store.journal import Journal
 from ..store.writer import RunWriter
 from ..wire.secrets.marks import BARE_MARK, ISSUED, PLACEHOLDER_PREFIX
 from .appends import read_at
@@ -22,15 +21,15 @@ class StandIns:
     It does so when the run ends, since the content is not known when a file is opened.
     """
 
-    def __init__(self, journal: Journal, writer: RunWriter) -> None:
-        self._journal, self._writer = journal, writer
+    def __init__(self, writer: RunWriter) -> None:
+        self._writer = writer
         self._before: dict[Path, tuple[Span, bytes | None]] = {}
         self._room = _MOST_BYTES_HELD if writer.run.plan.base else 0
         self.has_gaps = False  # a result has been served without a secret that an export left out
 
     def are_in(self, text: str) -> bool:
         is_replay = self._writer.run.plan.base is not None
-        return is_replay and self._count(self._journal.secrets.restore(json.dumps(text)).encode()) > 0
+        return is_replay and self._count(self._writer.secrets.restore(json.dumps(text)).encode()) > 0
 
     def before_change(self, span: Span, path: Path) -> None:
         if self._room > 0 and path not in self._before and span.request.get("how") != "append":

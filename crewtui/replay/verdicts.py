@@ -33,7 +33,7 @@ class Verdicts:
         self._history = History(journal, self._run)
         self.edits = CarriedEdits(writer, self._history)
         self._effects = Effects(declarations, self._history)
-        self._doubts = Doubts(journal, self._history, self.files, policy)
+        self._doubts = Doubts(writer.secrets, self._history, self.files, policy)
         self._writes = Writes(self._run, self._history, self._effects, self._doubts.about_write)
         self._budget = Budget(policy)
         # For each tool that is running again, the recorded spans inside it that it has yet to reach.

@@ -152,7 +152,7 @@ class Writes:
         if self._run.plan.sample:
             return "each sample would run it"
         if self._run.plan.is_batch:
-            return "each of these runs would make it"
+            return "every case or try would make this write"
         tree = list(self._tree())
         if tree and min(tree, key=lambda made: made.run.id).run.plan.batch:
             return "this is a case of a suite, and it has not made this write"

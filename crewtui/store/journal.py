@@ -50,11 +50,12 @@ class Journal:
         self.values = Values(self.database)
         self.value = self.values.get
         self.notes = Notes(self.database)
-        self.secrets = Secrets({})  # those of the run that began last in this process
+        self.last_secrets = Secrets({})  # those of the run that began last in this process, outside a batch
         # Stores the spans of an announced run, given its id and its file. Whoever takes recordings in sets it.
         self.read_announced: Callable[[int, str], None] | None = None
         self.begun: list[int] = []  # the runs that this process has made, for what it has spent
         self._locks: dict[int, IO[bytes]] = {}
+        self._secrets: dict[int, Secrets] = {}  # of the runs under way
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
         self._deferred: dict[Span, None] = {}
@@ -82,13 +83,12 @@ class Journal:
             raise DebuggerError(f"run {run_id} has been pruned.")
         return details[index]
 
-    def begin(self, plan: Plan, title: str, scrub: Callable[[Any], Any], service: Run | None = None) -> Run:
-        """A new run, locked for as long as this process is at it. `scrub` takes secrets out of JSON data.
+    def begin(self, plan: Plan, title: str, secrets: Secrets | None = None, service: Run | None = None) -> Run:
+        """A new run, locked for as long as this process is at it. `secrets` are those to hide in it.
 
         `service` has the label and the trace id of a run that happens in a program that is watched.
         """
-        self.values.scrub = scrub
-        plan = plan.scrubbed(scrub)
+        plan = plan.scrubbed(secrets.scrub) if secrets else plan
         base = self.load(plan.base) if plan.base else None
         now = time.time()
         with self.database.transaction():
@@ -104,11 +104,18 @@ class Journal:
                 run.label, run.trace_id, run.imported = service.label, service.trace_id, True
             self._insert(run)
             self.begun.append(run_id)
+            if secrets:
+                self._secrets[run_id] = secrets
+                self.last_secrets = self.last_secrets if plan.is_batch else secrets
             if self.folder:
                 reserve_room(self.folder)
                 self._locks[run_id] = self._lock_file(run_id).open("wb")
                 system.lock(self._locks[run_id])
         return run
+
+    def secrets_of(self, run: Run) -> Secrets:
+        """Each run under way has its own, or what one hides would change the keys of the runs beside it."""
+        return self._secrets.get(run.id) or Secrets({})
 
     def save(self, span: Span, keep_run: bool = False) -> None:
         """Commit a span. Unless some span is saved with `keep_run`, the run is dropped when it ends."""
@@ -128,7 +135,8 @@ class Journal:
                 self.save(span)
 
     def save_plan(self, run: Run) -> None:
-        self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._plan_text(run.plan), run.id))
+        plan = run.plan.scrubbed(self.secrets_of(run).scrub)
+        self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._plan_text(plan), run.id))
 
     def save_title(self, run: Run) -> None:
         self.database.change("UPDATE runs SET title = ? WHERE id = ?", (run.title, run.id))
@@ -155,6 +163,7 @@ class Journal:
         finally:
             with self.database.lock:  # if the disk is full, these are lost
                 self._deferred = {span: None for span in self._deferred if span.run is not run}
+            self._secrets.pop(run.id, None)
             if lock := self._locks.pop(run.id, None):
                 lock.close()
 
@@ -330,6 +339,8 @@ class Journal:
         self.begun = [each for each in self.begun if each != run_id]
 
     def _unlock(self, run_id: int) -> None:
+        if lock := self._locks.pop(run_id, None):
+            lock.close()  # first, since Windows deletes no open file
         if self.folder:
             system.remove_unless_open(self._lock_file(run_id))
 
@@ -349,7 +360,7 @@ class Journal:
         folder = Path(plan.target.folder)
         if self.folder and folder.is_relative_to(self.folder.parent):
             plan = replace(plan, target=replace(plan.target, folder=folder.relative_to(self.folder.parent).as_posix()))
-        return json.dumps(plan.scrubbed(self.values.scrub).to_json())
+        return json.dumps(plan.to_json())
 
     def _plan(self, text: str) -> Plan:
         data = json.loads(text)

@@ -37,7 +37,6 @@ _REACHABLE = """WITH RECURSIVE reachable(hash) AS (
 class Values:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.scrub: Callable[[Any], Any] = lambda data: data  # hides the secrets in what no child has sent
         self._last_chain: tuple[list[Any], list[ValueRow]] = ([], [])  # the next turn's chain begins with this one
         self._recent: dict[str, Any] = {}
         self._chains: dict[str, list[Any]] = {}  # the items of those read last, by the hash of their last row

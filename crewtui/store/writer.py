@@ -27,7 +27,7 @@ class RunWriter:
     """
 
     def __init__(self, journal: Journal, run: Run, clock: Callable[[], float]) -> None:
-        self.run = run
+        self.run, self.secrets = run, journal.secrets_of(run)
         self._journal, self._clock = journal, clock
         self._counts: Counter[str] = Counter()
         self._wire_ids: dict[Span, int] = {}
@@ -69,7 +69,7 @@ class RunWriter:
         return span
 
     def change_request(self, span: Span, changes: Json) -> None:
-        request = span.request | self._journal.values.scrub(changes)
+        request = span.request | self.secrets.scrub(changes)
         span.info.pop("cached", None)  # that was said of the old request
         if span.traits.choice:
             span.name = one_line(request[span.traits.choice])
@@ -122,7 +122,7 @@ class RunWriter:
 
     def set_outcome(self, span: Span, outcome: Json, record: Span | None = None) -> None:
         """For one that a person typed or an earlier run recorded, which may hold a secret that is known only now."""
-        hidden = self._journal.values.scrub(outcome)
+        hidden = self.secrets.scrub(outcome)
         # Pruning keeps the base of a live run, so a value that is stored for it can be shared as it is.
         is_stored = record and record.run.id == self.run.plan.base and record.run.store is self._journal
         self._store_outcome(

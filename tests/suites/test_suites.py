@@ -306,3 +306,13 @@ def test_the_pytest_plugin_makes_each_case_a_test_and_costs_nothing_unused(proje
     out = pytest_run("-o", "crewtui_cases=cases.yaml", "-k", "not idle")
     assert "cases.yaml::Rome PASSED" in out and "cases.yaml::Oslo FAILED" in out
     assert "expected 'Bergen' in result\n  result   Visit Oslo." in out
+
+
+def test_one_cases_secret_does_not_change_the_calls_of_another(project):
+    word = "Tr0ub4dor-77x"
+    write_crew(project, [task("one", "w", description="Look at {text}.")], [])
+    plain, guarded = {"name": "plain", "inputs": {"text": word}}, {"inputs": {"text": "a door", "password": word}}
+    project.write("cases.yaml", [plain, guarded])
+    assert project.json("test", "--jobs", 1)["model_calls"]["live"] == 2
+    project.write("cases.yaml", [guarded, plain])
+    assert project.json("test", "--jobs", 1)["model_calls"]["live"] == 0

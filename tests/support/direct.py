@@ -74,7 +74,7 @@ class Direct:
         return deleted
 
     def _launch(self, program, plan, pace=None, breakpoints=(), at_stop=lambda controller: None, **policy):
-        run, link, stops = self.journal.begin(plan, "test", lambda data: data), _DirectLink(at_stop), Breakpoints(None)
+        run, link, stops = self.journal.begin(plan, "test"), _DirectLink(at_stop), Breakpoints(None)
         for text in breakpoints:
             stops.add(text)
         link.controller = controller = Controller(
