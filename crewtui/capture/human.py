@@ -15,7 +15,7 @@ from ..wire.kinds import KINDS
 from ..wire.names import OBJECT_ADDRESS
 from ..wire.project_files import is_project_file, project_folder
 from ..wire.protocol import Json, Stamps
-from ..wire.system import move_folder
+from ..wire.system import WINDOWS, move_folder
 from . import spans
 from .boundary import callers, is_project_code
 from .overrides import overrides
@@ -43,6 +43,8 @@ def install() -> None:
     sys.stderr.write = functools.partial(_write, _LOGGED, sys.stderr.write)  # type: ignore[method-assign]
     when_imported("logging", lambda module: wrap_method(module.Logger, "callHandlers", _log))
     when_imported("loguru._handler", lambda module: wrap_method(module.Handler, "emit", _log_by_loguru))
+    if WINDOWS:  # rich would take the log for an old console, and write to it piece by piece
+        when_imported("rich.console", lambda rich: setattr(rich, "detect_legacy_windows", lambda: False))
 
 
 def ask_human(prompt: object = "", shown: str = "", name: str = "input") -> str:

@@ -13,8 +13,8 @@ from crewtui.capture import generated_ids
 from crewtui.capture.clock.deadlines import uses_in
 
 from ..support.crews import live
-from .test_files import contents, write_program
 from ..support.systems import WINDOWS
+from .test_files import contents, write_program
 
 EVERY_READ = """
 import dataclasses, datetime as dt, email.utils, pickle, random, secrets, time, uuid

@@ -41,7 +41,7 @@ def holds(path: str, follow_link: bool = True) -> bool:
 
 def as_seen(path: str) -> str:
     """The path that a copy stands for. The program gets such a one from `os.getcwd`, inside a folder made here."""
-    return from_below(path.removeprefix(_folder()) or os.sep) if covered and path.startswith(_folder()) else path
+    return from_below(path.removeprefix(_folder()) or os.sep) if covered and _TOKEN in path else path
 
 
 def names_in(folder: str) -> list[str]:

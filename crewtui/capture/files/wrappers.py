@@ -16,7 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ...wire.system import expose_file_calls
+from ...wire.system import as_it_lands, expose_file_calls
 from .. import boundary, credentials
 from ..native_functions import replace
 from ..patching import Original, Wrapper
@@ -152,7 +152,10 @@ def _note_content(path: str) -> None:
 
 
 def _write(original: Original, descriptor: int, data: Any, /) -> int:
-    return appends.write(descriptor, data, partial(original, descriptor))
+    if not appends.path_of(descriptor):
+        return int(original(descriptor, data))
+    with as_it_lands(descriptor, data) as landing:
+        return min(appends.write(descriptor, landing, partial(original, descriptor)), memoryview(data).nbytes)
 
 
 # Looking

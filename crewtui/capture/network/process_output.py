@@ -63,6 +63,7 @@ class Recording:
 
     def __init__(self, call: RequestSpan, command: Command) -> None:
         self.ended: Future[None] = Future()  # the program may now learn that the process is over
+        self.is_ending = False  # something will set `ended`. Windows' event loop polls before it tells us
         self.was_ended = False  # by the program; on Windows its exit code doesn't tell
         self._call, self._command, self._tools = call, command, boundary.observations()
         self._printed = {name: bytearray() for name in _STREAMS}
@@ -98,6 +99,7 @@ class Recording:
             self._copiers.append((copier, wanted[name] is not None))
 
     def end_with(self, wait: Callable[[], int]) -> None:
+        self.is_ending = True
         with boundary.unwatched():
             spans.in_thread(lambda: self._end(wait()))
 

@@ -95,7 +95,7 @@ def _end(original: Original, process: Any, *args: Any) -> Any:
 
 def _after_recording(original: Original, process: Any, *args: Any, **kwargs: Any) -> Any:
     code = original(process, *args, **kwargs)
-    if code is not None and (recording := vars(process).get(_RECORDING)):
+    if code is not None and (recording := vars(process).get(_RECORDING)) and recording.is_ending:
         recording.ended.result()
     return code
 
