@@ -197,6 +197,15 @@ def test_a_later_step_that_sometimes_makes_up_for_the_fault_is_not_blamed(direct
     assert culprit(bisection) == ("total", "model")
 
 
+@pytest.mark.parametrize(("echoed", "expect"), [(99, '"sound" in result'), (3, '"spo" not in result')])
+def test_a_write_that_repeats_its_text_does_not_bring_the_fault_into_a_try(direct, echoed, expect):
+    def send(text):
+        return direct.tool("send", f"{text} indeed", lambda: f"Sent: {f'{text} indeed'[:echoed]}")
+
+    program = chain({"one": says("one", bad_first("spo", "sound")), "two": send, "end": says("end", str)})
+    assert culprit(bisected(direct, program, direct.run(program), expect)) == ("one", "model")
+
+
 def test_a_fault_that_every_try_has_is_systematic(direct):
     sent = []
     steps = {

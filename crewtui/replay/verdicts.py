@@ -13,6 +13,7 @@ from .budget import Budget
 from .carried_edits import CarriedEdits
 from .declarations import Declarations, subject_of
 from .doubts import Doubts
+from .echoes import without_echoes
 from .effects import Effects, has_failed, is_named_like_a_read, read_in_child
 from .files import Files
 from .history import History, live_seconds, was_cut_off
@@ -183,7 +184,8 @@ class Verdicts:
         if choice == "reuse" and facts.recorded and record and not record.observed.get("unservable"):
             note = f"reused on request, though {decision.reason}"
             return replace(self._served(span, record, overruled=True), note=note)
-        return stand_in(span, record if choice == "reuse" else None, record, decision.reason)
+        verdict = stand_in(span, record if choice == "reuse" else None, record, decision.reason)
+        return without_echoes(verdict, span) if self._run.plan.is_bisection else verdict
 
     def _has_standing_answer(self, span: Span) -> bool:
         subject = subject_of(span)
