@@ -56,6 +56,12 @@ if __name__ == "__main__":
         (thread := threading.Thread(target=job, args=[topic])).start()
         thread.join()
 """
+ASKING = """
+from kit import crew
+
+crew(description=f"Visit {input('Which city? ')} by {input('due_date: ')}.").kickoff()
+input("Book that city?")
+"""
 
 
 def trips(project, rules=(), **cases):
@@ -316,3 +322,12 @@ def test_one_cases_secret_does_not_change_the_calls_of_another(project):
     assert project.json("test", "--jobs", 1)["model_calls"]["live"] == 2
     project.write("cases.yaml", [guarded, plain])
     assert project.json("test", "--jobs", 1)["model_calls"]["live"] == 0
+
+
+def test_a_program_that_asks_for_an_input_is_given_the_cases(project):
+    add_crew(project)
+    project.write("main.py", ASKING)
+    project.write("cases.csv", "name,City,Due date\nrome,Rome,May\n")
+    [case] = project.json("test", "cases.csv", "--target", "main.py", code=3)["cases"]
+    assert case["stopped"] and "Book that city?" in case["error"]
+    assert "Rome by May" in project.cli("show", case["run_id"], "--json").out
