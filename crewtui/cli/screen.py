@@ -67,7 +67,10 @@ def _watch(watch: Watch, arguments: Namespace, start: Callable[[Watch], None]) -
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise DebuggerError("the screen needs a terminal. `crewtui record -- COMMAND` works without one.")
         start(watch)
-        app = _screen()(watch.home.session, watch=watch)
+        _load_screen()
+        from ..tui.watch_app import WatchApp
+
+        app = WatchApp(watch)
         app.run()
     if runs := sum(each.session.state.is_kept for each in watch.arrivals):
         remark(f"{words.count(runs, 'run')} kept. `crewtui runs` lists {'it' if runs == 1 else 'them'}.")
@@ -94,7 +97,7 @@ def _add_breakpoints(session: Session, arguments: Namespace) -> None:
             raise DebuggerError(f"-b {words.preview(text, 80)!r}: {error}") from None
 
 
-def _screen() -> type[CrewApp]:
+def _load_screen() -> type[CrewApp]:
     # Textual reads this on import. At its default of 60, the second frame after a key is up to 33 ms late.
     os.environ.setdefault("TEXTUAL_FPS", "240")
     from ..tui.app import CrewApp
@@ -106,7 +109,7 @@ def _screen() -> type[CrewApp]:
 def _show(session: Session, unfinished: Run | None = None, guided: bool = False, kept: bool = True) -> int:
     from ..analysis.report import summary
 
-    screen = _screen()
+    screen = _load_screen()
     from ..tui.demo import next_step
 
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()

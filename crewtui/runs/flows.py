@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, cast
 
 from ..wire.flow_facts import FieldChange, FlowOutline, MethodFacts, MethodOutline, Steering
@@ -40,6 +40,8 @@ class Kickoff:
     def __post_init__(self) -> None:
         self._history: list[tuple[int, dict[str, FieldChange]]] = []
         self._history_read_at: object = None
+        self._events: list[Event] = []
+        self._events_read_at: object = None
         self.name = self.outline["name"]
         self.methods: dict[str, MethodOutline] = {method["name"]: method for method in self.outline["methods"]}
 
@@ -67,12 +69,9 @@ class Kickoff:
         return steering(call).get("route", self.facts(call).get("route"))
 
     def events(self, moment: int) -> list[Event]:
-        found = []
-        for call in self.calls:
-            if (exited := call.exited) is not None and exited <= moment and not call.failed:
-                route = self.route(call) if self.is_router(call.name) else None
-                found += [Event(trigger, call, exited) for trigger in (call.name, route) if trigger is not None]
-        return sorted(found, key=lambda event: event.moment)
+        if self._reading != self._events_read_at:
+            self._events_read_at, self._events = self._reading, sorted(self._all_events(), key=attrgetter("moment"))
+        return self._events[: bisect_right(self._events, moment, key=attrgetter("moment"))]
 
     def state_at(self, moment: int) -> Json:
         state: Json = {}
@@ -111,10 +110,21 @@ class Kickoff:
 
     def changes_by(self, moment: int) -> list[tuple[int, dict[str, FieldChange]]]:
         """Each moment at which the state was looked at, with what had changed since the last."""
-        if (reading := (self.run.now, len(self.calls), self.run.plan.edits)) != self._history_read_at:
+        if self._reading != self._history_read_at:
             changes = (each for call in self.calls for each in self._changes_at(call))
-            self._history_read_at, self._history = reading, sorted(changes, key=itemgetter(0))
+            self._history_read_at, self._history = self._reading, sorted(changes, key=itemgetter(0))
         return self._history[: bisect_right(self._history, moment, key=itemgetter(0))]
+
+    @property
+    def _reading(self) -> object:
+        """What has been worked out from the calls holds for as long as this stays the same."""
+        return self.run.now, len(self.calls), self.run.plan.edits
+
+    def _all_events(self) -> Iterator[Event]:
+        for call in self.calls:
+            if (exited := call.exited) is not None and not call.failed:
+                route = self.route(call) if self.is_router(call.name) else None
+                yield from (Event(trigger, call, exited) for trigger in (call.name, route) if trigger is not None)
 
     def _changes_at(self, call: Span) -> Iterator[tuple[int, dict[str, FieldChange]]]:
         """An edit counts from when it is made, although the program gets it only when the run goes on."""

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.text import Text
 from textual import events
@@ -34,9 +34,6 @@ from .terminal import lend_to_pdb
 from .textual_internals import OwnCrashReport
 from .view import View
 
-if TYPE_CHECKING:
-    from ..debugger.watching import Watch
-
 FRAME_SECONDS = 1 / 30
 BRIEF_SECONDS = 0.012  # a step that ends within this is drawn once, not twice
 SHORT_BACKLOG = 100  # moments, which take a few milliseconds to read
@@ -48,6 +45,7 @@ class CrewApp(OwnCrashReport):
     CSS_PATH = "app.tcss"
     TITLE = "crewtui"
     ENABLE_COMMAND_PALETTE = False
+    opens_runs_beside = False  # if not, opening a run ends the one that is live
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False), Binding("ctrl+q", "perform('quit')", show=False)]
 
     def __init__(
@@ -56,11 +54,9 @@ class CrewApp(OwnCrashReport):
         unfinished: Run | None = None,
         guide: Guide | None = None,
         clock: Callable[[], float] = time.monotonic,
-        watch: Watch | None = None,
     ) -> None:
         super().__init__()
         self.session, self.clock = session, clock
-        self.watched = watch  # under `crewtui watch`, `session` is that of the request on screen
         self.unfinished = unfinished  # a crashed run, to be offered
         self.drawn: State | None = None  # the state that is on screen
         self.remark: Piece | None = None  # shown until the next key
@@ -68,7 +64,7 @@ class CrewApp(OwnCrashReport):
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = self.settings.theme if self.settings.theme in self.available_themes else DEFAULT_THEME
-        self.main = MainScreen(*([_requests_panel().RequestsPanel(watch)] if watch else []))
+        self.main = MainScreen()
         self.view: View = self._view_of(session)
         self._guide = guide
         self._unsubscribe: Callable[[], None] = lambda: None
@@ -101,8 +97,6 @@ class CrewApp(OwnCrashReport):
         self._unsubscribe = self.session.subscribe(
             lambda state: self._sync_soon(loop), lambda text: self._sync_soon(loop) if self.view.tab == "Log" else None
         )
-        if self.watched:
-            self.watched.listeners.append(partial(self._sync_soon, loop, soonest=FRAME_SECONDS))
         self.theme_changed_signal.subscribe(self, self._theme_changed)
         self.set_interval(1, self.watch_sources)
         if not self.is_headless:
@@ -112,8 +106,6 @@ class CrewApp(OwnCrashReport):
 
     def on_unmount(self) -> None:
         self._unsubscribe()
-        if self.watched:
-            self.watched.listeners.clear()
 
     def on_resize(self) -> None:
         self.call_later(self.sync)
@@ -123,8 +115,6 @@ class CrewApp(OwnCrashReport):
             return  # typed after quitting
         if isinstance(event, events.Key) and not event.is_forwarded:
             self._last_input = time.monotonic()
-            if self.watched:
-                self.watched.note_reading()
             if self.remark:
                 self.remark = None
                 self.call_later(self.sync)
@@ -137,15 +127,12 @@ class CrewApp(OwnCrashReport):
         self._sync_at, self._last_sync = math.inf, time.monotonic()
         if not (self.is_running and self.main.is_attached and self.main.keys.is_attached):
             return
-        waiting = self._follow_watch()
-        self.view.update()
+        self._update_view()
         state = self.view.state
-        if state.never_loaded and not self.watched:
-            self.exit()  # the command says why
         self._read_findings()
         if self.drawn and self.drawn.launches != state.launches:
             self._changed_sources = []  # each launch reads the files again
-        self.main.sync(self.remark or waiting or notice(self.view, self.key_for, self._changed_sources, self._guide))
+        self.main.sync(self.remark or self._notice())
         self.drawn = state
         if state.wants_terminal:
             self.attempt(lend_to_pdb, self, self.session)
@@ -154,6 +141,10 @@ class CrewApp(OwnCrashReport):
         if pending and pending is not self._asked and self.screen is self.main and not self.view.in_past:
             self._asked = pending
             self.attempt(_handler("questions.ask"), self)
+
+    def open_run(self, run: Run) -> None:
+        self.session.view(run)
+        self.view.update()
 
     def watch_sources(self) -> None:
         if (changed := self.session.changed_sources()) != self._changed_sources:
@@ -191,21 +182,13 @@ class CrewApp(OwnCrashReport):
         view.task_at_cursor = lambda: self.main.tasks.current if self.main.focused is self.main.tasks else None
         return view
 
-    def _follow_watch(self) -> Piece | None:
-        """Turn to the request that is to be shown. Returns what to say if it has no run."""
-        if (watch := self.watched) is None:
-            return None
-        if watch.shown.session is not self.session and self.screen is self.main:
-            self.session, self.drawn = watch.shown.session, None
-            jumps, self.view = self.view.jumps, self._view_of(self.session)
-            self.view.jumps = jumps + 1
-        if self.session.run or watch.shown.session is not self.session:
-            return None
-        if not (self.view.status or self.session.state.loading):
-            self.view.tab = "Log"
-        self.view.status = "failed" if watch.shown.error else "ended" if watch.ending else "running"
-        said: Piece | None = _requests_panel().watch_notice(watch)
-        return said
+    def _update_view(self) -> None:
+        self.view.update()
+        if self.view.state.never_loaded:
+            self.exit()  # the command says why
+
+    def _notice(self) -> Piece:
+        return notice(self.view, self.key_for, self._changed_sources, self._guide)
 
     def _sync_soon(self, loop: asyncio.AbstractEventLoop, soonest: float = 0) -> None:
         """Called from the session's threads. However fast a run goes, the screen is redrawn once a frame."""
@@ -252,11 +235,6 @@ def _handler(path: str) -> Callable[..., object]:
     module, _, function = path.partition(".")
     handler: Callable[..., object] = getattr(importlib.import_module(f".actions.{module}", __package__), function)
     return handler
-
-
-def _requests_panel() -> Any:
-    """It brings in all that watching takes, which the first screen of a crew doesn't wait for."""
-    return importlib.import_module(".panels.requests", __package__)
 
 
 def _import_ahead() -> None:

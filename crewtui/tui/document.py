@@ -104,6 +104,7 @@ class Document:
     ) -> None:
         self.width = width = max(width, 8)
         self._palette, self._base, self._highlight = palette, base, highlight
+        self._setting = width, palette, base, highlight
         self._console = Console(width=width, color_system="truecolor", force_terminal=True)
         cut = [block.chunks for block in blocks]
         self._chunks = [chunk for chunks in cut for chunk in chunks]
@@ -111,6 +112,15 @@ class Document:
         self._heights = [_guess_height(chunk, width) for chunk in self._chunks]
         self._tops = [0, *accumulate(self._heights)]
         self._wrapped: dict[int, list[Strip]] = {}
+
+    def take_over(self, earlier: Document) -> None:
+        """Keep what an earlier layout of the page has wrapped, since a fold or a jump changes little of it."""
+        if earlier._setting == self._setting:
+            known = {id(earlier._chunks[index]): strips for index, strips in earlier._wrapped.items()}
+            self._wrapped = {index: known[id(chunk)] for index, chunk in enumerate(self._chunks) if id(chunk) in known}
+            for index, strips in self._wrapped.items():
+                self._heights[index] = len(strips)
+            self._tops = [0, *accumulate(self._heights)]
 
     @property
     def height(self) -> int:

@@ -139,8 +139,8 @@ GROUPS = {
             "diff",
             5,
         ),
-        Action("profile", "P", "profiling.profile", "Profile: where the time and money went", _has_run),
-        Action("runs", "H", "runs.browse", "Browse the tree of runs"),
+        Action("profile", "P", "profiling.profile", "Profile: where the time and money went", _has_run, "profile", 6),
+        Action("runs", "H", "runs.browse", "Browse the tree of runs", short="runs", rank=8),
         Action(
             "finding", "exclamation_mark", "looking.next_finding", "Go to the next finding", lambda view: view.found
         ),

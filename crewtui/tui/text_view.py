@@ -99,7 +99,9 @@ class TextView(Painted, ScrollView, can_focus=True):
         width = self.size.width - 1  # the scrollbar's column is kept free, so text doesn't move when one appears
         if width > 0 and self._drawn_with != (setting := (width, self.palette, base)):
             self._drawn_with = setting
-            self._document = Document(self.blocks, width, self.palette, base, self._highlight)
+            earlier, self._document = self._document, Document(self.blocks, width, self.palette, base, self._highlight)
+            if earlier:
+                self._document.take_over(earlier)
         return self._document if width > 0 else None
 
     def _scroll(self, top: int) -> None:

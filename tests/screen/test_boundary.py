@@ -15,7 +15,7 @@ async def test_routine_requests_take_no_room_until_they_are_asked_for(project, l
     async with opened(target="main.py") as screen:
         assert "paused before quote" in screen.lines[0]
         await screen.press("c")
-        assert "A shows 5 more" in screen.text and not any("example" in label for label in timeline(screen))
+        assert "5 hidden · A shows" in screen.text and not any("example" in label for label in timeline(screen))
         await look(screen, "hidden")
         await screen.press("A", "tab", "end", "up", "2")
         assert screen.app.view.span.label == "request POST mail.example/send"

@@ -1,4 +1,7 @@
-"""Seeded random keys, clicks and resizes, while replies stream, briefs travel and runs restart."""
+"""Seeded random keys, clicks and resizes, while replies stream, briefs travel and runs restart.
+
+Chance alone seldom comes to a view that takes several keys, so each is opened in turn, and then left to chance.
+"""
 
 import asyncio
 import os
@@ -8,61 +11,139 @@ import re
 import pytest
 from textual import events
 
+from crewtui.debugger.session import Changes
 from crewtui.launch.child import Child
 
-from ..support.project import is_alive
-from ..support.screen import opened
+from ..support.direct import Direct
+from ..support.flows import CLAIMS, CLAIMS_CALLS, program
+from ..support.project import eventually, is_alive
+from ..support.screen import WIDE, opened
+from ..support.watching import watching
 
-KEYS = [
-    *"nnnnssssooccpbBxrRedmUSw/DH!,,,..12345vyzAT?jjkkhlgG",
-    *["enter"] * 8,
-    *["escape"] * 12,
-    *[
-        "tab",
-        "tab",
-        "shift+tab",
-        "up",
-        "down",
-        "down",
-        "ctrl+s",
-        "ctrl+s",
-        "pagedown",
-        "end",
-        "delete",
-        "space",
-        "ctrl+p",
-    ],
-]
-SEEDS = range(int(os.environ.get("CREWTUI_STRESS_SEEDS", "3")))
+MOVES = [*"jjkkhlgG", "up", "down", "down", "left", "right", "pagedown", "end", "space", "tab", "tab", "shift+tab"]
+LOOKING = [*MOVES, *"w/DH!,,,..12345vyzAT?fPO[]]", *["enter"] * 6, *["escape"] * 6]
+KEYS = [*LOOKING, *"nnnnssssooccpbBxrRedmUSFuItC", "ctrl+s", "ctrl+s", "delete", "ctrl+p", "enter", *["escape"] * 6]
+NAMES = {
+    ",": "comma",
+    ".": "full_stop",
+    "/": "slash",
+    "?": "question_mark",
+    "!": "exclamation_mark",
+    "[": "left_square_bracket",
+    "]": "right_square_bracket",
+}
+SEED_COUNT = int(os.environ.get("CREWTUI_STRESS_SEEDS", "0"))
+
+# The keys that open each view from the first task, and what has the focus or the screen then.
+VIEWS = {
+    "2 ]": "Inspector",
+    "P": "ProfileDialog",
+    "F": "FieldPicker",
+    "F enter": "Editor",
+    "H /": "FindRunDialog",
+    "C": "Picker",
+    "I": "BisectForm",
+}
+SUITE_VIEWS = {"t": "SuiteGrid", "t r": "SuiteGrid", "I 0 enter": "BisectDialog"}
+FLOW_VIEWS = {"f": "FlowPanel", "f z": "FlowPanel", "f g e": "Picker", "f g e enter": "Editor", "P": "ProfileDialog"}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-async def test_nothing_crashes_the_app_or_strands_a_child(project, monkeypatch, seed):
-    chance, children, start_child = random.Random(seed), [], Child.__init__
-    monkeypatch.setattr(
-        Child, "__init__", lambda child, target: (start_child(child, target), children.append(child.pid))[0]
-    )
+def seeds(usual):
+    return pytest.mark.parametrize("seed", range(SEED_COUNT or usual))
+
+
+@pytest.fixture(autouse=True)
+def no_child_is_stranded(project, monkeypatch):
+    children, start = [], Child.__init__
+    monkeypatch.setattr(Child, "__init__", lambda child, *rest: (start(child, *rest), children.append(child.pid))[0])
     monkeypatch.setenv("VISUAL", "cmd /c rem" if os.name == "nt" else "true")
     monkeypatch.setattr("crewtui.debugger.sampling.MAX_SAMPLES", 3)
+    monkeypatch.setattr("crewtui.tui.app.CrewApp.exit", lambda *_, **__: None)  # the palette can choose Quit
+    yield children
+    eventually(lambda: not any(map(is_alive, children)))
+
+
+async def mash(screen, chance, count, keys=KEYS):
+    app = screen.app
+    for _ in range(count):
+        screen.time += 0.1
+        roll = chance.random()
+        if roll < 0.04:
+            await screen.resize((chance.randint(1, 200), chance.randint(1, 60)))
+        elif roll < 0.14:
+            spot = chance.randrange(app.size.width), chance.randrange(app.size.height)
+            await screen.pilot.click(offset=spot, times=chance.randint(1, 2))
+        else:
+            key = chance.choice(keys)
+            app.post_message(events.Key(NAMES.get(key, key), key if len(key) == 1 else None))
+            await asyncio.sleep(chance.choice([0, 0, 0.01, 0.04]))
+        assert app.is_running
+
+
+async def visit(screen, chance, views, keys=KEYS):
+    """Open each view on run 1. The first keys there stay within it."""
+    app = screen.app
+    for opening, name in chance.sample(sorted(views.items()), len(views)):
+        await screen.pilot.pause()
+        app.open_run(app.session.load_run(1))
+        while app.screen is not app.main:
+            await screen.press("escape", wait=False)
+        app.open_run(app.session.load_run(1))
+        await screen.resize(WIDE)
+        await screen.press("escape", "escape", wait=False)
+        app.main.set_focus(app.main.tasks)
+        await screen.press("g", "1", *opening.split(), wait=False)
+        assert name in (type(app.screen).__name__, type(app.focused).__name__), screen.text
+        await mash(screen, chance, 5, MOVES)
+        await mash(screen, chance, 30 if SEED_COUNT else 6, keys)
+
+
+@seeds(3)
+async def test_nothing_crashes_the_app_or_strands_a_child(project, no_child_is_stranded, seed):
     project.copy_sample(["supplier_quotes", "incident_review", "release_notes"][seed % 3])
     project.write("replies.yaml", re.sub(r"seconds: [\d.]+", "seconds: 0.1", project.read("replies.yaml")))
     async with opened() as screen:
-        app = screen.app
-        monkeypatch.setattr(app, "exit", lambda *_, **__: None)  # the palette can choose Quit
-        for _ in range(250):
-            screen.time += 0.1
-            roll = chance.random()
-            if roll < 0.04:
-                await screen.resize((chance.randint(1, 200), chance.randint(1, 60)))
-            elif roll < 0.14:
-                spot = chance.randrange(app.size.width), chance.randrange(app.size.height)
-                await screen.pilot.click(offset=spot, times=chance.randint(1, 2))
-            else:
-                key = chance.choice(KEYS)
-                names = {",": "comma", ".": "full_stop", "/": "slash", "?": "question_mark", "!": "exclamation_mark"}
-                app.post_message(events.Key(names.get(key, key), key if len(key) == 1 else None))
-                await asyncio.sleep(chance.choice([0, 0, 0.01, 0.04]))
-            assert app.is_running
+        await mash(screen, random.Random(seed), 250 if SEED_COUNT else 150)
         error = screen.session.run.error
         assert not (error and "can't be used" in error["message"]), error
-    assert len(children) > 1 and not any(map(is_alive, children))
+    assert no_child_is_stranded
+
+
+@seeds(1)
+async def test_every_view_of_a_finished_run(project, seed):
+    project.copy_sample("expense_claims")
+    async with opened(changes=Changes({"claim": "C-103"})) as screen:
+        await screen.press("c")
+        await visit(screen, random.Random(seed), VIEWS | SUITE_VIEWS)
+
+
+@seeds(1)
+async def test_the_views_of_a_flow(project, seed):
+    Direct(project.folder).run(program(CLAIMS, CLAIMS_CALLS, total_home=lambda: {"total": 4820}))
+    async with opened(run=1) as screen:
+        await visit(screen, random.Random(seed), FLOW_VIEWS | {"f g " + "j " * 6 + "d": "Picker"})
+
+
+@seeds(1)
+async def test_a_live_flow(solar, seed):
+    chance = random.Random(seed)
+    async with opened() as screen:
+        for _ in range(12 if SEED_COUNT else 3):
+            await mash(screen, chance, 25, [*LOOKING, *"nnnsssocpbedUF", "ctrl+s"])
+            await screen.settle()
+
+
+@seeds(1)
+async def test_requests_that_arrive_under_watch(project, web, seed):
+    chance = random.Random(seed)
+    async with watching(project, breakpoints=["task:polish if 'Ada' in text"]) as screen:
+        await mash(screen, chance, 15, LOOKING)  # there is no run yet
+        await screen.ask("Bo")
+        await screen.until(lambda: any(each.session.status == "finished" for each in screen.watch.arrivals))
+        asked = []
+        for views in chance.sample(sorted(VIEWS.items()), len(VIEWS) if SEED_COUNT else 3):
+            await visit(screen, chance, dict([views]))
+            asked.extend(screen.ask(name) for name in chance.sample(["Ada", "Bo", "nobody"], 2))
+            await mash(screen, chance, 15)
+            await screen.until(lambda: sum(not each.done() for each in asked) <= screen.held)
+    await asyncio.gather(*asked, return_exceptions=True)

@@ -35,7 +35,7 @@ from ..document import GAP, Block, heading, paragraph
 from ..paint import Piece
 from ..styled_text import blocks_of
 from ..text_view import TextView
-from .moving import ending_calls
+from .moving import open_run
 from .searching import go_to
 
 if TYPE_CHECKING:
@@ -126,13 +126,10 @@ class BisectDialog(Dialog):
         app, span = self.crew_app, culprit.good_span if run is culprit.good_run else culprit.span
 
         def show() -> None:
-            if app.view.run is not run:
-                app.session.view(run)
-                app.view.update()
-            if span:
-                go_to(app, span, span.kind != "delegation")
+            if span and app.view.run:
+                go_to(app, app.view.run.spans[span.id], span.kind != "delegation")
 
-        app.attempt(ending_calls, app, "Open it", show)
+        app.attempt(show) if app.view.run is run else app.attempt(open_run, app, run.id, show)
 
     def _search(self) -> None:
         """This runs on a thread of its own."""

@@ -36,8 +36,9 @@ def edit_state(app: CrewApp) -> None:
         form = edit_forms.state_form(f"{name or 'The state'} {point}", name, state.get(name), after)
         open_form(app, form, call, partial(app.session.edit_state, method=call, after=after), must_change=True)
 
+    width = min(max(map(len, state), default=0), 24)
     choices = [
-        Choice([(name, "")], partial(edit, name), [(value_preview(state[name], 44), "muted")])
+        Choice([(f"{name:<{width}}  ", "bold"), (value_preview(state[name], 80), "")], partial(edit, name))
         for name in sorted(state, key=lambda name: name not in used)
     ]
     if kickoff.outline["types"] is None:
@@ -50,17 +51,19 @@ def edit_state(app: CrewApp) -> None:
 def choose_route(app: CrewApp) -> None:
     kickoff, call = _method(app, app.view.chosen_router)
     chosen, own = kickoff.route(call), kickoff.methods[call.name]["routes"]
+    routes = [*flow_edits.heard_routes(kickoff, call.name), None]
+    width = min(max(len(f'"{route}"' if route else "no route") for route in routes), 24)
 
     def offer(route: str | None) -> Choice:
         listeners = [name for name, method in kickoff.methods.items() if route in {*triggers(method["condition"])}]
         is_chosen = route == chosen and (route is not None or call.exited is not None)
         act = partial(change, app, call, "route", partial(app.session.choose_route, route, call))
         leads = f"  → {', '.join(listeners)}" if route else "  this branch ends"
-        label = [(f'"{route}"' if route else "no route", ""), (leads, "muted")]
+        label = [((f'"{route}"' if route else "no route").ljust(width), ""), (leads, "muted")]
         remark = "chosen now" if is_chosen else "not in its code" if own and route and route not in own else ""
         return Choice(label, None if is_chosen else act, [(remark, "muted")])
 
-    choices = [*map(offer, flow_edits.heard_routes(kickoff, call.name)), offer(None)]
+    choices = list(map(offer, routes))
     text = "The router's code still runs, but the Flow takes your route."
     text += " This is in the past, so it starts a new run." if app.session.forks_to_edit(call, "route") else ""
     cursor = next((index for index, each in enumerate(choices) if each.act is None), 0)

@@ -54,6 +54,17 @@ def quit_(app: CrewApp) -> None:
     ending_calls(app, "Quit", app.exit)
 
 
+def open_run(app: CrewApp, run_id: int, then: Callable[[], object] = lambda: None) -> None:
+    def show() -> None:
+        app.open_run(app.session.load_run(run_id))
+        then()
+
+    if app.opens_runs_beside:
+        show()
+    else:
+        ending_calls(app, "Open it", show)
+
+
 def ending_calls(app: CrewApp, verb: str, act: Callable[[], object]) -> None:
     """Do something that ends the crew's process, asking first if that would lose a call in flight."""
     calls = app.session.state.in_flight

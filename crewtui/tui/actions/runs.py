@@ -14,7 +14,7 @@ from ...runs.run import Run
 from ..dialogs.picker import Choice, Picker
 from ..document import GAP, paragraph
 from ..pages import diff_blocks
-from .moving import ending_calls
+from .moving import open_run
 
 if TYPE_CHECKING:
     from ..app import CrewApp
@@ -34,12 +34,6 @@ def browse(app: CrewApp) -> None:
 def run_choices(app: CrewApp, find: str = "") -> list[Choice]:
     session, open_id = app.session, app.view.run and app.view.run.id
 
-    def open_run(run_id: int) -> None:
-        if app.watched:
-            app.watched.open(session.load_run(run_id))
-        else:
-            ending_calls(app, "Open it", lambda: session.view(session.load_run(run_id)))
-
     rows = list(described_tree(session.runs(find, MAX_LISTED)))
     width = max((len(f"{lead}{run.id}") for lead, run, _ in rows), default=0)
     return [
@@ -51,7 +45,7 @@ def run_choices(app: CrewApp, find: str = "") -> list[Choice]:
                 (f"{when_and_cost(run)} ", "muted"),
                 (description, ""),
             ],
-            None if run.id == open_id else partial(open_run, run.id),
+            None if run.id == open_id else partial(open_run, app, run.id),
             [("open", "accent")] if run.id == open_id else [],
             run.id,
         )

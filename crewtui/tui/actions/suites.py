@@ -20,7 +20,7 @@ from ...runs.result import final_result, run_inputs
 from ..dialogs.picker import Picker
 from ..dialogs.suite_grid import SuiteGrid
 from ..document import Block, paragraph
-from .moving import ending_calls
+from .moving import open_run
 
 if TYPE_CHECKING:
     from ..app import CrewApp
@@ -39,10 +39,7 @@ def show_grid(app: CrewApp, run: bool = False, tools: ToolPolicy | None = None) 
     if not run:
         suite.recall()
 
-    def open_run(run_id: int) -> None:
-        ending_calls(app, "Open it", lambda: session.view(session.load_run(run_id)))
-
-    app.push_screen(SuiteGrid(suite, run, partial(show_grid, app, True), open_run))
+    app.push_screen(SuiteGrid(suite, run, partial(show_grid, app, True), partial(open_run, app)))
 
 
 def new_case(app: CrewApp) -> None:

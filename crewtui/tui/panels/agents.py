@@ -13,6 +13,7 @@ class AgentsPanel(RowList[AgentEntry]):
 
     def __init__(self) -> None:
         super().__init__(id="agents")
+        self.when_empty = "no agent yet"
         self._busy: set[str | None] = set()
 
     def sync(self) -> None:

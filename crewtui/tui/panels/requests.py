@@ -7,7 +7,7 @@ from ...analysis.words import preview
 from ...debugger.watching import Arrival, Watch
 from ...runs.span_text import error_text
 from ..paint import Piece
-from ..view import MARKS
+from ..view import MARKS, Progress
 from ..widgets import Row, RowList
 
 
@@ -34,25 +34,8 @@ class RequestsPanel(RowList[Arrival]):
         if arrival is self._watch.home:
             return [(" ■ ", "bad") if self._watch.ending else (" ● ", "good"), (label, "muted")], []
         failed = arrival.error or state.run_status in ("failed", "interrupted")
-        ended = "failed" if failed else "done" if state.run_status == "finished" else "unfinished"
-        mark, look = MARKS["paused" if state.stop else "running" if state.live or state.loading else ended]  # type: ignore[index]
+        ended: Progress = "failed" if failed else "done" if state.run_status == "finished" else "unfinished"
+        mark, look = MARKS["paused" if state.stop else "running" if state.live or state.loading else ended]
         detail = error_text(arrival.error) if arrival.error else " ".join(input_pairs(arrival.inputs))
         number: list[Piece] = [("held", "warn")] if state.stop else [(str(state.run.id), "faint")] if state.run else []
         return [(f" {mark} ", look), (label, ""), (f" {preview(detail)}", "muted")], number
-
-
-def watch_notice(watch: Watch) -> Piece | None:
-    """What to say while no run is on screen."""
-    if error := watch.shown.error:
-        *_, (file, line, function, _) = error.get("frames") or [("", 0, "", "")]
-        place = f", at {file}:{line} in {function}" if file else ""
-        return f"It failed before any crew started{place}.\n{error_text(error)}", "bad"
-    if watch.shown is not watch.home:
-        return None
-    if watch.ending:
-        return f"The program {watch.ending}.", "muted" if watch.ending.endswith("code 0") else "bad"
-    running = f"The program is running{f' at {watch.address}' if watch.address else ''}."
-    has_runs = any(each.session.run for each in watch.arrivals)
-    return running + (
-        "" if has_runs else " No crew has started yet: each request that runs one will appear here."
-    ), "accent"

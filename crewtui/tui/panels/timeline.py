@@ -102,6 +102,8 @@ class TimelinePanel(RowList[Span]):
             left.append((span.name, "muted"))
         elif argument:  # the room is better spent on that than on the word "tool"
             left.append((span.name if width >= _FIGURES_FROM else _own_name(span), "accent"))
+        elif span.is_method:
+            left.append((span.name, "primary"))
         elif span.traits.frame or not span.traits.container:
             left += [(f"{span.kind} ", "muted"), (_short_name(span, width), "")]
         elif span.kind == "delegation":
@@ -167,7 +169,13 @@ class TimelinePanel(RowList[Span]):
     def _count_hidden(self) -> None:
         view, key = self.view, key_label(ACTIONS["all"], self.host.settings)
         count = len(view.listing.hidden) if view.listing else 0
-        subtitle = "" if not count else f"{key} hides {count:,}" if view.shows_all else f"{key} shows {count:,} more"
+        subtitle = (
+            ""
+            if not count
+            else f"{key} hides {count:,} routine"
+            if view.shows_all
+            else f"{count:,} hidden · {key} shows"
+        )
         if subtitle != self._subtitle:  # setting it repaints the whole border
             self._subtitle, self.border_subtitle = subtitle, Content(subtitle) if subtitle else None
 
