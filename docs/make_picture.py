@@ -54,7 +54,7 @@ async def film():
         await step("f", "left", "left", "3", ticks=1, hold=35)
         await screen.press("w")
         await screen.type("5.1 years")
-        await step("enter", ticks=1, hold=35)
+        await step("enter", "down", "down", ticks=1, hold=35)
         await step("enter", ticks=1, hold=35)
     return frames[start:] + frames[:start]  # the first is also the still picture
 

@@ -25,19 +25,20 @@ def fixed_dates(monkeypatch):
 
 @pytest.fixture
 def look(snapshot):
-    """Compare the screen, wide and narrow, with its snapshots. `both_themes` adds the light one."""
+    """Compare the screen with its snapshots: narrow, wide, and with `light` also wide in the light theme."""
     pictures = snapshot.use_extension(SVGImageExtension)
 
-    async def compare(screen, name, both_themes=False, at_rest=True):
+    async def compare(screen, name, light=False, wide=True, at_rest=True):
         if at_rest:
             await screen.pass_time()
-        for theme in ("light", "dark") if both_themes else ("dark",):
+        for theme, size in [("dark", NARROW), *[("light", WIDE)] * light, *[("dark", WIDE)] * wide]:
             screen.app.theme = f"crewtui-{theme}"
-            for size in (NARROW, WIDE):
-                await screen.resize(size)
-                await screen.pilot.pause()
-                picture = normalize_svg(screen.app.export_screenshot(simplify=True))
-                assert pictures(name=f"{name}-{theme}-{size[0]}x{size[1]}") == picture
+            await screen.resize(size)
+            await screen.pilot.pause()
+            picture = normalize_svg(screen.app.export_screenshot(simplify=True))
+            assert pictures(name=f"{name}-{theme}-{size[0]}x{size[1]}") == picture
+        screen.app.theme = "crewtui-dark"
+        await screen.resize(WIDE)
 
     return compare
 

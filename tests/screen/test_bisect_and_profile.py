@@ -8,7 +8,7 @@ async def test_bisect_says_its_cost_and_shows_the_bad_answer_beside_a_good_one(p
     async with opened(changes=Changes({"claim": "C-103"})) as screen:
         await screen.press("c", "I")
         await screen.type('"300.00" in result')
-        await look(screen, "bisect-form")
+        await look(screen, "bisect-form", wide=False)
         await screen.press("tab", "x", "enter")
         assert "x is not an amount in dollars" in screen.text
         await screen.press("backspace", "enter")

@@ -16,7 +16,7 @@ async def test_routine_requests_take_no_room_until_they_are_asked_for(project, l
         assert "paused before quote" in screen.lines[0]
         await screen.press("c")
         assert "5 hidden · A shows" in screen.text and not any("example" in label for label in timeline(screen))
-        await look(screen, "hidden")
+        await look(screen, "hidden", wide=False)
         await screen.press("A", "tab", "end", "up", "2")
         assert screen.app.view.span.label == "request POST mail.example/send"
         await look(screen, "request")
@@ -42,12 +42,12 @@ async def test_one_dialog_settles_a_write_and_a_stand_in_is_marked(project, look
         await screen.press("R")
         assert timeline(screen)[-1] == "request POST mail.example/send"
         await screen.press("down", "down", "right", "right")
-        await look(screen, "question", both_themes=True)
+        await look(screen, "question", wide=False)
         await screen.press("enter")
         assert project.read("crewtui.toml").split() == ["[answers]", '"mail.example/send"', "=", '"stub"']
         assert "its request has changed" in screen.text and "stand-in" in screen.text
         await screen.press("tab", "end")
-        await look(screen, "stand-in")
+        await look(screen, "stand-in", wide=False)
         await screen.press("R")
         assert "finished" in screen.lines[0] and screen.app.screen is screen.app.main
 

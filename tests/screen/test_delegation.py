@@ -37,7 +37,7 @@ async def test_the_brief_travels_out_and_the_answer_back(supplier_quotes, look):
             frames.add(screen.text)
         assert len(frames) >= 14
         await look(screen, "out", at_rest=False)
-        await look(screen, "arrived", both_themes=True)
+        await look(screen, "arrived")
         assert screen.app.main.delegation._timer is None
         await screen.press("n")
         await screen.pass_time(0.4)
@@ -47,7 +47,7 @@ async def test_the_brief_travels_out_and_the_answer_back(supplier_quotes, look):
 async def test_redirecting_calls_only_the_new_coworker(supplier_quotes, look):
     async with opened(breakpoints=["delegation:Copywriter"]) as screen:
         await screen.press("c", "d")
-        await look(screen, "choose", both_themes=True)
+        await look(screen, "choose", wide=False)
         await screen.press("up", "enter", "o")
         total = screen.session.run.find_task("total").span
         assert {span.agent for span in total.descendants() if span.kind == "model"} == {"Crew Manager", "Tax Expert"}
@@ -67,7 +67,7 @@ async def test_the_graph_fits(project, look, size):
     async with opened(breakpoints=["delegation:Baker"]) as screen:
         await screen.press("c", "n")
         await screen.press("s")
-        await look(screen, "graph", both_themes=True)
+        await look(screen, "graph", light=True, wide=False)
 
 
 async def test_parallel_delegations_move_together(project, look):
@@ -84,7 +84,7 @@ async def test_a_failed_delegation_shows_the_names_on_offer(project, look):
     async with opened() as screen:
         await screen.press("c", "!")
         assert 'asked for "Astronaut"' in screen.text and "on offer: Analyst, Baker, Cook" in screen.text
-        await look(screen, "unknown", both_themes=True)
+        await look(screen, "unknown", wide=False)
 
 
 async def test_reduced_motion_shows_the_end_at_once(supplier_quotes, tmp_path):

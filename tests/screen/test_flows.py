@@ -12,7 +12,7 @@ async def test_the_graph_says_why_a_method_fired_or_did_not(solar, look):
         assert "Grid Engineer" in screen.text
         await screen.press("f", "left", "left", "3")
         assert 'draft fired because review chose "revise".' in screen.text and "drafts  1 → 2" in screen.text
-        await look(screen, "changed", both_themes=True)
+        await look(screen, "changed", light=True)
         await screen.press("enter")
         assert "draft fired because write_brief ended." in screen.text
         await screen.press("left", "left")
@@ -29,14 +29,14 @@ async def test_why_goes_through_the_state_and_on_from_a_figure_that_was_worked_o
     async with opened(run=1) as screen:
         await screen.press("w")
         await screen.type("5.1 years")
-        await screen.press("enter")
+        await screen.press("enter", "down", "down")
         assert "worked it out" in screen.text and "› why 15.0p" in screen.text
         await look(screen, "figures")
         await screen.press("enter")
         assert "The tool library.read_page returned it in research." in screen.text
         await screen.press("escape", "w")
         await screen.type("5.1 years")
-        await screen.press("enter", "up", "enter")
+        await screen.press("enter", "down", "enter")
         assert "write_brief sets state.brief" in screen.text
         await look(screen, "through-the-state")
 

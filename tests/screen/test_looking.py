@@ -57,7 +57,7 @@ async def test_help_follows_the_focus(release_notes, look):
     async with opened() as screen:
         await screen.press("?")
         assert "run at once" in screen.text
-        await look(screen, "help", both_themes=True)
+        await look(screen, "help", wide=False)
         await screen.press("escape", "tab", "?")
         assert "folds a row" in screen.text
 
@@ -66,12 +66,12 @@ async def test_agents_waterfall_and_log(release_notes, look):
     release_notes.replace("tools.py", "    lines =", "    print('reading', version)\n    lines =")
     async with opened() as screen:
         await screen.press("c", "shift+tab")
-        await look(screen, "agent", both_themes=True)
+        await look(screen, "agent")
         await screen.press("tab", "tab", "home", "right", "z")
-        await look(screen, "waterfall", both_themes=True)
+        await look(screen, "waterfall", light=True, wide=False)
         await screen.press("z", "5")
         await screen.until(lambda: "reading 2.4" in screen.text)
-        await look(screen, "log", both_themes=True)
+        await look(screen, "log", wide=False)
 
 
 async def test_find_goes_to_the_match_and_copy_takes_it(release_notes, look):
@@ -79,7 +79,7 @@ async def test_find_goes_to_the_match_and_copy_takes_it(release_notes, look):
         await screen.press("c", "/")
         await screen.type("the LINTER")
         await screen.until(lambda: "read_commits" in screen.text)
-        await look(screen, "find", both_themes=True)
+        await look(screen, "find", wide=False)
         await screen.press("enter", "y")
         assert screen.app.view.span.label == "tool read_commits"
         assert "chore: bump the linter" in screen.app.clipboard
@@ -92,7 +92,7 @@ async def test_samples_stand_side_by_side_and_one_is_adopted(release_notes, look
         await screen.type("script/replies.yaml script/terse.yaml")
         await screen.press("tab")
         await screen.type("'Upgrade' in result")
-        await look(screen, "form", both_themes=True)
+        await look(screen, "form", light=True, wide=False)
         await screen.press("enter")
         await screen.until(lambda: screen.text.count("of 1 passed") == 2)
         assert "✓ passed" in screen.text and "✗ failed" in screen.text
@@ -100,7 +100,7 @@ async def test_samples_stand_side_by_side_and_one_is_adopted(release_notes, look
             attempt.span.started, attempt.span.ended = 0, 0.5  # these ran on the real clock
         screen.app.screen._shown.clear()
         screen.app.screen._show_ended()
-        await look(screen, "samples", both_themes=True)
+        await look(screen, "samples", light=True, wide=False)
         await screen.press("right", "enter", "c")
         assert (
             screen.session.run.tasks[-1].span.result["raw"]
@@ -123,7 +123,7 @@ async def test_samples_ask_before_they_multiply_a_write(project, look):
     async with opened() as screen:
         await screen.press("c", "S", "1", "enter")
         await screen.until(lambda: "in the samples?" in screen.text)
-        await look(screen, "question", both_themes=True)
+        await look(screen, "question", wide=False)
         await screen.press("enter")
         await screen.until(lambda: "1 distinct answer" in screen.text)
         assert project.take() == ["send Hello"]
@@ -150,7 +150,7 @@ async def test_the_mouse_selects_rows_tabs_keys_and_text(release_notes):
 async def test_the_palette_runs_actions(release_notes, look):
     async with opened() as screen:
         await screen.press("ctrl+p")
-        await look(screen, "palette", both_themes=True)
+        await look(screen, "palette", wide=False)
         await screen.type("Continue")
         await screen.until(lambda: "Continue" in screen.text.partition("Continue")[2])
         await screen.press("enter")

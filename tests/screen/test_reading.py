@@ -22,7 +22,7 @@ async def test_a_long_prompt_is_an_outline(solar, look):
         await screen.press("g", "2")
         assert "call 6 of 6" in screen.text and "server_py" not in screen.text
         assert "read_page tariffs/" in screen.text and "tool library.read_page" in screen.text
-        await look(screen, "outline", both_themes=True)
+        await look(screen, "outline", light=True)
 
         await screen.press(*"]]]", "enter")
         assert "than misquote it" in screen.text
@@ -69,7 +69,7 @@ async def test_a_field_is_saved_and_its_effect_compared(solar, look):
         await screen.resize(NARROW)
         await screen.press("g", "down", "down", "4", "]", "]")
         assert "£23,119 → £17,527" in screen.text
-        await look(screen, "rewritten", both_themes=True)
+        await look(screen, "rewritten", light=True)
         await screen.press("u", wait=False)
         assert solar.read(TASKS) == before
 

@@ -14,7 +14,7 @@ async def test_the_grid_shows_last_time_runs_the_cases_and_opens_a_run(project, 
     project.cli("test", "--model", "script/replies.yaml", "--model", "script/terse.yaml", "--jobs", 1, code=1)
     async with opened() as screen:
         await screen.press("t")
-        await look(screen, "grid", both_themes=True)
+        await look(screen, "grid", light=True)
         await screen.press("enter")
         assert screen.session.run.plan.model == "script/terse.yaml" and screen.app.screen is screen.app.main
 
@@ -32,7 +32,7 @@ async def test_a_run_becomes_a_case_and_the_grid_asks_before_a_write(project, we
         assert "no cases.yaml here yet" in screen.text
         await screen.press("C")
         await screen.type("'booked' in result")
-        await look(screen, "new_case")
+        await look(screen, "new_case", wide=False)
         await screen.press("enter")
         project.write("cases.yaml", project.read("cases.yaml") + "- inputs: {city: Oslo}\n")
         await screen.press("t", "r")

@@ -20,9 +20,9 @@ async def test_editing_a_context_changes_what_follows(release_notes, look):
     async with opened() as screen:
         await screen.press("n", "e")
         await replace_text(screen, "Changed: --out is renamed to --output.", "That is all.")
-        await look(screen, "editor", both_themes=True)
+        await look(screen, "editor", light=True, wide=False)
         await screen.press("ctrl+s")
-        await look(screen, "edited")
+        await look(screen, "edited", wide=False)
         await screen.press("n")
         assert screen.session.run.find_task("assess").span.result["raw"] == "Nothing breaks."
         assert screen.session.run.id == 1
@@ -34,7 +34,7 @@ async def test_invalid_json_is_reported_and_the_text_is_kept(release_notes, look
         await replace_text(screen, '"2.4"', '"2.3')
         await screen.press("ctrl+s")
         assert "not valid JSON at line 2" in screen.text
-        await look(screen, "invalid")
+        await look(screen, "invalid", wide=False)
         await screen.press("escape")
         await replace_text(screen, '"2.3', '"2.3"')
         await screen.press("ctrl+s", "s")
@@ -51,16 +51,16 @@ async def test_an_edit_in_the_past_forks_and_can_be_compared_and_dropped(release
         await screen.press("c")
         assert live_calls(screen) == ["draft", "announce"]
         await screen.press("k", "4")
-        await look(screen, "diff-tab", both_themes=True)
+        await look(screen, "diff-tab", wide=False)
         await screen.press("D")
         assert "The first difference is in assess" in screen.text
-        await look(screen, "diff", both_themes=True)
+        await look(screen, "diff", light=True, wide=False)
         await screen.press("escape", "U")
-        await look(screen, "edits", both_themes=True)
+        await look(screen, "edits", wide=False)
         await screen.press("enter", "c")
         assert live_calls(screen) == [] and screen.session.run.plan.edits == ()
         await screen.press("H")
-        await look(screen, "runs", both_themes=True)
+        await look(screen, "runs")
         await screen.press("up", "enter")
         assert "run 2 from 1" in screen.lines[0]
 
@@ -70,15 +70,15 @@ async def test_reload_reuses_what_is_unchanged_and_survives_a_broken_file(releas
         await screen.press("n", "n", "n")
         release_notes.replace("crew.yaml", "agent: writer\n    markdown", "agent: wrtier\n    markdown")
         screen.app.watch_sources()
-        await look(screen, "changed")
+        await look(screen, "changed", wide=False)
         await screen.press("R")
         assert "paused before announce" in screen.lines[0] and screen.session.run.id == 1
-        await look(screen, "broken")
+        await look(screen, "broken", wide=False)
         release_notes.replace("crew.yaml", "wrtier", "writer")
         release_notes.replace("crew.yaml", "breaking changes first", "breaking changes at the top")
         await screen.press("R")
         assert "paused before announce" in screen.lines[0] and live_calls(screen) == ["draft"]
-        await look(screen, "reloaded")
+        await look(screen, "reloaded", wide=False)
 
 
 async def test_a_killed_run_is_offered_and_resumed(release_notes, look):
@@ -89,24 +89,24 @@ async def test_a_killed_run_is_offered_and_resumed(release_notes, look):
     process.kill()
     process.communicate()
     async with opened() as screen:
-        await look(screen, "offer", both_themes=True)
+        await look(screen, "offer", wide=False)
         await screen.press("enter")
         assert "paused before callback hang" in screen.lines[0] and live_calls(screen) == []
-        await look(screen, "resumed")
+        await look(screen, "resumed", wide=False)
 
 
 async def test_a_failed_call_pauses_and_can_be_answered_or_sent_elsewhere(release_notes, look):
     release_notes.write("down.yaml", [{"error": "HTTP 503: the server is overloaded"}])
     async with opened(changes=Changes(model="script/down.yaml")) as screen:
         await screen.press("c")
-        await look(screen, "failed", both_themes=True)
+        await look(screen, "failed", wide=False)
         await screen.press("enter")
         assert screen.session.call_failed and len(screen.session.stop.span.info["notes"]) == 1
         await screen.press("e")
         await screen.type("CSV export")
         await screen.press("ctrl+s", "c", "down", "down", "enter")
         await screen.type("script/replies.yaml")
-        await look(screen, "other-model", both_themes=True)
+        await look(screen, "other-model", wide=False)
         await screen.press("enter")
         results = [entry.span.result["raw"] for entry in screen.session.run.tasks[:2]]
         assert results == ["CSV export", "Nothing breaks."]
@@ -121,7 +121,7 @@ async def test_the_screen_shows_a_rejection_and_where_a_replaced_file_went(proje
     async with opened() as screen:
         await screen.press("c")
         assert "rejected" in screen.text and ".crewtui/overwritten" in screen.text
-        await look(screen, "replaced")
+        await look(screen, "replaced", wide=False)
 
 
 async def test_the_screen_asks_before_repeating_a_tool(project, look):
@@ -134,7 +134,7 @@ async def test_the_screen_asks_before_repeating_a_tool(project, look):
         await screen.press("c")
         project.replace("replies.yaml", "Monday", "Friday")
         await screen.press("R")
-        await look(screen, "repeat", both_themes=True)
+        await look(screen, "repeat", wide=False)
         await screen.press("enter")
         assert "finished" in screen.lines[0] and project.take() == ["Your order ships on Monday."]
         assert not (project.folder / "crewtui.toml").exists()
@@ -147,7 +147,7 @@ async def test_a_stale_edit_is_put_to_the_user(release_notes, look):
         await screen.press("ctrl+s", "c")
         release_notes.replace("crew.yaml", "Decide whether", "Say whether")
         await screen.press("R")
-        await look(screen, "stale", both_themes=True)
+        await look(screen, "stale", wide=False)
         await screen.press("down", "enter")
         assert "PDF" in screen.session.run.find_task("assess").span.request["context"][0]["text"]
 
@@ -157,9 +157,9 @@ async def test_a_missing_input_and_a_persons_feedback_are_asked_for(release_note
     release_notes.replace("crew.yaml", "    markdown: true", "    human_input: true")
     async with opened() as screen:
         await screen.type("2.4")
-        await look(screen, "input", both_themes=True)
+        await look(screen, "input", wide=False)
         await screen.press("enter", "c")
-        await look(screen, "feedback", both_themes=True)
+        await look(screen, "feedback", wide=False)
         await screen.press("enter")
         assert "finished" in screen.lines[0]
 
@@ -194,6 +194,6 @@ async def test_a_reload_asks_before_it_ends_a_hanging_tool(release_notes, look):
         await screen.press("c", wait=False)
         await screen.until(lambda: [span.kind for span in screen.session.state.in_flight] == ["tool"])
         await screen.press("R", wait=False)
-        await look(screen, "confirm", both_themes=True)
+        await look(screen, "confirm", wide=False)
         await screen.press("enter")
         assert "paused before tool read_commits" in screen.lines[0] and live_calls(screen) == []

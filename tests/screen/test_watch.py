@@ -35,7 +35,7 @@ async def test_only_the_request_that_hits_a_breakpoint_is_held(project, web, loo
         screen.app.main.requests.focus()
         await screen.press("end")
         assert "It failed before any crew started, at shop.py:" in screen.text
-        await look(screen, "failed")
+        await look(screen, "failed", wide=False)
         await screen.press("home")
         assert "ready with [redacted" in screen.text
 

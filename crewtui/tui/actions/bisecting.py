@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from textual.binding import Binding
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from ...analysis import words
 from ...analysis.bisecting import (
@@ -31,6 +31,7 @@ from ...debugger.bisection import Bisection, Steps
 from ...runs.errors import DebuggerError
 from ...runs.run import Run
 from ..dialogs.base import Dialog
+from ..dialogs.form import FormDialog
 from ..document import GAP, Block, heading, paragraph
 from ..paint import Piece
 from ..styled_text import blocks_of
@@ -56,39 +57,22 @@ def bisect(app: CrewApp) -> None:
     )
 
 
-class BisectForm(Dialog):
-    AUTO_FOCUS = "Input"
-
+class BisectForm(FormDialog):
     def __init__(self, app: CrewApp, run: Run, expect: str) -> None:
-        super().__init__(f"Bisect run {run.id}", "enter starts · tab moves · esc cancels")
         self._run, self._policy = run, replace(app.session.policy, offline=False)
-        self._steps = Steps(run)
-        hint = "the run finishes" if run.status == "failed" else '"4,379" in result'
+        hint = "the run finishes" if run.status == "failed" else "'refund' in result"
         most = "" if self._policy.max_cost is None else f"{self._policy.max_cost:f}".rstrip("0").rstrip(".")
-        self._fields = {
+        fields = {
             "A good run satisfies": Input(expect, placeholder=hint),
             "Spend at most, in dollars": Input(most, placeholder="no limit"),
         }
-        self.frame.styles.padding = (0, 1, 1, 1)
+        cost = cost_line(Steps(run), replace(self._policy, max_cost=None))
+        super().__init__(f"Bisect run {run.id}", fields, plain([cost]))
 
-    def body(self) -> Iterable[Widget]:
-        for label, field in self._fields.items():
-            field.cursor_blink, field.styles.margin = False, 0
-            yield from [Static(label), field]
-        yield Static(plain([cost_line(self._steps, replace(self._policy, max_cost=None))]), markup=False)
-        yield self.problem
-
-    def on_input_submitted(self) -> None:
-        expect, most = (field.value.strip() for field in self._fields.values())
-        try:
-            policy = replace(self._policy, max_cost=_dollars(most))
-            bisection = new_bisection(self.crew_app.session.journal, self._run, [expect] if expect else [], policy)
-        except DebuggerError as error:
-            self.complain(str(error))
-            return
-        if self.is_active:
-            self.action_close()
-            self.crew_app.push_screen(BisectDialog(bisection))
+    def start(self, values: list[str]) -> Dialog:
+        expect, most = values
+        policy = replace(self._policy, max_cost=_dollars(most))
+        return BisectDialog(new_bisection(self.crew_app.session.journal, self._run, [expect] if expect else [], policy))
 
 
 class BisectDialog(Dialog):

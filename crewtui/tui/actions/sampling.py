@@ -19,6 +19,7 @@ from ...runs.plan import ToolPolicy
 from ...runs.run import Run, TaskEntry
 from ..dialogs.base import Dialog
 from ..dialogs.batch_question import batch_question
+from ..dialogs.form import FormDialog
 from ..document import GAP, Block, paragraph, rendered
 from ..text_view import TextView
 from .moving import ending_calls
@@ -34,37 +35,21 @@ def sample(app: CrewApp) -> None:
     app.push_screen(SampleForm(app.view.run, app.view.task))
 
 
-class SampleForm(Dialog):
-    AUTO_FOCUS = "Input"
-
+class SampleForm(FormDialog):
     def __init__(self, run: Run, task: TaskEntry) -> None:
-        super().__init__(f"Sample {task.label}", "enter starts · tab moves · esc cancels")
-        self._run, self._entry = run, task
-        self._fields = {
+        fields = {
             "Tries for each model": Input("3"),
             "Models, with spaces between": Input(placeholder="the crew's own"),
-            "A good result satisfies": Input(placeholder='"4,379" in result and len(result) < 300'),
+            "A good result satisfies": Input(placeholder="'refund' in result and len(result) < 300"),
         }
-        self.frame.styles.padding = (0, 1, 1, 1)
+        super().__init__(f"Sample {task.label}", fields)
+        self._run, self._entry = run, task
 
-    def body(self) -> Iterable[Widget]:
-        for label, field in self._fields.items():
-            field.cursor_blink, field.styles.margin = False, 0
-            yield from [Static(label), field]
-        yield self.problem
-
-    def on_input_submitted(self) -> None:
-        count, models, expect = (field.value.strip() for field in self._fields.values())
+    def start(self, values: list[str]) -> Dialog:
+        count, models, expect = values
         number = int(count) if count.isdecimal() and len(count) < 9 else 0
         named = models.replace(",", " ").split()
-        try:
-            sampling = self.crew_app.session.sample(self._run, self._entry, number, named, expect or None)
-        except DebuggerError as error:
-            self.complain(str(error))
-            return
-        if self.is_active:
-            self.action_close()
-            self.crew_app.push_screen(SamplesDialog(sampling))
+        return SamplesDialog(self.crew_app.session.sample(self._run, self._entry, number, named, expect or None))
 
 
 class SamplesDialog(Dialog):

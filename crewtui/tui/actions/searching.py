@@ -79,10 +79,10 @@ def _trail(app: CrewApp, text: str, seen_in: Span | None = None) -> Picker:
         )
         for lead in trail.leads
     ]
-    blocks.append(paragraph("Go on with a figure of that prompt. Those that its reply uses come first.", "muted"))
+    blocks.append(paragraph("Go there, or trace a figure of that prompt. The likeliest come first.", "muted"))
     whole = Picker(title, blocks[:1], hops, keys="enter goes there · esc closes")
-    way = choice(f"its way from there, in {words.count(len(hops), 'step')}", partial(app.push_screen, whole))
-    return Picker(title, blocks, [hops[0], *([way] if hops[1:] else []), *leads], cursor=min(len(hops), 2))
+    way = choice(f"list all {len(hops)} places that it passed through", partial(app.push_screen, whole))
+    return Picker(title, blocks, [hops[0], *([way] if hops[1:] else []), *leads])
 
 
 def find(app: CrewApp) -> None:
