@@ -34,12 +34,19 @@ class TaskOutputs(dict[str, TaskOutput]):
         for task in run.tasks:
             if task.span and task.span.exited is not None and not task.span.failed:
                 output = self[task.label] = self._numbered[task.number] = TaskOutput(task.span.result["raw"])
-                output.json_dict = task.span.result.get("json_dict")
+                output.json_dict = task.span.result.get("json_dict") or task.span.info.get("facts", {}).get("pydantic")
 
     def __missing__(self, key: object) -> TaskOutput:
         if key not in self._numbered:
             raise LookupError(f"no task {key!r} has an output. These have: {', '.join(self)}")
         return self._numbered[key]
+
+
+def _structured_result(run: Run) -> Json | None:
+    """A task with `output_pydantic` leaves the result's own `json_dict` empty."""
+    result = final_result(run)
+    same_text = (output.json_dict for output in reversed(TaskOutputs(run).values()) if output == result["raw"])
+    return next(same_text, None) if result.get("json_dict") is None else dict(result["json_dict"])
 
 
 def _model_calls(run: Run) -> list[Span]:
@@ -77,7 +84,7 @@ def _known_cost(run: Run) -> float:
 
 _READINGS: dict[str, Callable[[Run], Any]] = {
     "result": lambda run: final_result(run)["raw"],
-    "json_dict": lambda run: final_result(run).get("json_dict"),
+    "json_dict": _structured_result,
     "tasks": TaskOutputs,
     "inputs": run_inputs,
     "tools": lambda run: [span.name for span in _tool_calls(run)],

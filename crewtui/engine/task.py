@@ -139,6 +139,8 @@ class TaskRun:
 
     def _deliver(self, output: TaskOutput) -> Json:
         self.output = output
+        if output.pydantic and spans.attached():
+            self.span.facts["pydantic"] = output.pydantic.model_dump(mode="json", fallback=str)
         self.team.narrate(self.agent, "answer", output.raw)
         if self.team.memory:
             self.team.memory.save(self.name, self.task.description, output.raw)

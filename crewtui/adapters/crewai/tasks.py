@@ -14,7 +14,7 @@ from ...wire.payloads import TaskRequest
 from ...wire.protocol import Json
 from .crews import task_names
 from .hooks import holds, task_summary, watch_callback
-from .scope import RunningTask, here, within
+from .scope import RunningTask, as_data, here, within
 
 
 class CrewAITaskRun(RunningTask):
@@ -72,6 +72,8 @@ class CrewAITaskRun(RunningTask):
     def finish(self, output: Any, skipped: bool = False) -> Json:
         self.output = output
         self._names[id(output)] = self._name
+        if isinstance(fields := as_data(output.pydantic), dict):
+            self.span.facts["pydantic"] = fields
         return task_summary(output) | {"skipped": skipped}
 
     def skip(self) -> Json:
