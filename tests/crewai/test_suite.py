@@ -40,3 +40,29 @@ def test_an_edit_costs_one_request_for_each_case_and_model_and_ci_needs_no_key(p
     for name in server.env:
         monkeypatch.delenv(name)
     assert project.json("test", *models, "--offline")["passed"] == 4 and server.take() == []
+
+
+LOCAL = """
+import os
+from crewai import LLM, Agent, Crew, Task
+from pydantic import BaseModel
+
+class Bill(BaseModel):
+    total: int
+
+llm = LLM("openai/home-made", base_url=os.environ["LOCAL_SERVER"], api_key="none")
+worker = Agent(role="Worker", goal="Work.", backstory="You are careful.", llm=llm)
+bill = Task(name="bill", description="Add it up.", expected_output="A bill.", agent=worker, output_pydantic=Bill)
+Crew(agents=[worker], tasks=[bill]).kickoff()
+"""
+
+
+def test_a_pydantic_output_can_be_expected_and_is_judged_by_the_crews_local_server(project, server, monkeypatch):
+    project.write("main.py", LOCAL)
+    expect = ["json_dict == tasks['bill'].json_dict == {'total': 12}", {"judge": "It is a bill."}]
+    project.write("cases.yaml", [{"name": "tea", "expect": expect}])
+    monkeypatch.setenv("LOCAL_SERVER", server.env["OPENAI_BASE_URL"])
+    for name in server.env:
+        monkeypatch.delenv(name)
+    server.answer = lambda request: "PASS" if "requirement" in request.text else '{"total": 12}'
+    assert project.json("test")["passed"] == 1 and server.take() == ["home-made"] * 2

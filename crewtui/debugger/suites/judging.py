@@ -10,11 +10,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...definition.script_names import is_scripted
-from ...launch.environments import env_file
+from ...launch.environments import env_file, environment
 from ...runs.errors import DebuggerError
 from ...runs.plan import Plan, Target
 from ...runs.result import final_result, run_inputs
-from ...runs.run import Run
+from ...runs.run import Run, Span
+from ...wire.providers import endpoint_of, provider_at, provider_of
 from ...wire.secrets.marks import BARE_MARK, with_bare_marks
 from ..expectations import Checked
 from .cases import Judged
@@ -28,7 +29,7 @@ def judge_plan(run: Run, sentences: list[Judged], model: str | None, suite_model
     calls = [span for span in run.spans if span.kind == "model"]
     if not (chosen := model or suite_model or next((span.name for span in calls), None)):
         raise DebuggerError("the run called no model, so name one to judge it, with --judge.")
-    address = None if model else next((span.request["params"].get("api_base") for span in calls), None)
+    address = _address_in_code(calls[0]) if calls and not model else None
     if address and not _is_local(address):
         # By its name alone, the model's provider would be sent the result. At this address, it would be sent our key.
         raise DebuggerError("the crew gives its model's address in code, so name a model to judge it, with --judge.")
@@ -36,7 +37,7 @@ def judge_plan(run: Run, sentences: list[Judged], model: str | None, suite_model
     inputs = {
         "material": with_bare_marks(material).replace(BARE_MARK, "[hidden]"),  # a mark would be turned back
         "sentences": [each.sentence for each in sentences],
-        "llm": {"model": chosen} | ({"api_base": address} if address else {}),
+        "llm": {"model": _with_provider(chosen), "api_base": address} if address else {"model": chosen},
     }
     settings = None if is_scripted(chosen) else env_file(run.plan.target)
     folder = settings.parent if settings else Path(run.plan.target.folder)
@@ -54,6 +55,23 @@ def _read(judged: Judged, reply: str) -> Checked:
         return Checked(judged.text, False, f"the judge said neither PASS nor FAIL: {reply}", broken=True)
     reason = reply.partition(found[0])[2].lstrip("*.,:;-–— \r\n")
     return Checked(judged.text, found[1].lower() in ("pass", "yes", "true"), reason)
+
+
+def _address_in_code(call: Span) -> str | None:
+    """Where the call went, if the model's name and the project's variables would not lead there."""
+    if address := call.request["params"].get("api_base"):
+        return str(address)
+    # CrewAI's calls have only their host. Local servers all use the path of the API that they copy.
+    usual = endpoint_of(call.name, {}, environment(call.run.plan.target), native=True)
+    host = call.info.get("host")
+    if not (host and usual.address) or host == urlsplit(usual.address).netloc or provider_at(host) == usual.provider:
+        return None
+    return f"http://{host}{urlsplit(usual.address).path}"
+
+
+def _with_provider(model: str) -> str:
+    """litellm doesn't know the names of a local server's models."""
+    return model if "/" in model else f"{provider_of(model)}/{model}"
 
 
 def _is_local(address: str) -> bool:
