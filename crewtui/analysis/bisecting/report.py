@@ -129,6 +129,8 @@ def _notes(bisection: Bisection) -> Iterator[str]:
         yield f"The program has changed since run {bisection.run.id}, so this is about its replay, run {examined.id}."
     if bisection.good_tries:
         return
+    if bisection.failure and bisection.failure.broken:
+        yield f"The expectation itself may be wrong, since {words.preview(bisection.failure.detail, 300)}"
     spans = (span for each in bisection.tries if each.run for span in each.run.spans if span.traits.may_write)
     unmade = (span for span in spans if is_stand_in(span) or (span.source == "reused" and span.info.get("writes")))
     if names := [*dict.fromkeys(span.name for span in unmade)][:5]:
