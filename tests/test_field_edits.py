@@ -162,7 +162,7 @@ def test_what_is_not_in_the_project_is_refused(shop):
             with pytest.raises(DebuggerError, match=cause):
                 session.field(owner, key)
         session.view(Workspace().find_run("x.crewrun"))
-        assert "recorded elsewhere" in session.field("one", "description").obstacle
+        assert "is a recording" in session.field("one", "description").obstacle
 
 
 def test_each_text_of_the_sample_flow_is_found(solar):

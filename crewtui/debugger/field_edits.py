@@ -114,7 +114,7 @@ class FieldEdits:
     def _field(self, files: CrewFiles | None, owner: Json, key: str) -> Field:
         name, shown = _name(owner), owner[key].strip()
         if files is None:
-            return Field(name, key, shown, obstacle="this run was recorded elsewhere. Replay it first.")
+            return Field(name, key, shown, obstacle="this run is a recording. Replay it first, which reads the source.")
         try:
             written = files.find(owner, key)
         except DebuggerError as error:

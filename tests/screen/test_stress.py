@@ -80,7 +80,7 @@ async def mash(screen, chance, count, keys=KEYS):
         assert app.is_running
 
 
-async def visit(screen, chance, views, keys=KEYS):
+async def visit(screen, chance, views, may_be_interrupted=False):
     """Open each view on run 1. The first keys there stay within it."""
     app = screen.app
     for opening, name in chance.sample(sorted(views.items()), len(views)):
@@ -93,9 +93,9 @@ async def visit(screen, chance, views, keys=KEYS):
         await screen.press("escape", "escape", wait=False)
         app.main.set_focus(app.main.tasks)
         await screen.press("g", "1", *opening.split(), wait=False)
-        assert name in (type(app.screen).__name__, type(app.focused).__name__), screen.text
+        assert may_be_interrupted or name in (type(app.screen).__name__, type(app.focused).__name__), screen.text
         await mash(screen, chance, 5, MOVES)
-        await mash(screen, chance, 30 if SEED_COUNT else 6, keys)
+        await mash(screen, chance, 30 if SEED_COUNT else 6)
 
 
 @seeds(3)
@@ -142,7 +142,7 @@ async def test_requests_that_arrive_under_watch(project, web, seed):
         await screen.until(lambda: any(each.session.status == "finished" for each in screen.watch.arrivals))
         asked = []
         for views in chance.sample(sorted(VIEWS.items()), len(VIEWS) if SEED_COUNT else 3):
-            await visit(screen, chance, dict([views]))
+            await visit(screen, chance, dict([views]), may_be_interrupted=True)  # by a request that is held
             asked.extend(screen.ask(name) for name in chance.sample(["Ada", "Bo", "nobody"], 2))
             await mash(screen, chance, 15)
             await screen.until(lambda: sum(not each.done() for each in asked) <= screen.held)

@@ -207,7 +207,7 @@ class TimelinePanel(RowList[Span]):
 
 def _short_name(span: Span, width: int) -> str:
     if span.kind != "model":
-        return span.name
+        return "" if span.name == span.kind else span.name
     return "" if width < _WATERFALL_FROM - 8 else span.name.rpartition("/")[2]
 
 
