@@ -11,14 +11,16 @@ from crewtui.runs.plan import Policy
 from crewtui.store.run_lookup import project_journal
 
 from .support.crews import chain, write_crew
-from .support.project import agent, code, task
+from .support.project import ROOT, agent, code, task
 from .support.server import Reply
 
 
 def test_help_and_version(project):
     assert project.cli("--version").out == f"crewtui {__version__}\n"
     listed = re.findall(r"^    (\w+) ", project.cli("--help").out, re.MULTILINE)
-    assert " ".join(listed) == "open demo run replay runs show diff why sample check export init prune"
+    described = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    assert listed[:4] == ["open", "demo", "run", "replay"] and len(listed) == 20
+    assert [name for name in listed if not re.search(rf"^\| (`[^|]*`, )?`{name}\b", described, re.MULTILINE)] == []
 
 
 def test_the_result_goes_to_stdout_and_progress_to_stderr(project):

@@ -10,7 +10,14 @@ from .support.project import agent, task
 
 
 def test_rows_say_what_each_run_was_for_and_what_changed(project):
-    project.write("replies.yaml", [{"when": "Straße", "text": "The  QUAY\nis shut."}, {"text": "All is open."}])
+    project.write(
+        "replies.yaml",
+        [
+            {"when": "Straße", "text": "The  QUAY\nis shut."},
+            {"when": "QUAY", "text": "The  QUAY\nis shut."},
+            {"text": "All is open."},
+        ],
+    )
     tasks = [task("look", "Scout", description="Look at {place}."), task("tell", "Scout")]
     project.write("crew.yaml", {"name": "harbour", "agents": [agent("Scout")], "tasks": tasks})
     project.cli("run", "-i", "place=Straße 5")

@@ -227,7 +227,7 @@ def test_an_error_shows_the_users_own_frames(project):
 
 @pytest.mark.parametrize(
     ("changes", "words"),
-    [({}, "script/replies.yaml is a scripted model"), ({"llm": "gpt-4o"}, "See task 'first'")],
+    [({}, "replies.yaml: can't be read"), ({"llm": "gpt-4o"}, "See task 'first'")],
 )
 def test_a_crew_file_that_crewai_cannot_run_is_refused_in_plain_words(project, changes, words):
     project.write("checks.py", "def always(output):\n    return True\n")

@@ -32,6 +32,10 @@ def test_what_counts_as_a_missing_seam():
     assert [applies(newer(f"{here}.rest", None), version) for version in [(1, 6, 1), (2, 0, 0)]] == [False, True]
 
 
+# If one of these is gone, the thread stays, and each child starts afresh.
+ONLY_IN_A_FORK_SERVER = {"_loop", "_loop_thread", "_run_loop"}
+
+
 def test_every_private_name_that_the_adapter_uses_is_checked():
     tables = [table for table, _ in seams.PARTS.values()]
     checked = {re.split(r"[.:]", seam.path)[-1] for table in tables for rows in table.values() for seam in rows}
@@ -41,7 +45,7 @@ def test_every_private_name_that_the_adapter_uses_is_checked():
             if isinstance(node, ast.Attribute) and re.match(r"_[a-z]", node.attr):
                 is_own = ast.unparse(node.value) in ("self", "super()")
                 (own if is_own else used).add(node.attr)
-    assert used - own - checked - NOT_RELIED_ON == set()
+    assert used - own - checked - NOT_RELIED_ON - ONLY_IN_A_FORK_SERVER == set()
 
 
 @pytest.mark.parametrize(

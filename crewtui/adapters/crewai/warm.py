@@ -87,6 +87,7 @@ def _keep_event_loop_for_children() -> None:
     bus = getattr(sys.modules.get("crewai.events.event_bus"), "crewai_event_bus", None)
     if bus is None or (thread := vars(bus).get("_loop_thread")) is None:
         return
+    run_loop = bus._run_loop
     bus._loop.call_soon_threadsafe(bus._loop.stop)
     thread.join()
     bus._loop.close()
@@ -95,7 +96,7 @@ def _keep_event_loop_for_children() -> None:
     def start_again() -> None:
         if os.getppid() == server:
             bus._loop = importlib.import_module("asyncio").new_event_loop()
-            bus._loop_thread = threading.Thread(target=bus._run_loop, name=thread.name, daemon=True)
+            bus._loop_thread = threading.Thread(target=run_loop, name=thread.name, daemon=True)
             bus._loop_thread.start()
 
     os.register_at_fork(after_in_child=start_again)

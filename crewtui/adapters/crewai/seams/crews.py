@@ -35,7 +35,10 @@ SEAMS: dict[str, list[Seam]] = {
         needs(f"{_FLOW}._state"),
         needs(f"{_FLOW}._method_outputs"),
         newer(f"{_FLOW}._definition", None, f"{_FLOW}.flow_definition"),
-        *(Seam(f"{_FLOW}.{name}", None, unless=f"{_FLOW}.flow_definition") for name in ("_routers", "_listeners")),
+        *(
+            Seam(f"{_FLOW}.{name}", None, unless=f"{_FLOW}.flow_definition")
+            for name in ("_routers", "_listeners", "_start_methods")
+        ),
     ],
     "tasks could not be stepped, skipped or given an output": [
         Seam(f"{_TASK}._execute_core", tasks.execute),
