@@ -106,6 +106,7 @@ def test_a_run_arrives_whole_and_the_same_each_time(project, collector, monkeypa
     project.cli("export", "-o", "x.crewrun")
     for run in ("last", "x.crewrun"):
         project.cli("export", run, "--otlp", f"{collector.url}/v1/traces")
+        assert run != "last" or collector.received[0][2] == body
         assert [(each.trace_id, each.span_id) for each in collector.take()] == [(s.trace_id, s.span_id) for s in spans]
 
     recording = json.loads(project.read("x.crewrun"))

@@ -109,7 +109,8 @@ class RunTrace:
 
 def _tracer(ids: IdGenerator, service: str) -> trace.Tracer:
     """The settings that thin out a service's own telemetry don't apply to an export that the user has asked for."""
-    resource = Resource.create()
+    # The SDK would draw a new instance id each time, and a store may then keep both exports.
+    resource = Resource.create({"service.instance.id": f"{ids.generate_trace_id():032x}"})
     if str(resource.attributes["service.name"]).startswith("unknown_service"):
         resource = resource.merge(Resource({"service.name": service}))
     limits = SpanLimits(**{f"max_{name}": SpanLimits.UNSET for name in _LIMITS})
