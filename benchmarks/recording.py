@@ -5,6 +5,7 @@ import functools
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from .bench import CREWTUI, row, timed, within
 from .beside_crewai import drawn_after
@@ -66,9 +67,10 @@ def time_added(bench, jobs=200, tasks=4, runtimes=("crewai", "crewtui")):
 
 
 def memory(bench, kickoffs=5000, runtime="crewai"):
-    """The runtime may grow by itself, so the figure is what recording adds to that."""
-    project, growth = project_on(bench, runtime, "memory"), []
-    for recorded in (True, False):
+    """The runtime may grow by itself, so the figure is what recording adds to that. The two sides run at once."""
+    project = project_on(bench, runtime, "memory")
+
+    def growth(recorded):
         with worker(project, recorded) as ask:
             blocks = []
             for count in (kickoffs // 5, kickoffs - kickoffs // 5):
@@ -76,8 +78,10 @@ def memory(bench, kickoffs=5000, runtime="crewai"):
                     ask(1)
                     bench.server.take()
                 blocks.append(ask("memory"))
-        growth.append((blocks[1] - blocks[0], blocks[0]))
-    (ours, total), (alone, _) = growth
+        return blocks[1] - blocks[0], blocks[0]
+
+    with ThreadPoolExecutor() as pool:
+        (ours, total), (alone, _) = pool.map(growth, (True, False))
     share = (ours - alone) / total
     work = f"Growth in allocated objects under `record`, from kickoff {kickoffs // 5:,} to {kickoffs:,}"
     row(work, f"{ours:+,.0f}", f"without it {alone:+,.0f}", f"{share:+.1%} of all", "flat, within 1%", share <= 0.01)

@@ -12,6 +12,7 @@ from ..runs.result import result_span
 from ..runs.run import Run, Span, TaskEntry
 from ..runs.span_text import as_text, comparable_result, request_text, result_text
 from ..runs.text_changes import Mark, marked
+from ..wire.entries import Entry
 from ..wire.protocol import Json
 from ..wire.secrets.marks import same_but_for_hiding
 from . import words
@@ -103,9 +104,7 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
         diffs += [diff_task(gone.label, gone.span, None) for gone in removed.get(place, [])]
     loose = [[span for span in run.spans if _is_loose(span)] for run in (old, new)]
     if old.plan.base is None and (entry := old.plan.target.entry) and entry["how"] != "cell":
-        # A request may have done more than the function that replays it, as in its middleware.
-        names = {(span.kind, span.name) for span in loose[1]}
-        loose[0] = [span for span in loose[0] if (span.kind, span.name) in names]
+        loose[0] = _expected_in_replay(loose[0], loose[1], entry)
     if first := _first_among(*loose):
         outside = TaskDiff("outside any task", first.old, first.new, first)
         earlier = [task for task in first.span.run.tasks if task.span and task.span.id < first.span.id]
@@ -203,6 +202,19 @@ def _is_loose(span: Span) -> bool:
     if span.task or span.info.get("start_up"):
         return False
     return not span.traits.frame and all(each.traits.frame for each in span.ancestors())
+
+
+def _expected_in_replay(recorded: list[Span], replayed: list[Span], entry: Entry) -> list[Span]:
+    """A request may have done more than the function that replays it, as in its middleware."""
+    before, after = ({span.detail.digest for span in spans} for spans in (recorded, replayed))
+    changed = {span.name for span in replayed if span.detail.digest not in before}
+    return [span for span in recorded if _is_inside(span, entry) or span.detail.digest in after or span.name in changed]
+
+
+def _is_inside(span: Span, entry: Entry) -> bool:
+    """Whether the code that a replay calls is known to have made it. A page skips what it has cached, so that isn't."""
+    callers = span.info.get("facts", {}).get("callers", ())
+    return span.parent_id is not None or (entry["how"] == "function" and entry["name"] in callers)
 
 
 def _tasks_by_place(run: Run) -> dict[str, TaskEntry]:

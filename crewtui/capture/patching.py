@@ -17,6 +17,7 @@ Original = Callable[..., Any]
 Wrapper = Callable[..., Any]  # gets the original, and then the call's own arguments
 
 _wrapped: set[object] = set()
+_left_alone: dict[Wrapper, Callable[[type], bool]] = {}
 _awaited: dict[str, list[Callable[[ModuleType], None]]] = {}
 
 
@@ -109,6 +110,16 @@ def wrap_again(owner: Any, name: str, wrapper: Wrapper) -> None:
         setattr(owner, name, _around(held, wrapper))
 
 
+def except_for(is_left_alone: Callable[[type], bool]) -> Callable[[faults.F], faults.F]:
+    """For a method's wrapper. On objects of such a class, the original is called at next to no cost."""
+
+    def mark(wrapper: faults.F) -> faults.F:
+        _left_alone[wrapper] = is_left_alone
+        return wrapper
+
+    return mark
+
+
 def _wrap_family(base: Any, name: str, wrapper: Wrapper) -> None:
     """Providers load late, and the user's own classes later still, so future subclasses are wrapped too."""
     family = [base]
@@ -136,6 +147,18 @@ def _around(original: Original, wrapper: Wrapper) -> Original:
 
     bare = awaiting if inspect.iscoroutinefunction(wrapper) else plain
     needs_guard = faults.handlers and wrapper not in faults.unguarded
-    replacement = functools.wraps(original)(faults.guarded(original, wrapper) if needs_guard else bare)
-    _wrapped.add(replacement)
+    replacement = faults.guarded(original, wrapper) if needs_guard else bare
+    if wrapper in _left_alone:
+        replacement = _either(original, replacement, _left_alone[wrapper])
+    _wrapped.add(functools.wraps(original)(replacement))
     return replacement
+
+
+def _either(original: Original, wrapped: Original, is_left_alone: Callable[[type], bool]) -> Original:
+    def plain(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return (original if is_left_alone(type(self)) else wrapped)(self, *args, **kwargs)
+
+    async def awaiting(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return await (original if is_left_alone(type(self)) else wrapped)(self, *args, **kwargs)
+
+    return awaiting if inspect.iscoroutinefunction(wrapped) else plain

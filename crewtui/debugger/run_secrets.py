@@ -37,7 +37,8 @@ class RunSecrets:
 
     def refusal(self, offline: bool) -> str:
         """Why the plan can't be run, if it needs a secret that is not known here. Offline, nothing is sent anyway."""
-        plan, is_imported = self._plan, bool(self._base and self._base.imported)
+        plan = self._plan
+        is_imported = self._base and self._base.imported and not self._base.label  # a service's run can't be made anew
         needs = {
             f"the input {name} holds a secret that is not known here. Give it again: -i {name}=...": value
             for name, value in plan.inputs.items()

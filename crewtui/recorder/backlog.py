@@ -9,6 +9,7 @@ from time import perf_counter  # the real one
 from typing import Any
 
 from ..capture.link import Asking, Link
+from ..wire.kinds import KINDS
 from ..wire.protocol import ErrorInfo, FromChild, VerdictMessage
 
 Timed = tuple[float, FromChild]  # with the time by `perf_counter`
@@ -35,6 +36,7 @@ class RunLink(Link):
 
     def tell(self, message: FromChild) -> None:
         if message["type"] in ("enter", "exit", "keep", "note"):
+            note_callers(message)
             self.take([(perf_counter(), message)])
 
     def take(self, messages: list[Timed]) -> None:
@@ -85,6 +87,14 @@ class Backlog(RunLink):
         with self._lock:
             self._heir, messages, self.messages = heir, self.messages, []
             heir.take([*first, *messages])
+
+
+def note_callers(message: FromChild) -> None:
+    """A replay calls only one of the request's functions, so a comparison must know which steps that one made."""
+    if message["type"] == "enter" and message["parent"] is None and KINDS[message["kind"]].quiet:
+        from ..capture.entry.calls import names_on_stack
+
+        message["info"]["facts"] = {"callers": names_on_stack()} | message["info"].get("facts", {})
 
 
 def _characters(value: Any, depth: int = 5) -> int:

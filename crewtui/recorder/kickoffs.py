@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 from typing import Any
 
+from ..adapters.crewai.internal_flows import is_internal_flow
 from ..capture import boundary, faults, scopes
-from ..capture.patching import Original, wrap_again
+from ..capture.patching import Original, except_for, wrap_again
 from .jobs import Request
 from .runs import Engine, RecordedRun
 
@@ -63,17 +63,15 @@ class _Kickoff:
 
 def watch(engine: Engine, *classes: type) -> None:
     @faults.cannot_fail
+    @except_for(is_internal_flow)
     def plain(original: Original, started: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if _is_internal(started.__class__):
-            return original(started, *args, **kwargs)
         with _Kickoff(engine, started, args, kwargs) as kickoff:
             kickoff.output = original(started, *args, **kwargs)
         return kickoff.output
 
     @faults.cannot_fail
+    @except_for(is_internal_flow)
     async def awaiting(original: Original, started: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if _is_internal(started.__class__):
-            return await original(started, *args, **kwargs)
         with _Kickoff(engine, started, args, kwargs) as kickoff:
             kickoff.output = await original(started, *args, **kwargs)
         return kickoff.output
@@ -81,10 +79,3 @@ def watch(engine: Engine, *classes: type) -> None:
     for owner in classes:
         for name in _METHODS:
             wrap_again(owner, name, awaiting if inspect.iscoroutinefunction(getattr(owner, name, None)) else plain)
-
-
-@functools.lru_cache(maxsize=256)
-def _is_internal(cls: type) -> bool:
-    """CrewAI builds its agent loop and its memory out of Flows."""
-    is_flow = any(base.__name__ == "Flow" for base in cls.__mro__)
-    return is_flow and cls.__module__.startswith("crewai.") and not cls.__module__.startswith("crewai.flow.")

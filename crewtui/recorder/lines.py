@@ -22,6 +22,7 @@ class Lines:
         self.cost: float | None = 0.0
         self._run, self._secrets = run, known_secrets(run)
         self._calls: dict[int, str] = {}  # the kinds of those that are under way
+        self._tasks: set[int] = set()
         self._shortener = Shortener()
         self._learnt: list[str] = []
 
@@ -37,6 +38,8 @@ class Lines:
                 record["info"] = message["info"] | {"stamps": _public(stamps)}
             if KINDS[message["kind"]].served:
                 self._calls[message["id"]] = message["kind"]
+            elif message["kind"] == "task":
+                self._tasks.add(message["id"])
         elif message["type"] == "exit":
             if observed := message.get("observed"):
                 record["observed"] = {key: part for key, part in observed.items() if key != "wrote"}
@@ -47,8 +50,10 @@ class Lines:
         return record
 
     def is_urgent(self, message: FromChild) -> bool:
-        """The others wait for the next one that is: they only begin a container, or keep a value."""
-        return message["type"] == "exit" or (message["type"] == "enter" and message["id"] in self._calls)
+        """The others wait for the next one that is: they only begin a container, end a task, or keep a value."""
+        if message["type"] == "enter":
+            return KINDS[message["kind"]].served
+        return message["type"] == "exit" and message["id"] not in self._tasks
 
     def has_learnt(self) -> bool:
         """Whether there are secrets that the earlier lines were not searched for."""

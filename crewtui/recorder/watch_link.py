@@ -17,7 +17,7 @@ from ..wire.kinds import KINDS
 from ..wire.protocol import ErrorInfo, FromChild, VerdictMessage, encode
 from ..wire.run_files import Head, Source
 from ..wire.watching import HOST, Begun, Failed, Hello, Screen
-from .backlog import RunLink, Timed
+from .backlog import RunLink, Timed, note_callers
 from .runs import RecordedRun
 
 _CONNECT_SECONDS = 10
@@ -142,6 +142,7 @@ class _WatchLink(RunLink):
             self._keys += 1
             self._link.tell({"type": "keep", "key": key, "values": [template]})
         if message["type"] == "enter":
+            note_callers(message)
             self._entered.add(message["id"])
             message["parent"] = message["parent"] if message["parent"] in self._entered else None
         return message.get("id") in self._entered or "id" not in message

@@ -58,6 +58,8 @@ class Doubts:
             sort, _, subject = name.partition(":")
             if keeps_data and sort in (*PATH_SORTS, "variable"):
                 continue
+            if sort in (*PATH_SORTS, "variable") and self._is_services_own(record, subject, is_absent=now is None):
+                continue
             # A recording must pass in another checkout, which has other keys and lacks the files that git ignores.
             if not (self._policy.offline and (now is None or sort in _IGNORED_OFFLINE)):
                 return _CHANGED.get(name, _CHANGED.get(sort, "{} has changed")).format(subject)
@@ -80,19 +82,32 @@ class Doubts:
         return today | read | cast(Stamps, record.info.get("stamps", {})) | accepted
 
     def lacks_secret(self, data: object) -> bool:
-        """Whether it has a gap where an export left a secret out. Only an offline replay is served such a result."""
+        """Whether it has a gap where an export or a recorder left a secret out."""
         return self._is_from_export and BARE_MARK in json.dumps(data)
+
+    @property
+    def serves_gaps(self) -> bool:
+        """Whether a result that lacks a secret is served. A desk can't get back what a service saw by asking again."""
+        return self._policy.offline or self._history.service_run is not None
 
     @functools.cached_property
     def _is_from_export(self) -> bool:
         runs = self._history.tree.runs
         return bool(runs) and self._history.load(min(run.id for run in runs)).imported
 
+    def _is_services_own(self, record: Span, name: str, is_absent: bool) -> bool:
+        """A desk lacks the files and variables that only the service has. Every request changes what it appends to."""
+        recorded = self._history.service_run
+        if not recorded or record.detail.origin != recorded.id:
+            return False
+        appends = (span for span in recorded.spans if span.kind == "disk" and span.request["how"] == "append")
+        return is_absent or any(span.name == name for span in appends)
+
     def _has_lost_secret(self, record: Span) -> bool:
         outcome = record.recorded_outcome
         if MARK_START in (text := compact(outcome)) and self._secrets.lost_in(text):
             return True
-        return not self._policy.offline and self.lacks_secret(outcome) and self._was_imported(record.detail.origin)
+        return self.lacks_secret(outcome) and not self.serves_gaps and self._was_imported(record.detail.origin)
 
     def _was_imported(self, run_id: int) -> bool:
         return any(run.id == run_id and self._history.load(run_id).imported for run in self._history.tree.runs)

@@ -136,6 +136,10 @@ class Files:
         """Whether an earlier run of the tree wrote what the span's file holds now."""
         return self._own_changes.was_written(span.name, path_stamp("file", Path(span.info["path"])))
 
+    def has_rewritten(self, span: Span) -> bool:
+        """Whether this run has replaced the span's file."""
+        return span.name in self._changed and self._changed[span.name].is_rewritten
+
     def forget_edited(self) -> None:
         """Call this after a pause. A file that changed during the pause counts as edited by hand."""
         self._running_since = time.time_ns()

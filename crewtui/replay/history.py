@@ -67,6 +67,12 @@ class History:
         plans = [(run.id, run.plan), *((each.id, each.plan) for each in self.tree.ancestors)]
         self._cuts = [(run_id, plan.cut) for run_id, plan in plans if plan.cut]
 
+    @functools.cached_property
+    def service_run(self) -> Run | None:
+        """The tree's first run, if `record` or `watch` made it."""
+        first = min(self.tree.runs, key=lambda run: run.id, default=None)
+        return self.load(first.id) if first and first.label else None
+
     def records(self, span: Span) -> Iterator[Span]:
         """The earlier finished calls with this span's key, nearest first. Check each with `is_rejected`."""
         old = self.old_identities.get(span)

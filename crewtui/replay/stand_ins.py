@@ -25,7 +25,7 @@ class StandIns:
         self._writer = writer
         self._before: dict[Path, tuple[Span, bytes | None]] = {}
         self._room = _MOST_BYTES_HELD if writer.run.plan.base else 0
-        self.has_gaps = False  # a result has been served without a secret that an export left out
+        self.has_gaps = False  # a result has been served without a secret that its recording left out
 
     def are_in(self, text: str) -> bool:
         is_replay = self._writer.run.plan.base is not None
@@ -51,6 +51,18 @@ class StandIns:
                     path.unlink() if before is None else path.write_bytes(before)
                     span.add_note("undone, since what was written held a stand-in for a secret")
                     self._writer.save(span)
+        self._remove_empty_files()
+
+    def _remove_empty_files(self) -> None:
+        """Opening a file to append has created it. If that was left out, its next writer would skip the header."""
+        run = self._writer.run
+        left_out = (span for span in run.spans if span.kind == "disk" and span.source == "skipped")
+        for path in {
+            Path(span.info["path"]) for span in left_out if span.request["how"] == "append"
+        } - self._before.keys():
+            with suppress(OSError):
+                if path.is_file() and not (status := path.stat()).st_size and status.st_mtime >= run.created:
+                    path.unlink()
 
     def _count(self, content: bytes, with_gaps: bool = True) -> int:
         marks = [PLACEHOLDER_PREFIX, ISSUED, *([BARE_MARK] if self.has_gaps and with_gaps else [])]

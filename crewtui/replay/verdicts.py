@@ -53,8 +53,8 @@ class Verdicts:
             return Verdict("live")  # into the run's private copy, where a later task may read it
         if (self._sandboxed and _saves(span)) or _is_left_out_of_sample(span):
             return Verdict("skipped", answered("" if span.kind == "human" else None))
-        if span.kind == "file" and self._policy.offline and self._doubts.lacks_secret(span.request):
-            return Verdict("skipped", answered(None), note="not written, since the export left a secret out of it")
+        if span.kind == "file" and self._doubts.lacks_secret(span.request) and self._doubts.serves_gaps:
+            return Verdict("skipped", answered(None), note="not written, since the recording left a secret out of it")
         if span.kind == "callback":
             return self._callback(span)
         if not span.traits.served:
@@ -101,7 +101,26 @@ class Verdicts:
                 return Verdict("skipped", answered({"size": 0, "lines": lines}))
             if self.files.stand_ins.are_in(span.request["content"]):
                 return Verdict("skipped", answered(None), note="not written, since it holds a stand-in for a secret")
+            if self._was_appended_in_service(span):
+                return Verdict("skipped", answered(None), note="not written, since the recorded run has appended to it")
         return None if self._effects.writes(span) else Verdict("live")
+
+    def _was_appended_in_service(self, span: Span) -> bool:
+        """The service has a copy of the file of its own, so it doesn't matter what this one holds.
+
+        A request has had its entry there, even if it would be worded differently now. A script's may be its output.
+        """
+        recorded = self._history.service_run
+        if (
+            not recorded
+            or self._policy.tools == "rerun"
+            or self._effects.writes(span)
+            or self.files.has_rewritten(span)
+        ):
+            return False
+        earlier = (each for each in self._writes.earlier_appends(span) if each.run.id == recorded.id)
+        texts = [each.request["content"] for each in earlier if each.request["how"] == "append"]
+        return any(recorded.plan.target.entry or text in span.request["content"] for text in texts)
 
     def _read(self, span: Span) -> Verdict | Question:
         doubt, record = self._best_record(span)
@@ -200,7 +219,7 @@ class Verdicts:
             return Verdict("reused", None, record, note="restored")
         note = "left as it is, since it has been edited by hand" if state == "hand-edited" else ""
         if self._doubts.lacks_secret(record.recorded_outcome):
-            note = "its result lacks a secret, which the export left out"
+            note = "its result lacks a secret, which the recording left out"
         stamps = self._doubts.stamps_once_served(span, record, overruled)
         info: Json = {"stamps": stamps} if stamps else {}
         if span.kind == "tool" and record.run.format == 1 and not self._effects.declarations.effect_of(span):

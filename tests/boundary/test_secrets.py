@@ -126,7 +126,7 @@ def test_a_changed_secret_is_a_change_and_a_lost_one_is_never_passed_on(project,
         project.cli("replay", base, "-i", "password=MadeUpInput54")
         assert live_calls(project) == ["model"] and project.take() == ["See redis://:MadeUpShape8@cache"]
     project.cli("replay", "x.crewrun", "--offline")
-    assert "the export left out" in json.dumps(project.json("show"))
+    assert "the recording left out" in json.dumps(project.json("show"))
 
 
 def test_a_secret_that_is_learnt_late_is_purged_and_the_replay_still_matches(project):

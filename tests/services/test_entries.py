@@ -121,3 +121,54 @@ def test_the_class_is_called_where_no_function_can_be(project, server):
     assert [run["label"] for run in recorded] == ["Desk", "Edition"] and len(server.take()) == 2
     for run in recorded:
         assert project.json("replay", run["run_id"])["model_calls"] == {"live": 0, "reused": 1}
+
+
+DESK_JOB = """
+    import os, urllib.request
+    from concurrent.futures import ThreadPoolExecutor
+    from kit import crew, tool
+
+    def tell(text):
+        urllib.request.urlopen(os.environ["WEB"] + "/page/told", text.encode()).read()
+
+    def log(name, row):
+        header = "" if os.path.exists(name) else "what\\n"
+        with open(name, "a") as file:
+            file.write(f"{header}{row}\\n")
+
+    @tool
+    def account() -> str:
+        "Looks the account up."
+        log("lookups.csv", "looked")
+        return open("accounts.txt").read() + os.environ["REGION"]
+
+    def handle(topic):
+        log("answers.csv", crew(account).kickoff({"topic": topic}).raw)
+        tell("done")
+
+    def guarded(lock):
+        tell("checked")
+        handle("tides")
+
+    if __name__ == "__main__":
+        ThreadPoolExecutor().submit(guarded, iter([])).result()
+"""
+
+
+def test_a_desk_needs_none_of_the_services_files_variables_or_secrets(project, web, monkeypatch):
+    token = "ghp_" + "a1B2" * 9
+    add_crew(project, [{"turn": 1, "tool_calls": [{"name": "account", "arguments": {}}]}, {"text": f"It is {token}"}])
+    project.write("worker.py", DESK_JOB)
+    own = [project.write(name, token) for name in ("accounts.txt", "answers.csv", "lookups.csv")]
+    monkeypatch.setenv("REGION", "north")
+    record(project, "worker.py")
+    web.take(), monkeypatch.delenv("REGION")
+    for file in own:
+        file.unlink()
+
+    assert project.json("replay")["model_calls"] == {"live": 0, "reused": 2}
+    assert web.take() == [] and not any(file.exists() for file in own)
+    project.cli("diff", 1, 2)  # the replay starts inside `guarded`, so it lacks that one's request
+    project.replace("worker.py", 'tell("done")', "pass")
+    project.cli("replay", 1)
+    assert "only in the first run" in project.cli("diff", 1, 3, code=1).out

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...capture import spans
+from ...capture.boundary import unwatched
+from ...capture.files.paths import directly
 from ...capture.overrides import overrides
 from ...capture.patching import Original
 from ...wire.names import PLACEHOLDER, name_tasks, one_line
@@ -116,6 +118,12 @@ def plan(original: Original, crew: Any) -> None:
 
 def leave_replay_store_alone(_original: Original, *_args: Any, **_kwargs: Any) -> None:
     """Does nothing, so that `crewai replay` still finds the last run that the user made without the debugger."""
+
+
+def keep_replay_store(original: Original, *args: Any, **kwargs: Any) -> Any:
+    """A recorded service keeps it up as usual. That is housekeeping, which the boundary need not look into."""
+    with unwatched(), directly():
+        return original(*args, **kwargs)
 
 
 def _facts(crew: Any) -> Json:

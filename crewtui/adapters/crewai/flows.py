@@ -11,11 +11,12 @@ from typing import Any, cast
 from ...capture import spans
 from ...capture.context import setting
 from ...capture.overrides import overrides
-from ...capture.patching import Original
+from ...capture.patching import Original, except_for
 from ...wire.flow_facts import Steering, triggers
 from ...wire.protocol import Json
 from .flow_outline import fields_named_by, outline
 from .flow_state import GENERATED_ID, StateWatch, set_fields, shown
+from .internal_flows import is_internal_flow
 from .scope import as_data, here, within
 from .warm import slow_imports
 
@@ -105,9 +106,8 @@ class _Call:
         return (self._result, *self._event_id) if self._event_id else self._result
 
 
+@except_for(is_internal_flow)
 async def kickoff(original: Original, flow: Any, inputs: Any = None, *args: Any, **kwargs: Any) -> Any:
-    if _is_internal(flow):
-        return await original(flow, inputs, *args, **kwargs)
     if overrides.inputs:
         known = overrides.inputs if isinstance(flow.state, dict) else type(flow.state).model_fields
         inputs = {**(inputs or {}), **{key: value for key, value in overrides.inputs.items() if key in known}}
@@ -115,9 +115,8 @@ async def kickoff(original: Original, flow: Any, inputs: Any = None, *args: Any,
         return await original(flow, inputs, *args, **kwargs)
 
 
+@except_for(is_internal_flow)
 async def run_method(original: Original, flow: Any, name: str, method: Any, *args: Any, **kwargs: Any) -> Any:
-    if _is_internal(flow):
-        return await original(flow, name, method, *args, **kwargs)
     if (running := _kickoff.get()) is None or running.flow is not flow:  # it was resumed, with no kickoff
         _kickoff.set(running := _Kickoff(flow))
 
@@ -144,12 +143,6 @@ async def run_method(original: Original, flow: Any, name: str, method: Any, *arg
 
 def _route_of(result: Any) -> str | None:
     return None if result is None else str(result.value if isinstance(result, enum.Enum) else result)
-
-
-def _is_internal(flow: Any) -> bool:
-    """CrewAI builds its agent loop and its memory out of Flows. One that is read from a file is a plain Flow."""
-    module = type(flow).__module__
-    return module.startswith("crewai.") and not module.startswith("crewai.flow.")
 
 
 def _result_facts(flow: Any, text: str | None) -> Json:

@@ -83,6 +83,8 @@ def count_tokens(original: Original, llm: Any, messages: Any, *args: Any, **kwar
 
 def outside_the_call(original: Original, *args: Any, **kwargs: Any) -> Any:
     """For hooks and functions that an LLM runs. A model request that they send is a call of their own."""
+    if active.get() is None:
+        return original(*args, **kwargs)
     with setting(active, None):
         return original(*args, **kwargs)
 

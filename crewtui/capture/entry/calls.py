@@ -13,7 +13,7 @@ import itertools
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -24,8 +24,7 @@ from typing import Any
 from ...wire.protocol import Json
 from .. import scopes
 from ..context import carried
-from ..faults import cannot_fail
-from ..patching import Original, when_imported, wrap_again
+from ..patching import Original, when_imported
 from .data import MOST_VALUES, NotData, Writer, is_own_file
 
 # Whatever has called one of these is serving requests or running jobs, and is not part of any.
@@ -54,10 +53,10 @@ _noted: ContextVar[tuple[Call, ...]] = carried("calls", ())
 
 
 def install() -> None:
-    wrap_again(threading.Thread, "start", _handing_over)
-    wrap_again(ThreadPoolExecutor, "submit", _handing_over)
+    _watch(threading.Thread, "start", _handing_over)
+    _watch(ThreadPoolExecutor, "submit", _handing_over)
     when_imported("asyncio", _watch_asyncio)
-    when_imported("anyio.to_thread", lambda module: wrap_again(module, "run_sync", _awaiting_a_thread))
+    when_imported("anyio.to_thread", lambda module: _watch(module, "run_sync", _awaiting_a_thread))
 
 
 def note_call(function: Any, args: Any, kwargs: Json) -> None:
@@ -99,6 +98,14 @@ def project_frames(edge: FrameType | None = None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def names_on_stack() -> list[str]:
+    return [_name_of(frame.f_code) for frame in project_frames()]
+
+
+def _name_of(code: CodeType) -> str:
+    return getattr(code, "co_qualname", code.co_name)  # Python 3.10 has none
+
+
 def _with_frames(noted: Iterable[Call], frames: list[FrameType], room: int) -> list[Call]:
     calls = list(noted)
     for frame in reversed(frames):
@@ -119,8 +126,9 @@ def _is_decorated(frame: FrameType) -> bool:
 
 def _call_in(frame: FrameType, room: int, is_registered: bool = False) -> Call:
     code, held = frame.f_code, frame.f_locals
-    name = getattr(code, "co_qualname", code.co_name)
-    call = Call(code, frame.f_globals.get("__name__", ""), name, frame_id=id(frame), is_registered=is_registered)
+    call = Call(
+        code, frame.f_globals.get("__name__", ""), _name_of(code), frame_id=id(frame), is_registered=is_registered
+    )
     names = _parameters(code)
     if code.co_flags & inspect.CO_NESTED and not is_registered:
         call.obstacle = "it is defined inside another function"
@@ -212,22 +220,34 @@ def _with_callers() -> Iterator[None]:
         _noted.set(before)  # `reset` would raise if a coroutine were closed from another context
 
 
-@cannot_fail
-def _handing_over(original: Original, /, *args: Any, **kwargs: Any) -> Any:
-    if scopes.settled.get():  # a crew hands over much work of its own
-        return original(*args, **kwargs)
-    with _with_callers():
-        return original(*args, **kwargs)
+def _handing_over(original: Original) -> Original:
+    """A crew hands over much work of its own, so these two wrappers are kept as thin as can be."""
+
+    @functools.wraps(original)
+    def hand_over(*args: Any, **kwargs: Any) -> Any:
+        if scopes.settled.get():
+            return original(*args, **kwargs)
+        with _with_callers():
+            return original(*args, **kwargs)
+
+    return hand_over
 
 
-@cannot_fail
-async def _awaiting_a_thread(original: Original, /, *args: Any, **kwargs: Any) -> Any:
-    if scopes.settled.get():
-        return await original(*args, **kwargs)
-    with _with_callers():
-        return await original(*args, **kwargs)
+def _awaiting_a_thread(original: Original) -> Original:
+    @functools.wraps(original)
+    async def await_thread(*args: Any, **kwargs: Any) -> Any:
+        if scopes.settled.get():
+            return await original(*args, **kwargs)
+        with _with_callers():
+            return await original(*args, **kwargs)
+
+    return await_thread
+
+
+def _watch(owner: Any, name: str, wrap: Callable[[Original], Original]) -> None:
+    setattr(owner, name, wrap(getattr(owner, name)))
 
 
 def _watch_asyncio(asyncio: Any) -> None:
-    wrap_again(asyncio, "to_thread", _awaiting_a_thread)
-    wrap_again(asyncio.BaseEventLoop, "create_task", _handing_over)
+    _watch(asyncio, "to_thread", _awaiting_a_thread)
+    _watch(asyncio.BaseEventLoop, "create_task", _handing_over)

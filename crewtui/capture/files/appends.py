@@ -126,10 +126,11 @@ def _append(path: str, content: bytes, descriptor: int, really: Callable[[Any], 
         with paths.directly():
             if overrides.sandboxed:
                 changes.note_copies(span, path)
-            elif overlay.locate(path) != path:  # an earlier change was left out, so the descriptor is the copy's
-                with open(path, "ab") as file:
-                    offset = file.tell()
-                    file.write(content)
+            elif (copy := overlay.locate(path)) != path:  # an earlier change was left out, so there are two files
+                has_copy_open = os.path.exists(copy) and os.path.samestat(os.fstat(descriptor), os.stat(copy))
+                with open(path if has_copy_open else copy, "ab") as other:
+                    offset = other.tell() if has_copy_open else offset
+                    other.write(content)
         return {"offset": offset}
 
     def leave_out(recorded: DiskResult | None) -> DiskResult | None:

@@ -55,7 +55,10 @@ AsyncSend = Callable[[HttpRequest], Awaitable[AsyncArriving]]
 
 
 def header(headers: Headers, name: str) -> str:
-    return next((value for key, value in headers if key.lower() == name), "")
+    for key, value in headers:
+        if key.lower() == name:
+            return value
+    return ""
 
 
 def without(headers: Headers, *names: str) -> Headers:

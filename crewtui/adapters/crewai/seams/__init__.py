@@ -14,7 +14,7 @@ from ....capture.faults import unguarded
 from ....capture.overrides import overrides
 from ....capture.patching import Wrapper, find, wrap
 from .. import agents, kickoff_order, knowledge, llm_call, llms, older_versions, time_limits
-from ..crews import leave_replay_store_alone
+from ..crews import keep_replay_store, leave_replay_store_alone
 from ..models import count_tokens, emit, outside_the_call
 from ..scope import coverage
 from . import crews, models, stores, tools
@@ -36,7 +36,6 @@ PARTS: dict[str, tuple[Table, str]] = {
 }
 # These wrappers change what CrewAI does, for the debugger's sake, so a recorded service goes without them.
 _ONLY_FOR_DEBUGGING: list[Wrapper] = [
-    leave_replay_store_alone,
     agents.aread_input,
     kickoff_order.kickoff_async,
     knowledge.add_sources,
@@ -61,7 +60,7 @@ def install() -> None:
     if "crews" in faults:
         coverage.unrecorded, faults = list(PARTS), {"crews": faults["crews"]}
     coverage.notice = _notice(version, faults) if faults else ""
-    unguarded.update([emit, outside_the_call])
+    unguarded.update([emit, outside_the_call, keep_replay_store])
     for part, seams in wanted.items():
         for seam in seams:
             wrapper = _while_recording(seam.wrapper) if overrides.recording else seam.wrapper
@@ -72,6 +71,8 @@ def install() -> None:
 def _while_recording(wrapper: Wrapper | None) -> Wrapper | None:
     if wrapper is count_tokens:  # the provider counts them, where the debugger would estimate
         return outside_the_call
+    if wrapper is leave_replay_store_alone:
+        return keep_replay_store
     return None if wrapper in _ONLY_FOR_DEBUGGING else wrapper
 
 

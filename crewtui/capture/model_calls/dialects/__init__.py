@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 from typing import Any
 
@@ -49,6 +50,7 @@ _COMMON_REASON = {word: reason for reason, words in _FINISH_REASONS.items() for 
 _SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError)
 
 
+@functools.lru_cache(maxsize=256)
 def may_be_routed(path: str) -> bool:
     """A quick test, which spares other requests the parsing of their bodies."""
     return any(pattern.search(path) for pattern, *_ in _ROUTES)
