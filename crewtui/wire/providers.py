@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
 import re
 from collections.abc import Mapping
@@ -82,6 +83,7 @@ def provider_of(model: str) -> str:
     return next((name for name, start in _BARE_NAMES.items() if re.match(start, model)), "openai")
 
 
+@functools.lru_cache(maxsize=256)
 def provider_at(host: str) -> str | None:
     """The provider whose default address has this host and port, in any region."""
     return _HOSTS.get(_REGION.sub("", host))

@@ -29,6 +29,7 @@ Sort = Literal["clock", "chance"]
 
 _MOST_READS = 1000  # under one key, so that a loop which polls the clock can't flood the journal
 _MOST_READS_IN_A_TOOL = 100
+_MOST_READERS = 1000  # that are remembered, which only saves time
 # These only pass on what their caller asks for.
 _THIN_PACKAGES = {"uuid", "secrets", "random", "pydantic", "pandas", "arrow", "pendulum", "shortuuid", "jinja2"}
 # These put the date into what they make, which the program may go on to send or append.
@@ -172,12 +173,15 @@ def _branching(start: Callable[..., Any], is_thread: bool) -> Callable[..., Any]
     return numbered
 
 
-_readers = scopes.per_run(lambda: functools.lru_cache(maxsize=1024)(Reader))
+_readers = scopes.per_run(dict[object, Reader])
 
 
 def _reader(name: str, variant: str) -> Reader:
     scope = scopes.here()
-    return _readers(scope)(name, spans.current.get(), _branch_in(scope), variant)
+    known, key = _readers(scope), (name, spans.current.get(), _branch_in(scope), variant)
+    if len(known) > _MOST_READERS:
+        known.clear()
+    return known.get(key) or known.setdefault(key, Reader(*key))
 
 
 def _branch_in(scope: scopes.RunScope) -> str:

@@ -39,7 +39,7 @@ def app_maker() -> tuple[str, str, str] | None:
     if "django" in sys.modules and (settings := os.environ.get("DJANGO_SETTINGS_MODULE")):
         own = (module for module in project_modules() if module.__name__ == settings)
         return next(((name_in_project(str(module.__file__)), settings, "<settings>") for module in own), None)
-    if not _makers and not APP_CLASSES.keys().isdisjoint(sys.modules):  # it was made before the recording began
+    if not _makers and any(name in sys.modules for name in APP_CLASSES):  # it was made before the recording began
         for module in project_modules():
             if any(type(each).__module__ in APP_CLASSES for each in vars(module).copy().values()):
                 _makers.append((name_in_project(str(module.__file__)), module.__name__, "<module>"))
