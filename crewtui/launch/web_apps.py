@@ -58,13 +58,16 @@ class WebApp:
 def web_app(target: Target) -> WebApp | None:
     """None for a program that runs a crew by itself, even if it can also be served."""
     entry = entry_file(target) if target.kind in ("script", "function") and not target.argv else None
-    if entry is None or _RUNS_BY_ITSELF.search(text := text_of(entry)):
+    if entry is None:
         return None
+    text = text_of(entry)
     file, imports = entry.relative_to(target.folder).as_posix(), set(imported_modules(text))
     if "django.core.management" in imports and entry.name == "manage.py":
         return WebApp("Django", file, ("python", file, "runserver"), 8000)
     if target.kind == "script" and "streamlit" in imports:
         return WebApp("Streamlit", file, ("streamlit", "run", file), 8501)
+    if _RUNS_BY_ITSELF.search(text):  # a page doesn't, since its top level runs only for a visitor
+        return None
     if target.kind == "script" and "chainlit" in imports and not _MAIN_BLOCK.search(text):
         return WebApp("Chainlit", file, ("chainlit", "run", file), 8000)
     if not (start := _how_it_starts(target, text)):

@@ -21,6 +21,7 @@ FACTORY = "import flask, crew\ndef build():\n    site = flask.Flask(__name__)\n 
         ({"backend/main.py": API, "backend/crew.py": CREW}, "uvicorn main:app --app-dir backend"),
         ({"site_app.py": FACTORY}, "flask --app site_app.py:build run"),
         ({"ui.py": "import streamlit as st, crew\nif st.button('Go'):\n    crew.answer()"}, "streamlit run ui.py"),
+        ({"ui.py": "import streamlit as st, crewai\nst.write(crewai.Crew().kickoff())"}, "streamlit run ui.py"),
         ({"app.py": "import gradio as gr, crew\ngr.Interface(crew.answer).launch(share=True)"}, "python app.py"),
         ({"main.py": API + MAIN + "answer()"}, None),
         ({"main.py": API + "TestClient(app).get('/')"}, None),
