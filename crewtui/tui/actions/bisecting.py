@@ -111,7 +111,7 @@ class BisectDialog(Dialog):
 
         def show() -> None:
             if span and app.view.run:
-                go_to(app, app.view.run.spans[span.id], span.kind != "delegation")
+                go_to(app, app.view.run.spans[span.id - 1], span.kind != "delegation")
 
         app.attempt(show) if app.view.run is run else app.attempt(open_run, app, run.id, show)
 
