@@ -28,7 +28,7 @@ def with_tool(project, source):
 @pytest.mark.parametrize("quote", [str, repr, json.dumps])
 def test_a_path_in_the_project_hashes_alike_on_both_systems(spelling, quote):
     def digest(path, folder):
-        return request_digest("tool", {"arguments": f"Read\n{quote(path)}\nnow"}, folder)
+        return request_digest("tool", {"arguments": f"Read\n{quote(path)} {quote(path)}\nnow"}, folder)
 
     if quote is json.dumps:
         spelling, folder = spelling.replace("ë", "e"), ON_WINDOWS.replace("ë", "e")
@@ -91,6 +91,13 @@ def test_our_text_is_utf_8_and_the_programs_own_files_keep_the_code_page(project
     out, err = project.spawn("run", text=False, encoding=None).communicate()
     assert "Résumé 日本" in out.decode() and "Zoë ✓ 日本 False\r\n" in err.decode()
     assert (project.folder / "note.txt").read_bytes() == "Zoë\r\n".encode(locale.getencoding())
+
+
+@windows_only("elsewhere an open file can be deleted")
+def test_the_demo_leaves_no_folder_behind(project, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(project.folder))
+    assert "needs a terminal" in project.cli("demo", code=2).err
+    assert not list(project.folder.iterdir())
 
 
 def test_an_editor_gets_any_file_name_whole_and_may_save_with_crlf(project, monkeypatch):

@@ -80,11 +80,13 @@ def _watch(watch: Watch, arguments: Namespace, start: Callable[[Watch], None]) -
 def demo_command(arguments: Namespace) -> int:
     from .project import copy_sample
 
-    with tempfile.TemporaryDirectory(prefix="crewtui-demo-") as temporary:
+    with tempfile.TemporaryDirectory(prefix="crewtui-demo-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
         copy_sample("supplier_quotes", folder)
-        workspace = Workspace(folder / ".crewtui")
-        with workspace.session(workspace.find_target(str(folder)), Policy(watched=True)) as session:
+        with (
+            closing(Workspace(folder / ".crewtui")) as workspace,
+            workspace.session(workspace.find_target(str(folder)), Policy(watched=True)) as session,
+        ):
             _add_breakpoints(session, arguments)
             return _show(session.start(Changes(model=arguments.model), Step()), guided=not arguments.model, kept=False)
 

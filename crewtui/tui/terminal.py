@@ -39,7 +39,7 @@ def open_in_editor(app: App[None], path: Path, line: int = 1) -> int:
 
 
 def edit_text(app: App[None], text: str) -> str:
-    with tempfile.TemporaryDirectory(prefix="crewtui-") as folder:
+    with tempfile.TemporaryDirectory(prefix="crewtui-", ignore_cleanup_errors=True) as folder:
         path = Path(folder, "edit.json" if text.lstrip()[:1] in ("{", "[") else "edit.md")
         path.write_bytes(text.encode(errors="replace"))
         if code := open_in_editor(app, path):  # as with vim's :cq

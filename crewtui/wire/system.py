@@ -265,7 +265,8 @@ def windows_folder_mover(folder: str, in_json: bool = False, separator: str = "/
     first, *names = (re.escape(json.dumps(each)[1:-1] if in_json else each) for each in re.split(r"[\\/]+", folder))
     slash = r"/|\\\\\\\\|\\\\" if in_json else r"/|\\\\|\\"
     start = rf"(?:(?<!\w)|(?<=\\[nrt])){first}({slash})" if first else rf"({slash})\1"
-    name = r"(?:[\w .()+,@~-]|\\u[0-9a-f]{4})*" if in_json else r"[\w .()+,@~-]*"
+    letter = r"[\w .()+,@~-](?!:[\\/])" + (r"|\\u[0-9a-f]{4}" if in_json else "")  # but not the next path's drive
+    name = rf"(?:{letter})*(?<! )"
     whole = start + "(?:\\1|/)".join(filter(None, names))
     pattern = re.compile(rf"{whole}(?![\w-]|\.\w)((?:(?:\1|/){name})*)", re.IGNORECASE)
     return lambda text, new: pattern.sub(lambda found: new + found[2].replace(found[1], separator), text)

@@ -55,7 +55,7 @@ def before(inputs):
         try:
             failing()
         except OSError as error:
-            seen.append(str(error))
+            seen.append((error.errno, error.filename) if os.name == "nt" else str(error))
     seen += [sorted(glob.glob("**/*.txt", recursive=True)), gzip.open("out/z.gz").read(), os.path.exists("old")]
     seen += [sorted(tarfile.open("out/all.tar").getnames()), os.stat("moved/two.txt").st_mode & 0o777]
     seen += sorted((str(path), path.read_text()) for path in Path().rglob("*") if path.suffix in (".txt", ".json"))
@@ -118,7 +118,7 @@ NEVER_CLOSED = open("never_closed.txt", "w")
 
 def after(output):
     is_new = not os.path.exists("header.csv")
-    with open("header.csv", "a", newline="") as file:
+    with open("header.csv", "a", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([["name"]] * is_new + [["Ada"], ["Zoë"]])
     with open("mode.csv", "w" if is_new else "a") as file:
         file.write("name\\n" * is_new + "Ada\\n")

@@ -117,7 +117,7 @@ def test_a_changed_secret_is_a_change_and_a_lost_one_is_never_passed_on(project,
     assert live_calls(project) == ["model"]
     project.cli("export", "-o", "x.crewrun")
 
-    shutil.rmtree(tmp_path / "data" / "crewtui")  # as on another machine
+    shutil.rmtree(next(tmp_path.glob("*/crewtui")))  # as on another machine
     assert "Give it again: -i password=" in project.cli("replay", code=2).err
     assert "a secret that is not known here" in project.cli("replay", "--offline", code=3).err
     project.take()

@@ -10,6 +10,7 @@ import zipfile
 import pytest
 
 from crewtui.capture.files.process_inputs import likely_inputs
+from crewtui.wire.system import one_spelling
 
 from ..support.world import COOKIE, write_hook
 from .test_files import contents, write_program
@@ -124,9 +125,9 @@ def test_the_likely_inputs_of_a_command(project, monkeypatch, line, inputs):
     sources = {"Makefile": "report:\n\tsh build.sh", "build.sh": "python report.py", "report.py": "import lib"}
     for name, text in {**sources, "lib.py": "", "test_lib.py": "import lib", "docs/a.md": "", "run.log": ""}.items():
         project.write(name, text)
-    known = [os.path.normcase(path) for path in (project.folder, *project.folder.rglob("*"))]
+    known = [one_spelling(str(path)) for path in (project.folder, *project.folder.rglob("*"))]
     found = (os.path.relpath(path, project.folder) for path in likely_inputs(line, project.folder, known))
-    assert sorted(found) == sorted(map(os.path.normcase, inputs.split()))
+    assert sorted(found) == sorted(map(os.path.normpath, inputs.split()))
 
 
 def test_an_archive_gets_each_entry_once(project):

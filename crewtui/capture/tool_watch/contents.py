@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from ...wire.secrets import is_credential
 from ...wire.stamps import stamp
+from ...wire.system import WINDOWS
 from .. import boundary, environment, generated_ids, scopes, spans
 from ..fingerprint import fingerprint
 from .large_data import bulk_stamp, is_array
@@ -274,9 +275,13 @@ def _number(value: int | None) -> str:
 
 def _is_timer_reading(name: str, number: Any) -> bool:
     """Timers are not recorded, so the start of a stopwatch or a deadline differs in every run."""
-    if type(number) is not float or round(number, 5) == number or not _TIMER_NAME.search(name):
+    if type(number) is not float or not _TIMER_NAME.search(name):
         return False
-    return any(start <= number <= timer() + 24 * 3600 for timer, start in _TIMERS)
+    # A round number is more likely a setting. But Windows' `monotonic` counts whole milliseconds.
+    is_round = round(number, 1 if WINDOWS else 5) == number
+    if is_round and not WINDOWS:
+        return False
+    return any(start <= number <= timer() + (0 if is_round else 24 * 3600) for timer, start in _TIMERS)
 
 
 def _is_date(number: Any) -> bool:
