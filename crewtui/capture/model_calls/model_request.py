@@ -17,7 +17,7 @@ from ...wire.providers import plain_address, provider_at, provider_of
 from ...wire.secrets import is_credential
 from ...wire.stamps import stamp
 from ..boundary import unwatched
-from ..network.exchange import HttpRequest, header
+from ..network.exchange import HttpRequest, header, with_true_length
 from . import dialects
 from .dialects.chat import CHAT
 
@@ -99,7 +99,7 @@ class ModelHttpRequest:
             body["model"] = after["model"].split("/", 1)[-1] if is_same_provider else after["model"]
         if self.is_signed or body.keys() != self._body.keys() or not (self.is_chat or _only_model(body, self._body)):
             raise CannotEdit(f"this call to {self.address} can't be edited, since it is not in OpenAI's chat format")
-        return replace(self.http, body=json.dumps(body).encode())
+        return with_true_length(replace(self.http, body=json.dumps(body).encode()))
 
     def _without_binaries(self, value: Any, field: str) -> Any:
         if isinstance(value, dict):
