@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 
 import pytest
 from hypothesis import settings
@@ -17,6 +18,8 @@ settings.load_profile("seeded")
 for name in list(os.environ):
     if re.search(r"API_KEY|API_BASE|BASE_URL|_PROXY$|^(NO_COLOR|MODEL|OPENAI_MODEL_NAME|CREWTUI_DIR)$", name.upper()):
         del os.environ[name]
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as in a shell's background job; children would inherit that
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child would compile crewtui again
 os.environ |= {
     "OPENAI_BASE_URL": "http://127.0.0.1:9/v1",
