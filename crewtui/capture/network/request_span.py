@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from ...wire.payloads import OutsideRequest, OutsideResult
 from ...wire.protocol import Enter, Exit, Json, SpanInfo
 from ...wire.stamps import stamp
+from ...wire.system import WINDOWS
 from .. import boundary, spans
 from ..context import setting
 from ..overrides import overrides
@@ -176,4 +177,8 @@ def _refuse_to_repeat(_: Json) -> None:
 def _with_errno(error: Exception) -> Exception:
     if isinstance(error, OSError) and (found := re.match(r"\[Errno (-?\d+)\] ([^:]*)", str(error))):
         error.errno, error.strerror = int(found[1]), found[2]
+    elif WINDOWS and isinstance(error, OSError) and (found := re.match(r"\[WinError (\d+)\] ([^:]*)", str(error))):
+        same = OSError(0, found[2], None, int(found[1]))  # Windows' own code gives the errno
+        for name in ("errno", "strerror", "winerror"):
+            setattr(error, name, getattr(same, name))
     return error
