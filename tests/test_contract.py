@@ -96,6 +96,7 @@ def test_stepping_sends_nothing_until_told(project, server, python):
     assert project.json("show")["token_usage"]["total_tokens"] == 7 * 120
 
 
+@pytest.mark.fresh_processes
 def test_skip_supply_edit_and_redirect_shape_the_run_and_carry_into_its_replay(project, server, python):
     with Session.open("main.py", python=python, breakpoints=["tool", "delegation"]) as session:
         session.supply("check", "All is well.").skip("report")

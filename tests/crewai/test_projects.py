@@ -44,6 +44,7 @@ def watched(**changes):
     return session.start(Changes(**changes), Step()).wait()
 
 
+@pytest.mark.fresh_processes
 def test_editing_one_task_of_a_crewbase_project_costs_that_task_and_what_it_changes(project, server):
     def answer(request):
         if "Look up the order" in request.text and not request.tool_results:
