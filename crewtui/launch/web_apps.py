@@ -58,7 +58,7 @@ class WebApp:
 def web_app(target: Target) -> WebApp | None:
     """None for a program that runs a crew by itself, even if it can also be served."""
     entry = entry_file(target) if target.kind in ("script", "function") and not target.argv else None
-    if entry is None:
+    if entry is None or not entry.is_relative_to(target.folder):
         return None
     text = text_of(entry)
     file, imports = entry.relative_to(target.folder).as_posix(), set(imported_modules(text))
