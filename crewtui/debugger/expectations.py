@@ -111,6 +111,7 @@ class Expectation:
     def __init__(self, text: str) -> None:
         """Raises DebuggerError for all that can be seen to be wrong without a run."""
         self._expression = Expression(text, NAMES)
+        self._expression.refuse_bare_value()
         self.text = self._expression.text
         self.names = self._expression.names  # those of NAMES that it looks at
 

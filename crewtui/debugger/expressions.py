@@ -41,6 +41,21 @@ class Expression:
             if isinstance(node, ast.expr) and type(node) not in self._evaluator.nodes:
                 raise DebuggerError(f"`{ast.unparse(node)}` can't be used in an expression.")
 
+    def refuse_bare_value(self) -> None:
+        """An expected answer by itself, such as `4380`, or the "a" of `"a" or "b" in result`, would pass anything."""
+        pending = [self._tree]
+        while pending:
+            if isinstance(node := pending.pop(), ast.BoolOp):
+                pending += node.values
+                continue
+            with suppress(ValueError, TypeError, RecursionError):
+                if (value := ast.literal_eval(node)) and value is not True:
+                    written = ast.get_source_segment(self.text, node) or self.text
+                    fixed = written if isinstance(value, str) else repr(written)
+                    raise DebuggerError(
+                        f"`{written}` by itself is always true. Write `{fixed} in result`, for example."
+                    )
+
     def holds(self, values: Mapping[str, Any]) -> bool:
         self._evaluator.names = dict(values)
         try:

@@ -54,6 +54,8 @@ class Sampling:
             raise DebuggerError(f"take from 1 to {MAX_SAMPLES} samples at a time.")
         self.task = task
         self._expectation = Expression(expect, ["result"]) if expect else None
+        if self._expectation:
+            self._expectation.refuse_bare_value()
         self._journal, self._policy = journal, Policy(tools=tools)
         self._batch = Batch(journal, self._policy)
         cut = cut_at(base, task, task.span)
