@@ -6,11 +6,9 @@ import os
 from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
-from typing import get_args
 
 from .analysis.bisecting import bisect_report, new_bisection
 from .debugger.workspace import Workspace
-from .runs.errors import DebuggerError
 from .runs.plan import Policy, ToolPolicy
 from .wire.protocol import Json
 
@@ -26,8 +24,6 @@ def bisect(
     fresh: bool = False,
 ) -> Json:
     """Find the step that made a run fail `expect`. Returns what `crewtui bisect --json` prints."""
-    if tools not in get_args(ToolPolicy):
-        raise DebuggerError(f"tools is one of {', '.join(get_args(ToolPolicy))}, not {tools!r}.")
     with closing(Workspace()) as workspace:
         base = workspace.find_run(run)
         bisection = new_bisection(

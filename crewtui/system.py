@@ -289,7 +289,8 @@ else:
         sys.exit(128 - code if code < 0 else code)
 
     def cause_of_death(code: int) -> str:
-        return f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+        name = next((each.name for each in signal.Signals if each == -code), f"signal {-code}")
+        return f"was ended by {name}" if code < 0 else f"exited with code {code}"
 
     def runnable(command: Sequence[str]) -> Sequence[str]:
         """The command as `subprocess` should be given it."""

@@ -44,6 +44,9 @@ def run_command(argv: list[str]) -> int:
     except KeyboardInterrupt:
         return SIGNALLED
     except OSError as error:
+        if error.filename:  # such as a path that is too long, or lies in a folder that can't be read
+            complain(f"{error.filename}: {error.strerror}.")
+            return REFUSED
         if not is_closed_pipe(error):  # as with `| head`
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

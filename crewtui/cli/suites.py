@@ -36,7 +36,9 @@ def test_command(arguments: Namespace) -> int:
         fresh=arguments.fresh,
         record=arguments.record,
     )
-    suite = Suite(Workspace().journal, _cases_file(arguments.cases), options, policy_from(arguments), findings)
+    suite = Suite(
+        Workspace().journal, default_file(Path(arguments.cases or ".")), options, policy_from(arguments), findings
+    )
     reports = {Path(path): form for path, form in [(arguments.junit, junit), (arguments.csv, results_table)] if path}
     if any(path.resolve() == suite.file.path.resolve() for path in reports):
         raise DebuggerError(f"{suite.file.name} holds the cases. Name another file for the results.")
@@ -70,7 +72,7 @@ def test_command(arguments: Namespace) -> int:
 def case_command(arguments: Namespace) -> int:
     from ..debugger.suites.new_case import add_case
 
-    workspace, path = Workspace(), _cases_file(arguments.to)
+    workspace, path = Workspace(), default_file(Path(arguments.to or "."))
     run = workspace.find_run(arguments.run)
     case, left_out = add_case(workspace.journal, run, path, arguments.name, arguments.expect)
     if left_out:
@@ -81,10 +83,6 @@ def case_command(arguments: Namespace) -> int:
         advice = "" if case.expect else " It passes if its run finishes, until you give it an `expect`."
         say(f"Added the case {case.name!r} at {path}:{case.line}.{advice}")
     return FINISHED
-
-
-def _cases_file(given: str | None) -> Path:
-    return default_file(Path(given or "")) if Path(given or "").is_dir() else Path(given or "")
 
 
 def _draw_progress(suite: Suite) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from ..analysis.run_lines import find_span
 from ..analysis.styled import plain
 from ..analysis.trail_lines import method_lines, trail_lines
 from ..analysis.why import why
 from ..debugger.workspace import Workspace
-from ..runs.errors import DebuggerError
 from .output import FAILED, FINISHED, print_json, remark, say_lines
 
 
@@ -16,11 +16,12 @@ def why_command(arguments: Namespace) -> int:
     run = Workspace().find_run(arguments.run)
     if arguments.method:
         lines = list(method_lines(run, arguments.text))
-        print_json({"lines": plain(lines).splitlines()}) if arguments.json else say_lines(lines)
+        if arguments.json:
+            print_json({"lines": plain(lines).splitlines()})
+        else:
+            say_lines(lines)
         return FINISHED
-    if arguments.span and arguments.span > len(run.spans):
-        raise DebuggerError(f"run {run.id} has no span {arguments.span}.")
-    trail = why(run, arguments.text, run.spans[arguments.span - 1] if arguments.span else None)
+    trail = why(run, arguments.text, find_span(run, arguments.span) if arguments.span else None)
     if arguments.json:
         print_json(trail.to_json() if trail else {"origin": None, "path": []})
     elif trail is None:

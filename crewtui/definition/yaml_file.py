@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import functools
 import operator
@@ -19,6 +20,7 @@ from .problems import CrewError, KeyPath, Problem, shown_path
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_VALUES = 500_000  # counting what aliases expand to
 MAX_NESTING = 50
+BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _INDENTED_WITH_NO_BREAK_SPACES = re.compile("^\N{NO-BREAK SPACE}".encode(), re.MULTILINE)
 _TAG = "tag:yaml.org,2002:"
 _BOOLEANS = {"true": True, "false": False}

@@ -59,8 +59,7 @@ class BatchTools:
             options = SuiteOptions(
                 target or None, python=python or None, models=model or (), repeats=n, expect=expect or (), only=k
             )
-            path = default_file(Path(cases)) if Path(cases).is_dir() else Path(cases)
-            suite = Suite(self._driver.workspace.journal, path, options, policy, findings)
+            suite = Suite(self._driver.workspace.journal, default_file(Path(cases)), options, policy, findings)
             try:
                 await _in_a_thread(suite.run, suite.cancel, lambda: f"{len(ended(suite))} of {len(suite.trials)} runs")
             finally:

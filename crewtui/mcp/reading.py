@@ -69,7 +69,7 @@ class ReadingTools:
         `span`: trace it back from that span.
         """
         with self._driver.reading(run) as traced:
-            trail = why(traced, text, traced.spans[span - 1] if 0 < span <= len(traced.spans) else None)
+            trail = why(traced, text, find_span(traced, span) if span else None)
             return paged(trail_lines(trail), page) if trail else f"That text is nowhere in run {traced.id}."
 
     def diff(self, old: Text = "", new: Text = "last", stat: bool = False, page: int = 1) -> str:

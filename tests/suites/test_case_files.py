@@ -78,6 +78,10 @@ def test_each_way_to_save_the_cases_gives_the_same_ones(project, name):
         ("c.csv", "n\n" + "x\n" * 1001, "c.csv:1002: this is past the limit of 1,000 cases"),
         ("c.csv", "x" * (11 << 20), "past the limit of 10 MB"),
         ("c.jsonl", '{"name": "a"}\n{"name": \n', "c.jsonl:2: not valid JSON"),
+        ("c.jsonl", '{"a": ' + "[" * 600 + "]" * 600 + "}", "c.jsonl:1: values are nested past the limit of 50"),
+        ("c.csv", "a,b\n1" + "," * 20_000, "c.csv:2: this row is past the limit of 16,384 cells"),
+        ("c.csv", 'a,expect\n1,"4,380"\n', "c.csv:2: `4,380` by itself is always true. Write `'4,380' in result`"),
+        ("c.csv", "a,expect\n1,'yes' or 'ok' in result\n", "c.csv:2: `'yes'` by itself is always true"),
         ("c.yaml", "- name: a\n- name: b\n  expects: x\n", "c.yaml:2: there is no key `expects` here. Did you mean"),
         ("c.yaml", '- name: a\n  expect: "x" in result\n', "c.yaml:2: an expression that starts with a quote"),
         ("c.yaml", "- name: a\n  expect: result.__class__\n", "c.yaml:2: `__class__` can't be used"),
@@ -116,6 +120,23 @@ fuzzed = settings(max_examples=120, suppress_health_check=[HealthCheck.function_
 def test_a_damaged_file_is_read_or_refused(project, name, at, cut, inserted):
     with suppress(DebuggerError):
         read(name, FORMS[name][:at] + inserted.encode() + FORMS[name][at + cut :])
+
+
+KEYS = st.sampled_from(["name", "inputs", "expect", "target", "judge", "cases", "models", "kind", "path", "folder", ""])
+VALUES = st.recursive(
+    st.sampled_from([None, True, -1, 1e308, "", " ", "\0", "\ud800", "script", "judge:", "len(result)", "../.."]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=6,
+)
+
+
+@fuzzed
+@given(st.sampled_from(["c.jsonl", "c.json", "c.yaml"]), st.dictionaries(KEYS, VALUES, max_size=2), st.booleans())
+def test_any_value_in_any_place_is_read_or_refused(project, name, fields, in_a_list):
+    with suppress(DebuggerError):
+        file = read(name, json.dumps([fields] if in_a_list else fields))
+        for case in file.cases:
+            Programs(file).target_of(case)
 
 
 @fuzzed

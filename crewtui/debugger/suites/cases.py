@@ -14,7 +14,7 @@ from typing import Any, cast
 from ...definition.json_file import JsonFile
 from ...definition.pasted_text import keyword
 from ...definition.problems import CrewError, Problem, shown_path, suggest
-from ...definition.yaml_file import YamlFile
+from ...definition.yaml_file import MAX_NESTING, YamlFile
 from ...replay.questions import WRITE_CHOICES
 from ...runs.errors import DebuggerError
 from ...runs.plan import ToolPolicy
@@ -30,7 +30,7 @@ TABLES, JSON_LINES, DOCUMENTS = (".csv", ".tsv"), (".jsonl", ".ndjson"), (".yaml
 _MOST_PROBLEMS = 20
 _CASE_KEYS = ("name", "inputs", "expect", "target")
 _FILE_KEYS = ("cases", "expect", "target", "models", "repeats", "judge", "tools")
-_JUDGE = re.compile(r"""(\{)?\s*["']?judge["']?\s*:\s*(.*?)\s*(?(1)\})""", re.IGNORECASE | re.DOTALL)
+_JUDGE = re.compile(r"""(\{)?\s*["']?judge["']?\s*:(.*)(?(1)\})""", re.IGNORECASE | re.DOTALL)
 _PLAIN_QUOTES = str.maketrans("“”„‘’\N{NO-BREAK SPACE}", '"""\'\' ')
 
 
@@ -69,8 +69,11 @@ class CaseFile:
         return shown_path(self.path)
 
 
-def default_file(folder: Path) -> Path:
-    files = [folder / f"cases{suffix}" for suffix in (".yaml", ".yml", ".csv", ".jsonl")]
+def default_file(path: Path) -> Path:
+    """A folder stands for the usual file of cases in it."""
+    if not path.is_dir():
+        return path
+    files = [path / f"cases{suffix}" for suffix in (".yaml", ".yml", ".csv", ".jsonl")]
     return next((file for file in files if file.is_file()), files[0])
 
 
@@ -98,7 +101,7 @@ def expectations(given: object) -> tuple[Expectation | Judged, ...]:
     if len(text := given.strip()) > MAX_EXPECTATION:
         raise DebuggerError(f"an expectation is past the limit of {MAX_EXPECTATION:,} characters.")
     if judged := _JUDGE.fullmatch(text):
-        if not judged[2]:
+        if not judged[2].strip():
             raise DebuggerError("`judge:` needs a sentence that is true of a good result.")
         return (Judged(one_line(judged[2])),)
     try:
@@ -156,6 +159,8 @@ class _Reader:
                 except (ValueError, RecursionError) as error:
                     cause = getattr(error, "msg", "it is too large or too deep")
                     raise DebuggerError(f"not valid JSON: {cause}. Each line holds one whole case.") from None
+                if _is_deeper(row, MAX_NESTING):
+                    raise DebuggerError(f"values are nested past the limit of {MAX_NESTING} levels.")
                 if isinstance(row, dict) and "inputs" not in map(keyword, row):  # it is flat, like a table's row
                     inputs = {key: row.pop(key) for key in list(row) if keyword(key) not in ("name", "expect")}
                     row["inputs"] = inputs
@@ -256,6 +261,11 @@ def _open_document(path: Path) -> YamlFile:
             hint = """an expression that starts with a quote needs quotes around all of it: "'yes' in result"."""
             raise CrewError(replace(problem, message=hint)) from None
         raise
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels < 0 or any(_is_deeper(part, levels - 1) for part in parts)
 
 
 def _is_plain(inputs: object) -> bool:

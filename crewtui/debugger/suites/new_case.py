@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 import yaml
 
+from ...definition.literals.literal import LiteralError
+from ...definition.literals.source_file import replace_content
 from ...definition.pasted_text import keyword
 from ...launch.targets import require_runnable
 from ...runs.errors import DebuggerError
@@ -92,11 +94,16 @@ def _append(file: CaseFile, row: Json) -> CaseFile:
         at, addition = _yaml_lines(text, row)
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
-        draft.write_bytes(bom + (text[:at] + addition.replace("\n", newline) + text[at:]).encode(encoding))
+        draft.write_bytes(new := bom + (text[:at] + addition.replace("\n", newline) + text[at:]).encode(encoding))
         longer = read_cases(draft)
         if [case.name for case in longer.cases] != [*(case.name for case in file.cases), row["name"]]:
             raise DebuggerError("it would not be the last case")
-        draft.replace(path.resolve())
+        if path.exists():
+            replace_content(path, old, new)
+        else:
+            draft.replace(path.resolve())
+    except LiteralError as error:
+        raise DebuggerError(f"{file.name} {error}") from None
     except OSError as error:
         raise DebuggerError(f"{file.name} can't be written: {error.strerror}.") from None
     except (DebuggerError, UnicodeError):

@@ -90,7 +90,8 @@ class Programs:
         folder = os.path.normpath(self._file.path.parent / str(stored.get("folder", ".")))
         try:
             target = msgspec.convert(stored | {"folder": folder, "python": None}, Target)
-        except msgspec.ValidationError as error:
+            Path(folder, target.path).resolve()  # which refuses a NUL
+        except (msgspec.ValidationError, ValueError) as error:
             raise DebuggerError(f"this `target` is not as `crewtui case` wrote it: {error}") from None
         require_runnable(target)
         return target

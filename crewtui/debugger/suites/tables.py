@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from ...definition.pasted_text import keyword
 from ...definition.problems import CrewError, Problem, shown_path
-from ...definition.yaml_file import MAX_FILE_BYTES
+from ...definition.yaml_file import BYTE_ORDER_MARKS, MAX_FILE_BYTES
 from ...runs.errors import DebuggerError
 from ...wire.protocol import Json
 
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 _MOST_TITLE_LINES = 6
 _LINE_END = re.compile(r"\r\n?|\n")
 _NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
@@ -43,9 +43,9 @@ def read_text(path: Path) -> tuple[str, str]:
         content = path.read_bytes()
     except OSError as error:
         raise _refusal(path, f"can't be read: {error.strerror}.") from None
-    bom = next((bom for bom in _BOMS if content.startswith(bom)), b"")
+    bom = next((bom for bom in BYTE_ORDER_MARKS if content.startswith(bom)), b"")
     line = 1
-    for encoding in [_BOMS[bom]] if bom else ["utf-8", "cp1252"]:
+    for encoding in [BYTE_ORDER_MARKS[bom]] if bom else ["utf-8", "cp1252"]:
         try:
             text = content[len(bom) :].decode(encoding)
         except UnicodeDecodeError as error:
@@ -73,7 +73,7 @@ class Table:
         self._rows = self._split()
         line, self.columns = next(self._rows, (1, []))
         names = [name.casefold() for name in self.columns if name and not is_expect(name)]
-        if repeated := next((name for index, name in enumerate(names[:500]) if name in names[:index]), None):
+        if repeated := next((name for name, times in Counter(names).items() if times > 1), None):
             raise _refusal(path, f"two columns are called {repeated!r}.", line)
 
     def rows(self, most: int) -> list[tuple[int, list[str]]]:
@@ -113,6 +113,8 @@ class Table:
                 raise _refusal(self._path, "a quote opens a cell here and is not closed at its end.", line)
             cells.append((found[2] if found[1] is None else _LINE_END.sub("\n", found[1].replace('""', '"'))).strip())
             at, line = found.end(), line + len(_LINE_END.findall(found[0]))
+            if len(cells) > MAX_COLUMNS:
+                raise _refusal(self._path, f"this row is past the limit of {MAX_COLUMNS:,} cells.", first_line)
             if found[3] != self.separator:
                 if any(cells):
                     yield first_line, cells

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import re
@@ -13,12 +12,11 @@ from contextlib import suppress
 from glob import escape
 from pathlib import Path
 
-from ..yaml_file import MAX_FILE_BYTES
+from ..yaml_file import BYTE_ORDER_MARKS, MAX_FILE_BYTES
 from . import in_json, in_python, in_yaml
 from .literal import Format, Literal, LiteralError
 
 FORMATS: dict[str, Format] = {".yaml": in_yaml, ".yml": in_yaml, ".json": in_json, ".jsonc": in_json, ".py": in_python}
-_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class SourceFile:
@@ -28,8 +26,8 @@ class SourceFile:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise LiteralError(f"is past the limit of {MAX_FILE_BYTES >> 20} MB.")
             self.content = content = path.read_bytes()
-            self._mark = next(filter(content.startswith, _BYTE_ORDER_MARKS), b"")
-            self._encoding = _BYTE_ORDER_MARKS.get(self._mark, "utf-8")
+            self._mark = next(filter(content.startswith, BYTE_ORDER_MARKS), b"")
+            self._encoding = BYTE_ORDER_MARKS.get(self._mark, "utf-8")
             if self._format is in_python and not self._mark:
                 self._encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0]
             self.text = content[len(self._mark) :].decode(self._encoding)
