@@ -92,12 +92,9 @@ class Child:
     def log(self) -> Iterator[str]:
         """What it prints. Each piece comes only once the secrets that the child had reported before it are known."""
         assert self._process.stderr
-        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        with self._process.stderr as pipe:
-            while read := os.read(pipe.fileno(), _LOG_READ_BYTES):
-                self._incoming.catch_up()
-                yield decoder.decode(read.replace(os.linesep.encode(), b"\n"))
-        yield decoder.decode(b"", final=True)
+        for text in printed(self._process.stderr):
+            self._incoming.catch_up()
+            yield text
 
     def kill(self) -> None:
         if self._reaper.is_alive():
@@ -124,6 +121,16 @@ class Child:
         self._process.kill_tree()
         if self._memory_folder:
             remove_abandoned(self._memory_folder)
+
+
+def printed(pipe: IO[bytes]) -> Iterator[str]:
+    """The text that a process writes to this pipe, as it comes. The pipe is closed at its end."""
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    with pipe:
+        while read := os.read(pipe.fileno(), _LOG_READ_BYTES):
+            yield decoder.decode(read.replace(os.linesep.encode(), b"\n"))
+    if rest := decoder.decode(b"", final=True):
+        yield rest
 
 
 def _launch(target: Target) -> Launch:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import hmac
 import json
@@ -19,12 +18,12 @@ from ..system import UTF_8_OUTPUT, ProcessTree
 from ..wire.protocol import MAX_MESSAGE_BYTES, encode
 from ..wire.secrets import Secrets, with_bare_marks
 from ..wire.watching import HOST, Hello, Screen
+from .child import printed
 from .connection import LOG_CHARACTERS
 from .streamed_secrets import Trickle
 
 _HELLO_SECONDS = 30
 _SHUTDOWN_SECONDS = 3
-_READ_BYTES = 64 * 1024
 
 
 class Listener:
@@ -150,10 +149,9 @@ class Program:
 
     def _read_log(self) -> None:
         assert self._process.stderr
-        lines, decoder = Trickle(self.secrets, "line"), codecs.getincrementaldecoder("utf-8")(errors="replace")
-        with self._process.stderr as pipe:
-            while read := os.read(pipe.fileno(), _READ_BYTES):
-                self._add(lines.feed(decoder.decode(read.replace(os.linesep.encode(), b"\n"))))
+        lines = Trickle(self.secrets, "line")
+        for text in printed(self._process.stderr):
+            self._add(lines.feed(text))
         self._add(lines.feed("", is_last=True))
 
     def _add(self, text: str) -> None:
