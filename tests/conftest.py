@@ -1,6 +1,8 @@
+import gc
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -17,7 +19,10 @@ settings.load_profile("seeded")
 
 # No test may reach a paid model: real keys go, and the default endpoint is a closed port on this machine.
 for name in list(os.environ):
-    if re.search(r"API_KEY|API_BASE|BASE_URL|_PROXY$|^(NO_COLOR|MODEL|OPENAI_MODEL_NAME|CREWTUI_DIR)$", name.upper()):
+    if re.search(
+        r"API_KEY|API_BASE|BASE_URL|_PROXY$|^(NO_COLOR|MODEL|OPENAI_MODEL_NAME|CREWTUI_DIR|SSL_CERT_FILE)$",
+        name.upper(),
+    ):
         del os.environ[name]
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as in a shell's background job; children would inherit that
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -29,7 +34,16 @@ os.environ |= {
     "CREWAI_DISABLE_VERSION_CHECK": "true",
     "OTEL_SDK_DISABLED": "true",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "ANONYMIZED_TELEMETRY": "False",  # of CrewAI's vector store
+    # These two save each process time: reading the system's certificates for every client, and numpy's idle threads.
+    "SSL_CERT_DIR": str(Path(__file__).parent),
+    "OPENBLAS_NUM_THREADS": "1",
 }
+
+
+def pytest_collection_finish():
+    """The collector would go through all that the tests have imported, again and again."""
+    gc.freeze()
 
 
 @pytest.fixture

@@ -99,12 +99,6 @@ DRIVER = """
 """
 
 
-@pytest.fixture(autouse=True)
-def quick(monkeypatch, tmp_path):
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-
-
 def test_fifty_requests_at_once_each_hold_their_own_spans_and_replay_alone(project, server, web):
     server.answer = obedient
     project.write("service.py", SERVICE)
