@@ -218,12 +218,13 @@ def test_a_crew_that_does_not_load_is_refused_once_and_a_missing_input_fails_its
 def test_a_suite_is_run_by_one_process_at_a_time_and_can_be_cancelled(project):
     trips(project)
 
-    def open_suite():
-        return Suite(Workspace().journal, Path("cases.yaml"), SuiteOptions(jobs=1), Policy(), findings)
+    def open_suite(only=""):
+        return Suite(Workspace().journal, Path("cases.yaml"), SuiteOptions(only=only, jobs=1), Policy(), findings)
 
     def meddle(trial):
-        with pytest.raises(DebuggerError, match="another process"):
-            open_suite().run()
+        for only in ("", suite.trials[-1].case.name):  # the last case has yet to begin
+            with pytest.raises(DebuggerError, match="another process"):
+                open_suite(only).run()
         suite.cancel()
 
     (suite := open_suite()).run(meddle)

@@ -15,7 +15,7 @@ from ...runs.plan import Cut, Engine, Plan, Policy, Target
 from ...runs.result import final_result
 from ...runs.span_text import error_text
 from ...store.journal import Journal
-from ...wire.system import lock
+from ...wire.system import is_locked, lock
 from ..batch import AT_ONCE, Batch, Job
 from ..expectations import Checked, FindFindings, cost_of, seconds_of
 from .cases import Judged, expectations, read_cases
@@ -121,14 +121,19 @@ class Suite:
     @contextmanager
     def _alone(self) -> Iterator[None]:
         """Two processes at one suite would each pay for it, and each make its writes."""
-        self._memory.path.parent.mkdir(exist_ok=True)
+        whole = self._memory.path.with_suffix(".lock")
+        whole.parent.mkdir(exist_ok=True)
         # A single trial has a lock of its own, so that pytest's workers can share a suite out.
-        share = f".{hashed(self.trials[0].key)}" if len(self.trials) == 1 else ""
-        with self._memory.path.with_suffix(f"{share}.lock").open("ab") as file:
+        singles = [whole.with_suffix(f".{hashed(trial.key)}.lock") for trial in self.trials]
+        own, rivals = (singles[0], [whole]) if len(singles) == 1 else (whole, singles)
+        with own.open("ab") as file:
             try:
                 lock(file, wait=False)
+                is_taken = any(map(is_locked, rivals))
             except BlockingIOError:
-                raise DebuggerError(f"{self.file.name} is being run by another process.") from None
+                is_taken = True
+            if is_taken:
+                raise DebuggerError(f"{self.file.name} is being run by another process.")
             yield
 
 
