@@ -35,6 +35,8 @@ def _say_endpoints(endpoints: list[Json]) -> None:
     users: dict[tuple[StyledText, ...], list[str]] = defaultdict(list)
     for use in endpoints:
         users[use["model"], *_address(use), *_key(use)].append(use["user"])
+    if users:
+        remark(("Who uses which model:", "dim"))
     for description, names in users.items():
         say((", ".join(names), "bold"), "\n  ", *description)
 

@@ -58,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="crewtui",
         description="A terminal debugger for AI agent crews. Try `crewtui demo`.",
-        epilog="Exit codes: 0 finished, 1 failed, 2 refused, 3 a replay stopped, 130 interrupted.",
+        epilog="Exit codes: 0 finished, 1 failed, 2 refused, 3 stopped and can go on, 130 interrupted.",
     )
     parser.add_argument("--version", action="version", version=f"crewtui {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")

@@ -14,14 +14,21 @@ from .output import FINISHED, print_json, say
 def init_command(arguments: Namespace) -> int:
     folder = Path(arguments.folder)
     copy_sample(arguments.sample, folder)
-    say(f"Wrote the sample {arguments.sample} to {folder}. To step through it: crewtui open {folder}")
+    say(f"Wrote the sample {arguments.sample} to {folder}.")
+    if (_samples() / arguments.sample / "pyproject.toml").is_file():
+        say("It runs on CrewAI, so first install that by running `uv sync` in its folder.")
+    say(f"To step through it: crewtui open {folder}")
     return FINISHED
 
 
-def copy_sample(name: str, folder: Path) -> None:
+def _samples() -> Path:
+    """A wheel carries them inside the package. A checkout has them beside it."""
     package = Path(__file__).parents[1]
-    # A wheel carries the samples inside the package. A checkout has them beside it.
-    samples = package / "bundled" if (package / "bundled").is_dir() else package.parent / "sample_crews"
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent / "sample_crews"
+
+
+def copy_sample(name: str, folder: Path) -> None:
+    samples = _samples()
     if name not in (names := sorted(each.name for each in samples.iterdir() if each.is_dir())):
         raise DebuggerError(f"there is no sample {name!r}. Choose from: {', '.join(names)}")
     found = (path.relative_to(samples / name) for path in (samples / name).rglob("*") if path.is_file())

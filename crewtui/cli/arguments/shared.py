@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 RUN = "a run's id, an exported file, or `last` (the default)"
-TARGET = "a crew file, a project folder, a script or module:function (default: this directory)"
+TARGET = "a crew file, a project folder, a script, a notebook or module:function (default: this directory)"
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 # Takes a name, a handler as module.function, and a summary. Returns the function that adds its options.
