@@ -77,6 +77,8 @@ import json
 import os
 import urllib.request
 
+import crewtui  # so that no process has to load CrewAI
+
 
 def post(path, body):
     request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + path, json.dumps(body).encode())
