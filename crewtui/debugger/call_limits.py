@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from ..definition.script_names import is_scripted
 from ..replay.budget import Budget
+from ..runs.costs import is_paid_for
 from ..runs.plan import Policy
 from ..runs.run import Run, Span
 from .stepping import Judgement, Pace, Waiting
@@ -45,7 +46,7 @@ class CallLimits:
     def settle(self, ended: Run | None = None) -> None:
         """Count the calls that have returned, and forget those of a run that has ended."""
         for call in list(self._under_way):
-            if call.exited is not None and (call.tokens or not call.failed):
+            if is_paid_for(call):
                 self._budget.count(call)
             elif call.exited is None and call.run is not ended:
                 continue

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..replay.history import live_seconds
+from ..runs.costs import is_paid_for, total_cost
 from ..runs.errors import DebuggerError
 from ..runs.result import final_result, run_inputs
 from ..runs.run import Run, Span
@@ -51,8 +52,7 @@ def _structured_result(run: Run) -> Json | None:
 
 def _model_calls(run: Run) -> list[Span]:
     """Reused calls count as live ones do, so that a verdict doesn't depend on what happened to be recorded."""
-    calls = (span for span in run.spans if span.kind == "model" and span.exited is not None)
-    return [span for span in calls if span.source != "given" and (span.tokens or not span.failed)]
+    return list(filter(is_paid_for, run.spans))
 
 
 def _tool_calls(run: Run) -> list[Span]:
@@ -61,8 +61,7 @@ def _tool_calls(run: Run) -> list[Span]:
 
 def cost_of(run: Run) -> float | None:
     """What the run costs when nothing is reused. None if a model's price is unknown."""
-    costs = [span.cost for span in _model_calls(run)]
-    return None if None in costs else round(sum(filter(None, costs)), 10)
+    return total_cost(span.cost for span in _model_calls(run))
 
 
 def outer_calls(run: Run) -> list[Span]:

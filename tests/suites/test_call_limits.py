@@ -9,7 +9,7 @@ from crewtui.runs.plan import Policy
 def model_call(agent="Worker", **rates):
     crew = SimpleNamespace(name="crew", info={"facts": {"max_rpm": {"": rates.pop("crew", 99), **rates}}})
     fields = {"name": "gpt", "agent": agent, "exited": None, "failed": False, "tokens": 0, "cost": 1.0}
-    return SimpleNamespace(enclosing=lambda kind: crew, run=object(), **fields)
+    return SimpleNamespace(enclosing=lambda kind: crew, run=object(), kind="model", source="live", **fields)
 
 
 def test_max_rpm_holds_across_runs_for_the_crew_and_for_each_agent():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ...runs.costs import is_paid_for, total_cost
 from ...runs.plan import Policy
 from ...runs.run import Span
 
@@ -19,8 +20,8 @@ class Spending:
     def of(cls, spans: Iterable[Span]) -> Spending:
         """Of the model calls among these spans, whether they were live or reused."""
         calls = [span for span in spans if span.kind == "model" and span.source != "given" and span.started is not None]
-        costs = [span.cost for span in calls if span.exited is not None and (span.tokens or not span.failed)]
-        return cls(len(calls), sum(span.tokens for span in calls), None if None in costs else sum(filter(None, costs)))
+        cost = total_cost(span.cost for span in calls if is_paid_for(span))
+        return cls(len(calls), sum(span.tokens for span in calls), cost)
 
     def __add__(self, other: Spending) -> Spending:
         cost = None if self.cost is None or other.cost is None else self.cost + other.cost
