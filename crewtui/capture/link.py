@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import os
 import queue
 import threading
@@ -20,6 +19,7 @@ from ..wire.protocol import (
     Start,
     VerdictMessage,
     Warm,
+    decode,
 )
 from ..wire.system import empty_input, end_own_tree, set_up_streams
 
@@ -125,7 +125,7 @@ class Connected(Link):
     def _listen(self) -> None:
         try:
             for line in self._incoming:
-                message = json.loads(line)
+                message = decode(line.decode())
                 if message["type"] == "verdict":
                     self.deliver(message)
                 else:

@@ -83,7 +83,6 @@ class Controller:
                 self.writer.save(span)
         elif message["type"] == "exit":
             self._exit(self.writer.span(message["id"]), message)
-            self._advance()
         elif message["type"] == "note":
             span = self.writer.span(message["id"])
             self.streams.pop(span, None)  # a retry starts its reply again
@@ -199,9 +198,12 @@ class Controller:
         self._working.discard(span)
         if self.pace and self.pace.ends_run(span):
             self.ended_at = span
+        if self._policy.unattended:  # the child has gone on already
+            return
         self._held.append(waiting := Waiting(span, after=True, seen=not first))
         if was_live and span.failed and span.kind == "model" and self._policy.watched:
             waiting.reason = "" if _failure(span) in self._let_fail else CALL_FAILED
+        self._advance()
 
     def _advance(self) -> None:
         while self.stop is None and self._held:
@@ -212,13 +214,14 @@ class Controller:
                     return self._stop_at(step)
                 self._let_go(self._held[0])
                 continue
-            judged = [(self.pace.judge(waiting), waiting) for waiting in self._held]
-            for judgement, waiting in judged:
-                if judgement == "stop":
+            ready = None
+            for waiting in self._held:
+                if (judgement := self.pace.judge(waiting)) == "stop":
                     if not waiting.seen:
                         waiting.reason = waiting.reason or self._breakpoints.hit(waiting.span, waiting.after) or ""
                     return self._stop_at(waiting)
-            ready = next((waiting for judgement, waiting in judged if judgement == "go"), None)
+                if judgement == "go":
+                    ready = ready or waiting
             if ready is None:
                 return None
             self._let_go(ready)
@@ -263,9 +266,7 @@ class Controller:
         message = _handing_over(verdict.outcome) if verdict.outcome else {"action": "go"}
         message |= {"redo": True} if verdict.redo else {}
         message |= {"request": span.request} if "asked" in span.info else steered
-        # A recorded reply is safe in the run that it came from, so the program need not wait while it is noted.
-        is_early = span.kind == "model" and verdict.source == "reused" and not verdict.redo
-        if is_early:
+        if is_early := _may_go_before_it_is_noted(span, verdict):
             self._reply(waiting, message)
         self.last_backup = self._verdicts.carry_out(span, verdict) or self.last_backup
         if verdict.is_live and span.traits.served and not verdict.outcome:
@@ -296,8 +297,7 @@ class Controller:
 
     def _reply(self, waiting: Waiting, verdict: Json) -> None:
         self._held.remove(waiting)
-        if not (waiting.after and self._policy.unattended):
-            self._send({"type": "verdict", "id": self.writer.wire_id(waiting.span), **verdict})
+        self._send({"type": "verdict", "id": self.writer.wire_id(waiting.span), **verdict})
         if self.pace and not waiting.replaced:
             self.pace.passed(waiting)
 
@@ -314,6 +314,14 @@ def _handing_over(outcome: Json) -> Json:
     if outcome["error"]:
         return {"action": "raise", "error": outcome["error"], **observed}
     return {"action": "use", "result": outcome["result"], **observed}
+
+
+def _may_go_before_it_is_noted(span: Span, verdict: Verdict) -> bool:
+    """A task does nothing by itself. Nor does a served read that puts no file back, whose result is stored."""
+    if verdict.source != "reused" or not verdict.outcome:
+        return span.kind == "task"
+    has_effects = verdict.redo or "writes" in verdict.info or "wrote" in verdict.outcome.get("observed", ())
+    return span.kind in ("model", "tool") and not has_effects
 
 
 def _steered(span: Span) -> Json:

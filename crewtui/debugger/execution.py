@@ -137,10 +137,10 @@ class Execution:
         controller = self.controller
         if not (controller and self._is_unattended) or self.ended or controller.stop:
             return True
-        span = (
-            controller.writer.span(message["id"]) if message["type"] == "enter" or message["type"] == "exit" else None
-        )
-        return not (span and span.traits.served and span.source == "reused")
+        if message["type"] != "enter" and message["type"] != "exit":
+            return True
+        span = controller.writer.span(message["id"])
+        return not (span.source == "reused" and span.traits.served)
 
     def _receive(self, message: RunMessage) -> None:
         if message["type"] == "done":

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from ..runs.errors import DebuggerError
 from ..wire.conversations import Lengthener
-from ..wire.protocol import Done, Enter, Exit, FromChild, Keep, SpanInfo, Start, Text
+from ..wire.protocol import Done, Enter, Exit, FromChild, Keep, SpanInfo, Start, Text, decode
 from ..wire.secrets import Secrets, with_bare_marks
 from ..wire.secrets.values import forms_of, secrets_of_credential
 from .format_1_secrets import Format1Secrets
@@ -97,7 +96,7 @@ class ChildConnection:
                 with self._lock:
                     if self.closed:
                         return
-                    if self._dispatch(json.loads(line)):
+                    if self._dispatch(decode(line)):
                         self._changed()
             self.child.kill()
             died, cause = True, f"the crew's process {self.child.cause_of_death()}"

@@ -67,8 +67,9 @@ class Incoming:
 
     def _add(self, data: bytes) -> None:
         *whole, rest = data.split(b"\n")
-        for end in whole:
-            line, self._partial = bytes(self._partial + end), bytearray()
+        if whole and self._partial:
+            whole[0], self._partial = bytes(self._partial + whole[0]), bytearray()
+        for line in whole:
             if line.startswith(_SECRET_START):
                 with contextlib.suppress(ValueError, KeyError):  # whoever takes the line will report it
                     self._on_secret(str(json.loads(line)["value"]))

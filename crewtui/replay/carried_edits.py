@@ -23,6 +23,8 @@ class CarriedEdits:
         """The verdict that an edit gives this span, or a question if the edit is stale. None if no edit applies."""
         if span.kind == "task" and span.task and (pinned := self._pinned(span)):
             return pinned
+        if not (self._run.plan.edits or self._stale):
+            return None
         edit, stale = edits.find(self._run.plan.edits, "result", span)
         if doubted := self._stale.get(span) or (edit if stale else None):
             text = f"the edit ({doubted}) was made on a request that has changed since"
@@ -37,7 +39,7 @@ class CarriedEdits:
             self._history.old_identities.assign(span, format_1)
             self._repin_old_edits(span)
         sample = self._run.plan.sample
-        edit, stale = edits.find(self._run.plan.edits, "request", span)
+        edit, stale = edits.find(self._run.plan.edits, "request", span) if self._run.plan.edits else (None, False)
         if edit and stale:
             self._stale[span] = edit
         elif edit:

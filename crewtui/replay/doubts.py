@@ -11,8 +11,7 @@ from ..runs.hashing import hashed, request_digest
 from ..runs.plan import Policy
 from ..runs.run import Span
 from ..runs.span_text import comparable_result, result_text
-from ..store.values import compact
-from ..wire.protocol import Stamps
+from ..wire.protocol import Json, Observed, Stamps
 from ..wire.secrets import Secrets
 from ..wire.secrets.marks import BARE_MARK, MARK_START, with_bare_marks
 from ..wire.stamps import PATH_SORTS
@@ -44,9 +43,11 @@ class Doubts:
 
     def about(self, span: Span, record: Span, keeps_data: bool = False) -> str:
         """The reason in plain words, or nothing if the record holds. `keeps_data` overlooks files and variables."""
-        if span.info.get("unservable") or record.observed.get("unservable"):
+        outcome = record.recorded_outcome
+        observed = outcome.get("observed", {})
+        if span.info.get("unservable") or observed.get("unservable"):
             return "a recording can't hold what it returns" if span.kind == "tool" else "it can't be served"
-        if self._has_lost_secret(record):
+        if self._has_lost_secret(record, outcome):
             return "its result holds a secret that is not known here"
         if record.run.format == 1:
             old = self._history.old_identities.get(span)
@@ -54,7 +55,7 @@ class Doubts:
                 return _CHANGED["code"]
         if span.kind == "human" and not self._same_before(span, record):
             return "something before it has changed"
-        for name, now in self._changed_stamps(span, record):
+        for name, now in self._changed_stamps(span, record, observed):
             sort, _, subject = name.partition(":")
             if keeps_data and sort in (*PATH_SORTS, "variable"):
                 continue
@@ -77,8 +78,9 @@ class Doubts:
     def stamps_once_served(self, span: Span, record: Span, overruled: bool) -> Stamps:
         """Later runs must still see a change that an offline replay has ignored, but not one that the user has."""
         today: Stamps = span.info.get("stamps", {})
-        read = {name: then for name, then in record.observed.get("read", {}).items() if name in today}
-        accepted = dict(self._changed_stamps(span, record)) if overruled else {}
+        observed = record.observed
+        read = {name: then for name, then in observed.get("read", {}).items() if name in today}
+        accepted = dict(self._changed_stamps(span, record, observed)) if overruled else {}
         return today | read | cast(Stamps, record.info.get("stamps", {})) | accepted
 
     def lacks_secret(self, data: object) -> bool:
@@ -103,21 +105,20 @@ class Doubts:
         appends = (span for span in recorded.spans if span.kind == "disk" and span.request["how"] == "append")
         return is_absent or any(span.name == name for span in appends)
 
-    def _has_lost_secret(self, record: Span) -> bool:
-        outcome = record.recorded_outcome
-        if MARK_START in (text := compact(outcome)) and self._secrets.lost_in(text):
+    def _has_lost_secret(self, record: Span, outcome: Json) -> bool:
+        if MARK_START in (text := repr(outcome)) and self._secrets.lost_in(text):
             return True
         return self.lacks_secret(outcome) and not self.serves_gaps and self._was_imported(record.detail.origin)
 
     def _was_imported(self, run_id: int) -> bool:
         return any(run.id == run_id and self._history.load(run_id).imported for run in self._history.tree.runs)
 
-    def _changed_stamps(self, span: Span, record: Span) -> Iterator[tuple[str, str | None]]:
-        """The name of each, and what it is today."""
+    def _changed_stamps(self, span: Span, record: Span, observed: Observed) -> Iterator[tuple[str, str | None]]:
+        """The name of each, and what it is today. `observed` is the record's."""
         stamps: Stamps = span.info.get("stamps", {})
-        recorded = record.observed.get("read", {}) | record.info.get("stamps", {})
+        recorded = observed.get("read", {}) | record.info.get("stamps", {})
         if span.kind == "request":  # a process's output need not be there, if it can be put back
-            for name in record.observed.get("wrote", ()):
+            for name in observed.get("wrote", ()):
                 recorded.pop(name.replace("file:", "exists:", 1), None)
         for name, then in recorded.items():
             sort, _, subject = name.partition(":")

@@ -126,4 +126,5 @@ def hosts_of(span: Span) -> list[str]:
 
 
 def has_failed(span: Span) -> bool:
-    return bool(span.recorded_outcome["error"] or span.observed.get("failed") or span.info.get("read_failed"))
+    outcome = span.recorded_outcome
+    return bool(outcome["error"] or outcome.get("observed", {}).get("failed") or span.info.get("read_failed"))

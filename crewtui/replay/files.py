@@ -112,6 +112,8 @@ class Files:
 
     def note_contents(self, everything: bool = False) -> None:
         """Record the content of each file that this run changed, so that later runs don't take it for a hand edit."""
+        if not (everything or self._unnoted):
+            return
         for name in list(self._changed if everything else self._unnoted):
             known, path = self._changed[name], self._folder / name
             if (version := version_of(path)) != known.version or name in self._unnoted:

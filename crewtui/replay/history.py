@@ -63,6 +63,7 @@ class History:
         self.old_identities = OldIdentities()
         self.load = functools.cache(journal.load_whole)
         self._by_key = functools.cache(self._index)
+        self._serving = [run for run in self.tree.runs if self.tree.serves(run)]
         self._cuts_below = functools.cache(self.tree.cuts_below)
         plans = [(run.id, run.plan), *((each.id, each.plan) for each in self.tree.ancestors)]
         self._cuts = [(run_id, plan.cut) for run_id, plan in plans if plan.cut]
@@ -75,9 +76,9 @@ class History:
 
     def records(self, span: Span) -> Iterator[Span]:
         """The earlier finished calls with this span's key, nearest first. Check each with `is_rejected`."""
-        old = self.old_identities.get(span)
-        for run in filter(self.tree.serves, self.tree.runs):
-            key = old.key if old and run.format == 1 else span.detail.key
+        for run in self._serving:
+            old = self.old_identities.get(span) if run.format == 1 else None
+            key = old.key if old else span.detail.key
             if (found := self._by_key(run.id).get(key)) and _may_be_served(found):
                 yield found
 
@@ -88,6 +89,8 @@ class History:
         else:
             cuts = [cut for run_id, cut in self._cuts if record.detail.origin < run_id]
             cuts += self._cuts_below(record.run.id)
+        if not cuts:
+            return False
         old = self.old_identities.get(span)
         keys = [span.detail.key, *([old.key] if old else [])]
         return not all(any(cut.keeps(task_place(span), key) for key in keys) for cut in cuts)

@@ -18,7 +18,7 @@ LOST_RESULT = "The call was made, but its result was not recorded."
 _INHERITED = ("hosts", "wrote_to", "opaque", "stand_in", "read_failed", "cannot_redo", "served_whole")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Verdict:
     source: Source
     outcome: Json | None = None  # None lets the span do its work
@@ -40,10 +40,12 @@ def answered(result: Any) -> Json:
 def from_record(span: Span, record: Span, info: Json, note: str) -> Verdict:
     """`info` is added to what the span takes over from the record."""
     info = {key: value for key, value in record.info.items() if key in _INHERITED} | info
-    redo = bool(record.observed.get("changed_objects"))
-    if redo and (info.get("cannot_redo") or record.observed.get("opaque")):
+    outcome = _outcome_for(span, record)
+    observed = outcome.get("observed", {})
+    redo = bool(observed.get("changed_objects"))
+    if redo and (info.get("cannot_redo") or observed.get("opaque")):
         redo, info["objects_not_restored"] = False, True
-    return Verdict("reused", _outcome_for(span, record), record, note=note, redo=redo, info=info)
+    return Verdict("reused", outcome, record, note=note, redo=redo, info=info)
 
 
 def stand_in(span: Span, source: Span | None, replaced: Span | None, reason: str) -> Verdict:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Facts:
     writes: bool = False  # running it may change the world
     recorded: bool = False  # some run of the tree has a result for this very call
@@ -15,7 +15,7 @@ class Facts:
     may_repeat: str = ""  # why it might do again what an earlier run has done
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Decision:
     action: Literal["serve", "live", "ask"]
     reason: str = ""

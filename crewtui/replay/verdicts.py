@@ -300,14 +300,15 @@ class Verdicts:
         if span.info.get("writes") and not was_write:
             self._writes.note(span, None, served=False)
         self._redone.pop(span, None)
-        self._watch(span, observed)
         if span.kind != "disk":
             self.files.note_contents()
         if span.kind == "request":
             self.files.note_written(observed.get("wrote", {}))
             if is_live and span.request["via"] == "process":
                 self.files.command_inputs.note_changes(by_command=True)
-        self.files.command_inputs.watch(observed.get("read", ()))
+        if "read" in observed:
+            self._watch(span, observed)
+            self.files.command_inputs.watch(observed["read"])
         self._writer.finish(span, message)
         if span.kind == "model" and is_live and (span.tokens or not span.failed):
             self._budget.count(span)
@@ -320,8 +321,10 @@ class Verdicts:
     def _note_served(self, span: Span, record: Span, verdict: Verdict) -> None:
         if span.run.plan.batch:  # an expectation about time must not pass just because the call was reused
             span.info["took"] = live_seconds(record)
-        self.files.command_inputs.watch(record.observed.get("read", ()))
-        self.files.stand_ins.has_gaps |= self._doubts.lacks_secret(record.recorded_outcome)
+        outcome = record.recorded_outcome
+        if read := outcome.get("observed", {}).get("read"):
+            self.files.command_inputs.watch(read)
+        self.files.stand_ins.has_gaps |= self._doubts.lacks_secret(outcome)
         if span.kind == "disk" and verdict.outcome and verdict.outcome["result"]:
             self.files.skip_append(span, verdict.outcome["result"])
         if verdict.redo:

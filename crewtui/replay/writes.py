@@ -104,6 +104,8 @@ class Writes:
 
     def written_before(self, read: Span, record: Span, to_its_host: bool = False) -> Span | None:
         """A write of this run that precedes the read and may change its result, and that `record` doesn't reflect."""
+        if not (self._own or self._overridden):
+            return None
         looked_at, unknown = self._unknown_to.get(record.run.id, (0, []))
         if looked_at < len(self._own):
             known = self._made_by(record.run.id).ids

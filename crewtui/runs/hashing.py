@@ -83,7 +83,7 @@ class _Hashes:
 def key_stem(path: Iterable[tuple[str, str]], digest: str) -> str:
     """A span's key before its count. `path` has the kind and name of the span and of each one around it."""
     # A crew's name shapes no result, so renaming it costs nothing.
-    return hashed("\n".join([*(f"{kind}:{name}" for kind, name in path if kind != "crew"), digest]))
+    return hashed("\n".join([f"{kind}:{name}" for kind, name in path if kind != "crew"] + [digest]))
 
 
 def with_folder_moved(json_text: str, old: str, new: str) -> str:

@@ -80,5 +80,5 @@ def _rewrite(spans: list[Span], renamed: Renamed, scrub: Callable[[Any], Any], w
         if "target" in detail.info:
             detail.info["target"] = with_bare_marks(detail.info["target"])
     for span in sorted(rekeyed, key=lambda span: span.id):
-        writer.give_key(span)
+        writer.keys.give_key(span)
     return [*spans, *rekeyed]

@@ -22,6 +22,7 @@ Renamed = dict[str | None, str | None]  # new hashes by old ones
 compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _CACHED_VALUES = 256
 _CACHED_CHAINS = 16
+_ADD_ROW = "INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)"
 _ROW = "SELECT previous, body FROM pieces WHERE hash = ?"
 # From a row back to the start of its chain, or to one of the rows that the second parameter lists.
 _ROWS_BACK = """WITH RECURSIVE back(previous, body) AS (
@@ -44,7 +45,7 @@ class Values:
 
     def put(self, value: dict[str, Any]) -> str:
         """A reference to the value, whose secrets must be hidden already. It is stored with the next span."""
-        listed = next((key for key in ("messages", "context") if isinstance(value.get(key), list)), None)
+        listed = _name_of_long_list(value)
         chain = self._chain([value.get("tools"), *value[listed]]) if listed else []  # tools repeat on every turn too
         rest = value | dict.fromkeys({listed, "tools"} & value.keys()) if listed else value
         reference = _extend(chain, [listed, rest])
@@ -65,9 +66,11 @@ class Values:
 
     def write_unsaved(self) -> None:
         """Call inside the transaction that stores the references, so that pruning can't come between."""
-        for chain, _ in self.unsaved.values():
-            for row in reversed(chain):
-                if not self._database.change("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", row):
+        chains = [chain for chain, _ in self.unsaved.values()]
+        self.add([chain[0] for chain in chains if len(chain) == 1])
+        for chain in chains:
+            for row in reversed(chain) if len(chain) > 1 else ():
+                if not self._database.change(_ADD_ROW, row):
                     break  # it was stored already, and so was every row before it
 
     def get(self, reference: str) -> Any:
@@ -82,8 +85,7 @@ class Values:
         return self._database.rows(f"{query} ORDER BY pieces.rowid", {"run": run_id})
 
     def add(self, rows: Iterable[ValueRow]) -> None:
-        for row in rows:
-            self._database.change("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", row)
+        self._database.change_each(_ADD_ROW, rows)
 
     def holds(self, text: str) -> bool:
         return bool(self._database.rows("SELECT 1 FROM pieces WHERE instr(body, ?) LIMIT 1", [text]))
@@ -121,6 +123,14 @@ class Values:
         self._recent[reference] = value
         if len(self._recent) > _CACHED_VALUES:
             del self._recent[next(iter(self._recent))]
+
+
+def _name_of_long_list(value: object) -> str | None:
+    if isinstance(value, dict):
+        for name in ("messages", "context"):
+            if isinstance(value.get(name), list):
+                return name
+    return None
 
 
 def _are_the_same(one: Any, other: Any) -> bool:

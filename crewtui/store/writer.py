@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import cast
 
-from ..runs.hashing import ConversationDigests, key_stem, request_digest
 from ..runs.plan import Edit
 from ..runs.run import Detail, Run, Source, Span, Status
 from ..runs.validation import MAX_DEPTH, check, check_outcome, check_request
 from ..wire.names import one_line
 from ..wire.protocol import Enter, Exit, Json, SpanInfo
-from ..wire.stamps import stamp
 from .journal import Journal
 from .notes import Note
-
-_SECRETS_IN_REQUEST = "credential:in the request"
+from .span_keys import SpanKeys
 
 
 class RunWriter:
@@ -29,10 +25,9 @@ class RunWriter:
     def __init__(self, journal: Journal, run: Run, clock: Callable[[], float]) -> None:
         self.run, self.secrets = run, journal.secrets_of(run)
         self._journal, self._clock = journal, clock
-        self._counts: Counter[str] = Counter()
+        self.keys = SpanKeys(journal, run)
         self._wire_ids: dict[Span, int] = {}
         self._spans: dict[int, Span] = {}
-        self._conversations: dict[int | None, ConversationDigests] = {}  # by the open span that they are in
         self._checked_info: SpanInfo = {}
 
     def span(self, wire_id: int) -> Span:
@@ -44,7 +39,9 @@ class RunWriter:
     def enter(self, message: Enter) -> Span:
         """Add a span to the run. It is stored when it starts, or by `save`."""
         run, kind, request = self.run, message["kind"], message["request"]
-        check_request(kind, request)
+        reference = self._journal.values.put(request)
+        if (digest := self.keys.known_digest(kind, reference)) is None:
+            check_request(kind, request)
         if message["info"] != self._checked_info:
             check(message["info"], SpanInfo, "info")
             self._checked_info = message["info"]
@@ -56,10 +53,10 @@ class RunWriter:
         agent = one_line(message["info"].get("agent") or "") or (parent.agent if parent else None)
         agent = name if kind == "delegation" else agent
         span = Span(run, len(run.spans) + 1, parent.id if parent else None, kind, name, agent, run.now + 1)
-        span.own_detail = Detail("", "", "", self._journal.values.put(request), origin=run.id, info=info)
+        span.own_detail = Detail("", "", "", reference, origin=run.id, info=info)
         run.add(span)
-        span.detail.place = self._place(span)
-        self.give_key(span)
+        self.keys.give_place(span)
+        self.keys.give_key(span, digest)
         self._spans[message["id"]], self._wire_ids[span] = span, message["id"]
         run.moments.append(span.id)
         is_first_frame = span.traits.frame and len(run.crews) + len(run.flow_spans) == 1
@@ -75,7 +72,7 @@ class RunWriter:
             span.name = one_line(request[span.traits.choice])
             span.agent = span.name if span.kind == "delegation" else span.agent
         span.detail.request = self._journal.values.put(request)
-        self.give_key(span)
+        self.keys.give_key(span)
 
     def start(
         self, span: Span, source: Source = "live", outcome: Json | None = None, record: Span | None = None
@@ -102,7 +99,7 @@ class RunWriter:
     def finish(self, span: Span, message: Exit) -> None:
         """A container finishes again after an edit, since that may run its file and callbacks again."""
         first = span.exited is None
-        self._conversations.pop(span.id, None)
+        self.keys.close(span)
         if not message.get("same"):
             self._store_outcome(span, cast(Json, message))
         if "facts" in message:
@@ -163,29 +160,6 @@ class RunWriter:
         if status == "finished" and self.run.spans and not self._journal.is_kept(self.run):
             self.save(self.run.spans[-1], keep_run=True)  # it has no tasks, and all its calls were served
         self._journal.end(self.run)
-
-    def _place(self, span: Span) -> str:
-        if span.kind == "task" and span.task:
-            return span.task.place
-        step = span.kind if span.traits.choice or span.kind == "crew" else f"{span.kind}:{span.name}"
-        return self._numbered(f"{span.parent.detail.place}/{step}" if span.parent else step)
-
-    def give_key(self, span: Span) -> None:
-        if span.kind == "model":
-            digests = self._conversations.get(span.parent_id) or ConversationDigests(self.run.folder)
-            span.detail.digest, secrets = self._conversations.setdefault(span.parent_id, digests).of(span.request)
-        else:
-            span.detail.digest, secrets = request_digest(span.kind, span.request, self.run.folder)
-        if secrets:
-            span.info["stamps"] = span.info.get("stamps", {}) | {
-                _SECRETS_IN_REQUEST: stamp(secrets, self._journal.salt)
-            }
-        path = ((each.kind, each.name) for each in (span, *span.ancestors()))
-        span.detail.key = self._numbered(key_stem(path, span.detail.digest))
-
-    def _numbered(self, name: str) -> str:
-        self._counts[name] += 1
-        return f"{name}#{self._counts[name]}"
 
 
 def _title_of(frame: Span) -> str:

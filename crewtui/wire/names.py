@@ -13,7 +13,8 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 def one_line(name: object) -> str:
     """A name with single spaces, and without the lone surrogates that SQLite can't store."""
-    return _SURROGATES.sub("\ufffd", " ".join(str(name).split()))
+    line = " ".join(str(name).split())
+    return line if line.isascii() else _SURROGATES.sub("\ufffd", line)
 
 
 def name_tasks(tasks: Iterable[tuple[str | None, str | None]]) -> list[str]:

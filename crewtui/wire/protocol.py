@@ -217,6 +217,11 @@ FromChild = Enter | Exit | Text | Keep | Secret | BorrowTerminal | ReturnTermina
 
 # ASCII escapes carry lone surrogates, which UTF-8 can't.
 _as_json = json.JSONEncoder(default=str, separators=(",", ":")).encode
+_from_json = json.JSONDecoder().raw_decode  # for a short line, twice as quick as `json.loads`
+
+
+def decode(line: str) -> Any:
+    return _from_json(line)[0]
 
 
 def encode(message: Mapping[str, Any]) -> bytes:
