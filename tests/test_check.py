@@ -111,10 +111,11 @@ def test_any_values_in_a_projects_files_give_problems_and_no_crash(project, agen
 def test_a_failed_load_is_explained_by_what_bears_on_it(project):
     write(project, POEM | {"poem/config/agents.yaml": "poet:\n  role: Poet\n  goal: Rhyme.\n  colour: red\n"})
 
-    def explained(message):
-        return diagnosed(find_target(None), {"type": "Error", "message": message})["message"].splitlines()
+    def explained(message, kind="Error"):
+        return diagnosed(find_target(None), {"type": kind, "message": message})["message"].splitlines()
 
-    assert explained("No module named 'x'") == ["No module named 'x'"]
+    assert explained("out of paper") == ["out of paper"]
+    assert explained("No module named 'x'", "ModuleNotFoundError")[1].endswith("with --python.")
     [_, missing] = explained("backstory: Field required")
     assert "agents.yaml:1: warning: agent 'poet': `backstory` is missing" in missing
     project.replace("poem/config/tasks.yaml", "agent: poet", "agent: peot")

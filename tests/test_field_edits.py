@@ -2,6 +2,8 @@
 
 import os
 import stat
+from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -162,7 +164,15 @@ def test_what_is_not_in_the_project_is_refused(shop):
             with pytest.raises(DebuggerError, match=cause):
                 session.field(owner, key)
         session.view(Workspace().find_run("x.crewrun"))
-        assert "is a recording" in session.field("one", "description").obstacle
+        session.edit_field(session.field("one", "description"), "Do it now.").wait()
+        assert session.run.tasks[0].outline["description"] == "Do it now."
+
+        session.undo_field_edit().wait()
+        (inner := shop.folder / "inner").mkdir()
+        recording = Workspace().find_run("x.crewrun")
+        recording.plan = replace(recording.plan, target=replace(recording.plan.target, folder=str(shop.folder)))
+        with chdir(inner):
+            assert "outside this directory" in session.field_edits.find(recording, "one", "description").obstacle
 
 
 def test_each_text_of_the_sample_flow_is_found(solar):

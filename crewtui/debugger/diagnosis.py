@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..definition.crew_paths import pair_of, pairs_in
 from ..definition.problems import Problem, in_file_order, shown_path
-from ..launch.environments import env_file, ignored_lines
+from ..launch.environments import env_file, ignored_lines, interpreter
 from ..launch.program_files import program_files, text_of
 from ..runs.errors import DebuggerError
 from ..runs.plan import Target
@@ -19,6 +19,11 @@ _PLACED = re.compile(r"(\S[^:]*?\.\w+(?::cell \d+)?|\S*\.env):(?:(\d+):)? (.*)")
 
 def diagnosed(target: Target, error: Json) -> Json:
     """The error of a program that failed while loading a crew, with what `check` sees in its files added."""
+    if "ModuleNotFoundError" in f"{error['type']} {error['message']}":
+        advice = (
+            f"It ran in {interpreter(target)}. Install the package there, or choose another interpreter with --python."
+        )
+        return error | {"message": f"{error['message']}\n{advice}"}
     if target.kind == "crew_file" or error.get("missing_inputs"):
         return error  # its loader has said it all
     problems = in_file_order(problems_in_files(target))

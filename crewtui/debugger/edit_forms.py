@@ -46,7 +46,10 @@ def request_form(span: Span) -> Form | None:
 
         sections = [(head, message_content(message)) for head, message in known.items()]
         return _sectioned(
-            _of_call(f"Messages to {span.name}", span), "A heading without a number adds a message.", sections, messages
+            _of_call(f"Messages to {span.name}", span),
+            "To add a message, start it with a line such as === user ===.",
+            sections,
+            messages,
         )
     if span.kind == "delegation":
 

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ..runs import validation
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span, TaskEntry
+from ..wire.payloads import AgentOutline
 from ..wire.protocol import Json
 from ..wire.secrets.marks import BARE_MARK, PLACEHOLDER_PREFIX
 
@@ -61,12 +63,10 @@ class FieldEdits:
 
         crew, owners = _owners(run, subject)
         if crew is None:  # an agent that was kicked off by itself
-            files = CrewFiles(run.plan.target, owners, {}, [])
-        elif not run.imported:
-            everyone = [*crew.request["agents"], *crew.request["tasks"]]
-            files = CrewFiles(run.plan.target, everyone, crew.request["inputs"], crew.info.get("sources", []))
+            files = CrewFiles(run, owners, {}, [])
         else:
-            files = None
+            everyone = [*crew.request["agents"], *crew.request["tasks"]]
+            files = CrewFiles(run, everyone, crew.request["inputs"], crew.info.get("sources", []))
         return [
             self._field(files, owner, key) for owner in owners for key in (*AGENT_FIELDS, *TASK_FIELDS) if key in owner
         ]
@@ -111,10 +111,8 @@ class FieldEdits:
             raise DebuggerError(f"the edit of {last.field} can't be undone: {last.path.name} {error}") from None
         return self.made.pop()
 
-    def _field(self, files: CrewFiles | None, owner: Json, key: str) -> Field:
+    def _field(self, files: CrewFiles, owner: Json, key: str) -> Field:
         name, shown = _name(owner), owner[key].strip()
-        if files is None:
-            return Field(name, key, shown, obstacle="this run is a recording. Replay it first, which reads the source.")
         try:
             written = files.find(owner, key)
         except DebuggerError as error:
@@ -175,8 +173,12 @@ def _owners(run: Run, subject: Span | TaskEntry | str) -> tuple[Span | None, lis
 def _standalone(spans: list[Span], role: str | None) -> list[Json]:
     """An agent outside any crew is described by its model calls."""
     call = next((each for each in spans if each.kind == "model" and each.agent == role), None)
-    agent = call.info.get("facts", {}).get("agent") if call and not call.run.imported else None
-    return [agent] if agent else []
+    agent = call.info.get("facts", {}).get("agent", {}) if call else {}
+    try:
+        validation.check(agent, AgentOutline, "agent")
+    except ValueError:
+        return []
+    return [agent]
 
 
 def _name(owner: Json) -> str:

@@ -13,8 +13,9 @@ from ..definition.literals.in_python import CONSTANT, template_parts
 from ..definition.literals.literal import Literal, LiteralError
 from ..definition.literals.source_file import FORMATS, SourceFile
 from ..definition.placeholders import fill
+from ..launch.program_files import lies_inside
 from ..runs.errors import DebuggerError
-from ..runs.plan import Target
+from ..runs.run import Run
 from ..wire.names import one_line
 from ..wire.protocol import Json
 from ..wire.secrets.marks import MARK
@@ -44,14 +45,17 @@ class Written:
 class CrewFiles:
     """The files that a crew had read when it began, as they are now."""
 
-    def __init__(self, target: Target, owners: list[Json], inputs: Json, sources: list[str]) -> None:
+    def __init__(self, run: Run, owners: list[Json], inputs: Json, sources: list[str]) -> None:
+        target = run.plan.target
         self._target, self._owners, self.inputs = target, owners, inputs
         self._unreadable: dict[str, str] = {}
         self._written: list[Written] = []
         places = [owner["where"][0] for owner in self._owners if owner.get("where")]
-        paths = {name: Path(target.folder, name) for name in [*places, *sources, target.path]}
+        paths = {name: Path(target.folder, name) for name in [*places, *sources, target.path] if "\0" not in name}
         for name in {path.resolve(): name for name, path in reversed(paths.items())}.values():
-            if paths[name].suffix.lower() in FORMATS:
+            if run.imported and not lies_inside(paths[name], Path.cwd()):  # a recording may be someone else's
+                self._unreadable[Path(name).as_posix()] = "lies outside this directory, and only a recording names it."
+            elif paths[name].suffix.lower() in FORMATS:
                 self._read(Path(name).as_posix(), paths[name])
         self._follow_constants()
         self._entries: dict[Entry, list[Written]] = {}
