@@ -148,6 +148,18 @@ def test_ollama_is_called_at_api_base_with_native_tools(server, monkeypatch, mod
     assert (second["messages"][-1]["content"], looked_up) == ("noted", [])
 
 
+def test_another_model_of_the_same_provider_gets_the_crews_address_and_key(server, monkeypatch):
+    server.routes["/own/chat/completions"] = lambda body: (404, {})
+    own = {"model": "openai/own", "base_url": f"{server.root}/own", "api_key": "key-in-code", "temperature": 0}
+    monkeypatch.setattr("crewtui.capture.overrides.overrides.model", "openai/rival")
+    with pytest.raises(ModelError, match="/own/chat"):
+        run(own)
+    run(own | {"base_url": server.url})
+    run(own | {"model": "groq/own"})
+    sent = [(each.model, "key-in-code" in str(each.headers), "temperature" in each.body) for each in server.requests]
+    assert sent == [("rival", True, False), ("rival", False, False)]
+
+
 def test_a_failed_call_names_its_address(server):
     server.answer = lambda request: Reply(status=404)
     with pytest.raises(ModelError, match=f"from {server.url}/chat/completions"):

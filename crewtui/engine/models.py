@@ -12,6 +12,7 @@ from typing import cast
 from urllib.parse import urlsplit
 
 from ..capture import spans
+from ..capture.connections import connection_in
 from ..capture.overrides import overrides
 from ..definition.models import LLM, Agent, Crew
 from ..definition.outputs import TokenUsage
@@ -48,7 +49,11 @@ class Models:
             litellm_loader.warm_in_background()  # while the user reads the first screen
 
     def llm_of(self, agent: Agent) -> LLM:
-        return LLM(model=overrides.model) if overrides.model else agent.llm or LLM.default()
+        own = agent.llm or LLM.default()
+        if not overrides.model:
+            return own
+        is_same_provider = provider_of(overrides.model) == provider_of(own.model)
+        return LLM(model=overrides.model, **connection_in(own.model_extra or {}) if is_same_provider else {})
 
     def say(self, agent: Agent, prompt: str, params: Json) -> str:
         """One question, with no persona and no tools."""
@@ -58,11 +63,13 @@ class Models:
         """The assistant's message, whole. An edit to `messages` in the debugger stays for the calls that follow."""
         llm = self.llm_of(agent)
         public, credentials = split_parameters(llm)
+        if overrides.model:  # its connection is no part of the request, as one from the environment is not
+            public, credentials = {}, public | credentials
         params = ({"max_tokens": agent.max_tokens} if agent.max_tokens else {}) | public | params
         if script := self._script(llm.model):
             params["rules"] = script.digest
         request = cast(ModelRequest, {"model": llm.model, "messages": messages, "tools": tools, "params": params})
-        info: SpanInfo = {} if script else _endpoint_info(llm.model, params)
+        info: SpanInfo = {} if script else _endpoint_info(llm.model, credentials | params)
         span = spans.OpenSpan("model", llm.model, request, **info | {"agent": agent.role, "forced": forced})
 
         def work(request: Json) -> Json | ModelResult:
@@ -134,5 +141,6 @@ def _endpoint_info(model: str, params: Json) -> SpanInfo:
     """An address that the crew names is part of the request. One from the environment is only stamped."""
     endpoint = endpoint_of(model, params, os.environ)
     address = endpoint.address or ""
-    stamped = None if endpoint.address_from in ("code", "default") else stamp(address)
+    is_in_request = endpoint.address_from == "code" and not overrides.model
+    stamped = None if is_in_request or endpoint.address_from == "default" else stamp(address)
     return {"host": urlsplit(address).netloc or endpoint.provider, "stamps": {"address:": stamped}}

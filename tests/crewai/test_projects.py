@@ -124,9 +124,11 @@ def test_a_crew_file_runs_where_only_crewai_is_installed(project, server, tmp_pa
     )
     tools = [code("tools.plus"), code("tools.read", effect="reads")]
     work = task("sum", "clerk", description='CALL add {"a": 1, "b": 2} CALL read {"name": "x"}')
-    project.write("crew.yaml", {"agents": {"clerk": agent("Clerk", tools=tools)}, "tasks": [work]})
+    llm = {"model": "openai/org/own", "base_url": server.url, "api_key": "key-in-code"}
+    project.write("crew.yaml", {"agents": {"clerk": agent("Clerk", llm, tools=tools)}, "tasks": [work]})
     server.answer = obedient
     project.json("run", "--engine", "crewai", "--python", python, "--model", "gpt-4o")
+    assert {(each.model, "key-in-code" in str(each.headers)) for each in server.requests} == {("gpt-4o", True)}
     run = project_journal().load(1)
     calls = [(span.name, span.result, span.info["effect"]) for span in run.spans if span.kind == "tool"]
     assert calls == [("add", "3", "pure"), ("read", "x", "reads")]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
+from contextlib import suppress
 from typing import Any
 
 from ...capture import spans
+from ...capture.connections import connection_in
 from ...capture.overrides import overrides
 from ...capture.patching import Original, find
 from ...definition.script_names import is_scripted
@@ -34,13 +37,26 @@ def another_model(name: str, like: Any) -> Any:
     """An LLM to use for one call. It gets the key and the endpoint of `like` only if it has the same provider."""
     from crewai import LLM
 
-    other = scripted.new_llm(name) if is_scripted(name) else LLM(model=name)
-    if not is_scripted(name) and provider_of(model_name(other)) == provider_of(model_name(like)):
-        connection = {key: getattr(like, key, None) for key in ("api_key", "base_url", "api_base", "api_version")}
-        other = LLM(model=name, **{key: value for key, value in connection.items() if value})
+    other = scripted.new_llm(name) if is_scripted(name) else LLM(model=name, **_connection_for(name, like))
     if other.supports_stop_words():
         other.stop = stop_words(like)
     return other
+
+
+def _connection_for(name: str, like: Any) -> dict[str, Any]:
+    """A custom LLM gives none: its key could be sent on without the address that only its code knows."""
+    modules = [cls.__module__ for cls in type(like).__mro__]
+    is_native = any(module.startswith("crewai.llms.providers.") for module in modules)
+    if not (is_native or "crewai.llm" in modules):
+        return {}
+    if provider_of(name) != provider_of(f"{like.provider}/" if is_native else like.model):
+        return {}
+    found = connection_in((getattr(like, "additional_params", None) or {}) | vars(like))
+    if "endpoint" in found:  # Azure's ends in the name of the model
+        found["endpoint"] = found["endpoint"].partition("/openai/deployments/")[0]
+    # litellm and CrewAI's own clients have different names for an address.
+    is_for_litellm = getattr(like, "is_litellm", False) and found.keys() & {"base_url", "api_base"}
+    return found | {"is_litellm": True} if is_for_litellm else found
 
 
 def require_key(llm: Any) -> None:
@@ -50,7 +66,15 @@ def require_key(llm: Any) -> None:
 
 def create_llm(original: Original, llm_value: Any = None) -> Any:
     """Every agent's model passes through here."""
-    return original(overrides.model or llm_value)
+    if not overrides.model:
+        return original(llm_value)
+    connection = {}
+    # CrewAI reads these two variables only for an agent that names no model.
+    may_have_address = llm_value or os.environ.get("BASE_URL") or os.environ.get("API_BASE")
+    if may_have_address and not isinstance(llm_value, str):
+        with suppress(ImportError):  # the replaced model's package need not be installed
+            connection = _connection_for(overrides.model, original(llm_value))
+    return original(find("crewai:LLM")(model=overrides.model, **connection) if connection else overrides.model)
 
 
 def new_llm(original: Original, cls: type, *args: Any, **kwargs: Any) -> Any:
