@@ -108,8 +108,9 @@ class Workspace:
     def prune(self, keep: int) -> tuple[list[int], int]:
         """Returns the ids of the deleted runs, and how many are left."""
         from ..store.pruning import prune
+        from .suites.trees import runs_of_deleted_cases
 
-        return prune(state_folder(), keep)
+        return prune(state_folder(), keep, runs_of_deleted_cases)
 
     def _for_reading(self) -> Journal:
         """Reading creates no journal in a project that has none."""

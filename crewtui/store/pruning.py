@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..runs.errors import JournalFull
@@ -29,35 +29,38 @@ _HAND_ON_NOTES = """UPDATE notes SET run = ?3 WHERE rowid IN (
     SELECT rowid FROM notes WHERE run = ?1 AND section IN ('watch', 'file') LIMIT ?2)"""
 
 
-def prune(folder: Path, keep: int) -> tuple[list[int], int]:
+FindRuns = Callable[[Journal], set[int]]
+
+
+def prune(folder: Path, keep: int, of_deleted_cases: FindRuns = lambda _: set()) -> tuple[list[int], int]:
     """Keep the newest `keep` runs, and as many samples of them. Returns the ids deleted, and how many runs are left."""
     if not ((folder / "journal.db").exists() or file_names(folder)):
         return [], 0
     release_room(folder)
     try:
-        return _prune_folder(folder, keep)
+        return _prune_folder(folder, keep, of_deleted_cases)
     except JournalFull:
         log = folder / "journal.db-wal"
         megabytes = 2 + (log.stat().st_size >> 20 if log.exists() else 0)
         raise JournalFull(f"the disk is too full even to prune. Free {megabytes} MB on it, and try again.") from None
 
 
-def _prune_folder(folder: Path, keep: int) -> tuple[list[int], int]:
+def _prune_folder(folder: Path, keep: int, of_deleted_cases: FindRuns) -> tuple[list[int], int]:
     with contextlib.closing(Journal(folder)) as journal:
         # Overwriting deleted pages would take as much room as they held. They leave the file anyway.
         journal.database.rows("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
         with contextlib.suppress(JournalFull):
             announce_files(journal)
-        before = journal.runs()
+        before, given_up = journal.runs(), of_deleted_cases(journal)
         try:
-            _prune(journal, keep, batch=-1)
+            _prune(journal, keep, given_up, batch=-1)
         except JournalFull:
-            _prune(journal, keep, _SMALL_BATCH)
+            _prune(journal, keep, given_up, _SMALL_BATCH)
         left = {run.id for run in journal.runs()}
         return sorted(run.id for run in before if run.id not in left), len(left)
 
 
-def _prune(journal: Journal, keep: int, batch: int) -> None:
+def _prune(journal: Journal, keep: int, given_up: set[int], batch: int) -> None:
     """`batch` is how many rows one transaction may delete, or -1 for all."""
     database = journal.database
 
@@ -67,7 +70,7 @@ def _prune(journal: Journal, keep: int, batch: int) -> None:
             database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     make_room()
-    while _hide_unneeded(journal, keep, batch):
+    while _hide_unneeded(journal, keep, given_up, batch):
         make_room()
     for (recording,) in database.rows("SELECT recording FROM runs WHERE NOT happened AND recording NOT NULL"):
         with contextlib.suppress(OSError):
@@ -99,12 +102,12 @@ def _prune(journal: Journal, keep: int, batch: int) -> None:
         database.rows("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
 
 
-def _hide_unneeded(journal: Journal, keep: int, batch: int) -> bool:
+def _hide_unneeded(journal: Journal, keep: int, given_up: set[int], batch: int) -> bool:
     """Take some runs out of the list, newest first, and say whether there were any."""
     database = journal.database
     with database.transaction():
         runs = journal.runs()
-        needed = _needed(journal, runs, keep)
+        needed = _needed(journal, runs, keep, given_up)
         unneeded = [run.id for run in runs if run.id not in needed]
         for run_id in unneeded[: max(batch // 10, 1)] if batch > 0 else unneeded:
             database.change("UPDATE runs SET happened = 0, status = 'stopped', log = '\"\"' WHERE id = ?", [run_id])
@@ -113,12 +116,12 @@ def _hide_unneeded(journal: Journal, keep: int, batch: int) -> bool:
     return bool(unneeded)
 
 
-def _needed(journal: Journal, runs: list[RunSummary], keep: int) -> set[int | None]:
+def _needed(journal: Journal, runs: list[RunSummary], keep: int, given_up: set[int]) -> set[int | None]:
     real = _ids([run for run in runs if not run.is_sample][:keep])
     needed = real | _ids([run for run in runs if run.is_sample and run.parent in real][:keep])
     for run_id, parent, status in journal.database.rows("SELECT id, parent, status FROM runs WHERE status = 'running'"):
         needed |= {run_id, parent} if journal.status(run_id, status) == "running" else set()
-    needed |= {run_id for (run_id,) in journal.database.rows(_LATEST_OF_EACH_CASE)}
+    needed |= {run_id for (run_id,) in journal.database.rows(_LATEST_OF_EACH_CASE)} - given_up
     trees = {run.root for run in runs if run.id in needed}
     # Keep an imported root, since replays of an imported tree ask about more writes.
     needed |= trees & {run_id for (run_id,) in journal.database.rows("SELECT id FROM runs WHERE imported")}

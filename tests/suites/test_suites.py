@@ -95,8 +95,8 @@ def test_only_what_changed_is_asked_for_and_the_table_says_what_got_worse(projec
     assert verdicts(first) == [(True, None)] * 4 and len(project.take()) == 4
     assert not Path("out.md").exists() and project.json("runs") == []
 
-    project.cli("prune", "--keep", 0)
     project.replace("cases.yaml", "name: Rome", "name: Roma")
+    project.cli("prune", "--keep", 0)
     again = project.json("test", "-n", 2)
     assert again["model_calls"] == {"live": 0, "reused": 12} and project.take() == []
     assert verdicts(again) == [(True, None)] * 2 + [(True, True)] * 2
@@ -108,6 +108,10 @@ def test_only_what_changed_is_asked_for_and_the_table_says_what_got_worse(projec
     assert "✗ worse" in out and "0 passed · 1 failed · 1 worse · 1 live call ($0) · 2 reused" in out
     assert project.json("show", out.partition("crewtui open --run ")[2].split()[0])["raw"] == "Done."
     assert project.json("test", "-k", "oslo", "--fresh", code=1)["model_calls"] == {"live": 3, "reused": 0}
+
+    assert "; 4 left" in project.cli("prune", "--keep", 0).out
+    project.write("cases.yaml", [{"name": "Roma", "inputs": {"city": "Rome"}}])
+    assert "Deleted 2 runs; 2 left" in project.cli("prune", "--keep", 0).out
 
 
 def test_what_an_expectation_can_look_at(project):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -44,9 +45,13 @@ class SuiteMemory:
 
 def latest_file(state_folder: Path) -> Path | None:
     """The file of cases that was run last."""
+    return next((file for file in files_run(state_folder) if file.is_file()), None)
+
+
+def files_run(state_folder: Path) -> Iterator[Path]:
+    """The files of cases that have been run, the latest first."""
     newest_first = sorted(state_folder.glob("suites/*.json"), key=lambda path: -path.stat().st_mtime)
-    files = (state_folder.parent / _read(path).file for path in newest_first)
-    return next((file for file in files if file.is_file()), None)
+    return (state_folder.parent / _read(path).file for path in newest_first)
 
 
 def _read(path: Path) -> LastTime:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 import tempfile
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +18,12 @@ from ...runs.span_text import comparable_result
 from ...store.journal import Journal, journal_of
 from ...store.recording_reader import read_recording
 from ...store.recording_writer import write_recording, write_whole
+from ...wire.protocol import Json
 from ...wire.system import relative_path
 from ..expectations import outer_calls
 from ..recordings import scrubber
-from .cases import CaseFile
+from .cases import CaseFile, read_cases
+from .last_time import files_run
 from .trials import Trial
 
 _NEWEST = """SELECT plan ->> 'batch', max(id) FROM runs WHERE is_sample AND happened AND plan ->> 'batch' LIKE 'test %'
@@ -44,10 +48,25 @@ class Trees:
 
     def label(self, trial: Trial, part: str = "") -> str:
         """For `Plan.batch`. Pruning keeps the newest run of each that starts with "test"."""
-        target = trial.target
-        places = [relative_path(path, self._project) for path in (self._file.path, target.folder)]
-        scope = _short(json.dumps([*places, target.path, target.engine, trial.model, trial.repeat]))
+        scope = self._scope(trial.target, trial.model, trial.repeat)
         return f"{'check' if self._recordings_only else 'test'} {scope} {_short(trial.case.name)} {part}".strip()
+
+    def of_deleted_cases(self) -> set[int]:
+        """The newest runs of the cases that are no longer in the file, unless one may only have been renamed."""
+        tested = {label.split()[2] for label in self._newest}
+        untested = [_values(case.inputs) for case in self._file.cases if _short(case.name) not in tested]
+        plans = {label: self._journal.load(self._newest[label]).plan for label in self._unclaimed}
+        own = {label: plan for label, plan in plans.items() if not label.endswith("judge")}
+        most_tries = max(Counter(label.split()[2] for label in own).values(), default=0)
+        scopes = {
+            self._scope(target, model, repeat)
+            for target, model in {(plan.target, plan.model) for plan in own.values()}
+            for repeat in range(1, most_tries + 1)
+        }
+        gone = {
+            label for label, plan in own.items() if label.split()[1] in scopes and _values(plan.inputs) not in untested
+        }
+        return {self._newest[label] for label in plans if label.removesuffix(" judge") in gone}
 
     def base(self, trial: Trial, target: Target, part: str = "") -> Run | None:
         newest = None if self._recordings_only else self._newest_run(trial, part)
@@ -92,6 +111,10 @@ class Trees:
             path.unlink()
         return stale
 
+    def _scope(self, target: Target, model: str | None, repeat: int) -> str:
+        places = [relative_path(path, self._project) for path in (self._file.path, target.folder)]
+        return _short(json.dumps([*places, target.path, target.engine, model, repeat]))
+
     def _newest_run(self, trial: Trial, part: str) -> Run | None:
         label = self.label(trial, part)
         if label not in self._newest and not part:  # the case may have been renamed
@@ -107,6 +130,21 @@ class Trees:
         repeat = str(trial.repeat) if trial.repeat > 1 else ""
         parts = [_slug(trial.case.name), trial.model and _slug(trial.model), repeat, part, "crewrun"]
         return self._folder / ".".join(filter(None, parts))
+
+
+def runs_of_deleted_cases(journal: Journal) -> set[int]:
+    """In all the suites that have been run. A file that can't be read just now may still have its cases."""
+    assert journal.folder
+    found: set[int] = set()
+    for path in files_run(journal.folder):
+        with suppress(DebuggerError):
+            found |= Trees(journal, read_cases(path) if path.exists() else CaseFile(path)).of_deleted_cases()
+    return found
+
+
+def _values(inputs: Json) -> list[str]:
+    """A table's columns need not be spelled like the inputs that they fill."""
+    return sorted(map(str, inputs.values()))
 
 
 def _short(text: str) -> str:
