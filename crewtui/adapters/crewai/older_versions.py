@@ -9,7 +9,8 @@ from typing import Any
 from ...capture.patching import Original, find, wrap_method
 from ...wire.payloads import MemoryRequest
 from ...wire.protocol import Json, SpanInfo
-from . import memory_spans
+from ...wire.stamps import stamp
+from . import memory_spans, older_memories
 from .models_format_1 import INJECTED_DATE
 
 EVENT_BUS = "crewai.utilities.events.crewai_event_bus:CrewAIEventsBus"  # where it was up to 0.175
@@ -66,6 +67,7 @@ async def arecall(original: Original, memory: Any, task: Any, context: str) -> s
 def save(original: Original, executor: Any, output: Any) -> None:
     store = original.__name__.removeprefix("_create")  # such as _short_term_memory
     if getattr(executor.crew, store, None):
+        older_memories.saves().add(stamp(output.text))
         memory_spans.save(f"save {store.split('_')[1]}", output.text, lambda: original(executor, output))
     else:
         original(executor, output)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import knowledge, memory, older_versions, stored_state
+from .. import knowledge, memory, older_memories, older_versions, stored_state
 from .seam import Seam, needs, newer, where_present
 
 _MEMORY = "crewai.memory.unified_memory:Memory"
@@ -43,6 +43,10 @@ MEMORY: dict[str, list[Seam]] = {
         ),
         Seam(f"{_OLD_STORAGE}.rag_storage:RAGStorage.__init__", stored_state.set_up, _OLD_MEMORY),
         Seam(f"{_OLD_STORAGE}.ltm_sqlite_storage:LTMSQLiteStorage.__init__", stored_state.set_up, _OLD_MEMORY),
+        where_present(f"{_OLD_STORAGE}.rag_storage:RAGStorage.save", older_memories.save_passage),
+        where_present(f"{_OLD_STORAGE}.rag_storage:RAGStorage.search", older_memories.search),
+        where_present(f"{_OLD_STORAGE}.ltm_sqlite_storage:LTMSQLiteStorage.save", older_memories.save_lesson),
+        where_present(f"{_OLD_STORAGE}.ltm_sqlite_storage:LTMSQLiteStorage.load", older_memories.load_lessons),
         where_present(f"{_OLD_STORAGE}.rag_storage:build_embedder", older_versions.build_embedder),
     ],
 }
