@@ -98,7 +98,7 @@ async def test_bisect_a_fix_in_the_source_and_the_suite(project):
         {"text": "It is 12."},
     ]
     write_crew(project, [task("mail", "w"), task("price", "w", context=[])], rules, [LOOKUP, SEND])
-    stale = "'stale' if io.FileIO('calls.log').read().count(b'lookup') == 1 else term"
+    stale = "'stale' if _io.FileIO('calls.log').read().count(b'lookup') == 1 else term"
     project.replace("tools.py", "return decorate(term)", f"return decorate({stale})")
     project.write("cases.yaml", [{"name": "tea", "expect": '"12" in result'}])
     person = Person(None, "stub")
@@ -182,7 +182,7 @@ def test_a_killed_server_loses_repeats_and_strands_nothing(project, seed):
     rules = [{"when": f"the {name} step", "unless": SENT, "tool_calls": [call("send", text=name)]} for name in names]
     write_crew(project, [task(name, "w", context=[]) for name in names], rules, [SEND])
     project.replace("tools.py", '"send {text}"', '"{text} {os.getpid()} {os.getppid()}"')
-    project.replace("tools.py", "import io", "import io, os, time")
+    project.replace("tools.py", "import _io", "import _io, os, time")
     project.replace("tools.py", 'return "mail', 'time.sleep(0.01)\n    return "mail')
     log, finished = project.folder / "calls.log", 0
     log.touch()

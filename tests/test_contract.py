@@ -21,11 +21,11 @@ IMPORTS = {
 }
 PROGRAM = '''
 
-import io
+import _io
 
 
 def log(line):
-    with io.FileIO("calls.log", "a") as file:
+    with _io.FileIO("calls.log", "a") as file:
         file.write(f"{line}\\n".encode())
 
 

@@ -10,7 +10,7 @@ from ..support.project import agent, code, eventually, task
 from ..support.systems import as_written, can_link, needs_links
 
 IMPORTS = """
-import csv, glob, gzip, io, json, logging, os, shutil, sqlite3, tarfile, tempfile, time
+import _io, csv, glob, gzip, io, json, logging, os, shutil, sqlite3, tarfile, tempfile, time
 from pathlib import Path
 """
 
@@ -243,7 +243,7 @@ def test_only_text_that_no_run_wrote_is_copied_aside(project):
 
     def after(output):
         time.sleep(0.02)  # a file's date is coarse
-        with io.FileIO(f"out/cache/{os.getpid()}", "w") as unseen:
+        with _io.FileIO(f"out/cache/{os.getpid()}", "w") as unseen:
             unseen.write(os.urandom(8))
         return output
     """

@@ -75,10 +75,84 @@ def look() -> str:
     return "did look: yes"
 '''
 
+RAW_FILES = """
+def before(inputs):
+    with io.FileIO("raw.log", "a") as log, open("price.txt", "rb", 0) as plain:
+        log.write(b"once")
+        assert isinstance(plain, io.FileIO) and isinstance(log, io.RawIOBase)
+    with io.FileIO("copy.txt", "w") as copy:
+        copy.write(Path("price.txt").read_bytes())
+    return inputs
+
+def price() -> str:
+    "Read."
+    return f"did price: {io.FileIO('price.txt').read()}"
+"""
+
+WORKBOOK = """
+import openpyxl
+BOOK = openpyxl.Workbook()
+
+def note() -> str:
+    "Note."
+    BOOK.active.append(["tea"])
+    return "did note: yes"
+
+def rows() -> str:
+    "List."
+    return f"did rows: {list(BOOK.active.values)}"
+
+def after(output):
+    Path("rows.txt").write_text(str(list(BOOK.active.values)))
+    return output
+"""
+
+
+def last_tool(project):
+    return [span for span in project.json("show")["spans"] if span["kind"] == "tool"][-1]
+
+
+def test_raw_files_are_watched_like_any_other(project):
+    write_program(project, RAW_FILES, calls=["price"])
+    project.write("price.txt", "1")
+    project.cli("run")
+    project.write("price.txt", "2")
+    untouched = contents(project)
+    project.cli("sample", "t", "-n", "1")
+    assert contents(project) == untouched
+    project.cli("replay")
+    assert (project.read("raw.log"), last_tool(project)["result"]) == ("once", "did price: b'2'")
+
+
+def test_a_workbook_that_a_served_tool_had_filled_is_filled_again(project):
+    pytest.importorskip("openpyxl")
+    write_program(project, WORKBOOK, calls=["note", "rows"])
+    project.cli("run")
+    project.cli("replay", "--offline")
+    assert project.read("rows.txt") == "[('tea',)]"
+    project.replace("program.py", "tea", "jam")
+    project.cli("replay")
+    assert last_tool(project)["result"] == "did rows: [('jam',)]"
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_a_download_by_a_command_is_in_doubt_after_a_new_write_to_its_host(project, web):
+    fetch = f"subprocess.check_output(['curl', '-s', '--noproxy', '*', '{web.url}/page'])"
+    post = f"urllib.request.urlopen('{web.url}/order', b'tea').status"
+    write_hook(project, f"import subprocess, urllib.request\ndef main(): yield {post}; yield {fetch}")
+    project.cli("run")
+    project.replace("program.py", "tea", "jam")
+    project.write("crewtui.toml", f'[answers]\n"127.0.0.1:{web.port}/order" = "rerun"')
+    assert "has changed things" in project.cli("replay", code=3).err
+    assert web.take() == ["POST /order", "GET /page", "POST /order"]
+
 
 def test_a_command_depends_on_what_its_script_leads_to_but_not_on_the_run_s_later_changes(project):
     write_hook(project, HELPER)
     project.write("helper.py", "import rates\nprint(rates.RATE, open('data/count.txt').read())")
+    project.write("helper.py", project.read("helper.py") + "\nopen('../afar.txt'), open('../out.txt', 'a').write('1')")
+    for name in ("../afar.txt", "../out.txt"):
+        project.write(name, "0")
     project.write("rates.py", "RATE = 1")
     project.write("data/count.txt", "0")
     project.cli("run")
@@ -88,6 +162,9 @@ def test_a_command_depends_on_what_its_script_leads_to_but_not_on_the_run_s_late
     project.write("rates.py", "RATE = 20")
     assert "rates.py has changed" in project.cli("replay", code=3).err
     project.write("rates.py", "RATE = 1")
+    project.write("../afar.txt", "1")
+    assert "afar.txt has changed" in project.cli("replay", code=3).err
+    project.write("../afar.txt", "0")
     project.write("data/count.txt", "7")
     assert "data/count.txt has changed" in project.cli("replay", code=3).err
 

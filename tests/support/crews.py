@@ -3,7 +3,7 @@
 from .project import SCRIPTED, agent, code, task
 
 TOOLS = '''
-import io
+import _io
 from pathlib import Path
 
 PREFIX = "entry"
@@ -11,7 +11,7 @@ PREFIX = "entry"
 
 def log(line):
     """Through a raw file, which the boundary doesn't see, so that counting the calls doesn't make them writes."""
-    with io.FileIO("calls.log", "a") as file:
+    with _io.FileIO("calls.log", "a") as file:
         file.write(f"{line}\\n".encode())
 
 

@@ -4,11 +4,11 @@
 reach the disk is made in `overlay`, where only the program sees it.
 """
 
-from . import archive_entries, native_writes, reads, tool_outputs, wrappers
+from . import archive_entries, native_writes, raw_files, reads, tool_outputs, wrappers
 
 __all__ = ["install", "reads", "tool_outputs"]
 
 
 def install() -> None:
-    for part in (wrappers, native_writes, archive_entries):
+    for part in (wrappers, raw_files, native_writes, archive_entries):
         part.install()

@@ -16,6 +16,7 @@ from .. import boundary, generated_ids
 from ..overrides import overrides
 from . import activity, changes, overlay, paths
 
+RawFile = io.FileIO  # as it is before `raw_files` replaces it
 _LONGEST_LINE = 1024 * 1024
 
 _appending: dict[int, tuple[str, os.stat_result]] = {}  # by descriptor
@@ -23,7 +24,7 @@ _collecting: set[int] = set()  # the thread that the garbage collector is runnin
 _put_off: list[tuple[str, bytes]] = []
 
 
-class _AppendedFile(io.FileIO):
+class AppendedFile(RawFile):
     def write(self, data: Any) -> int:
         return write(self.fileno(), data, super().write)
 
@@ -68,6 +69,11 @@ def forget(descriptor: int) -> None:
         _appending[descriptor] = "", _appending[descriptor][1]
 
 
+def open_descriptor(path: Any, flags: int) -> int:
+    """An `opener` that goes through the watched `os.open`."""
+    return os.open(path, flags, 0o666)
+
+
 def open_file(
     file: Any,
     mode: str,
@@ -80,7 +86,7 @@ def open_file(
 ) -> IO[Any]:
     """What `open` would build, over a raw file whose writes we see."""
     name = file if isinstance(file, int) else os.fspath(file)
-    raw = _AppendedFile(name, mode.replace("t", ""), closefd, opener)
+    raw = AppendedFile(name, mode.replace("t", ""), closefd, opener)
     if buffering == 0:
         return raw
     size = buffering if buffering > 1 else getattr(os.fstat(raw.fileno()), "st_blksize", 0) or io.DEFAULT_BUFFER_SIZE
@@ -108,7 +114,7 @@ def write(descriptor: int, data: Any, really: Callable[[Any], int]) -> int:
 def catch_up() -> None:
     while _put_off:
         path, content = _put_off.pop(0)
-        with io.FileIO(path, "a", opener=lambda name, flags: os.open(name, flags, 0o666)) as file:
+        with RawFile(path, "a", opener=open_descriptor) as file:
             _append(path, content, file.fileno(), file.write)
 
 

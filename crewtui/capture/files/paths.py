@@ -76,6 +76,11 @@ def is_in_project(path: str) -> bool:
     return f"{path}{os.sep}".startswith(project) and not _is_never_watched(path)
 
 
+def is_users_own(path: str) -> bool:
+    """Whether it lies apart from the system's files, the libraries and their settings, and temporary files."""
+    return not (_is_never_watched(path) or path.startswith(_left_to_libraries) or is_temporary(path))
+
+
 def name_of(path: str) -> str:
     """The name under which a path is recorded. It is relative inside the project, so that recordings can be moved."""
     return with_slashes((path[len(project) :] or ".") if f"{path}{os.sep}".startswith(project) else path)

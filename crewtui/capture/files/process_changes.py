@@ -20,8 +20,8 @@ from ...wire.stamps import path_stamp
 from ...wire.system import WINDOWS, last_change, move_folder, one_spelling, with_slashes
 from .. import boundary
 from ..overrides import overrides
-from . import activity, changes, overlay, paths, tool_outputs
-from .process_inputs import likely_inputs
+from . import activity, changes, mentions, overlay, paths, tool_outputs
+from .process_inputs import NO_INPUTS, likely_inputs, mentioned_files
 
 Version = tuple[int, int, int] | None  # None is a folder's
 
@@ -46,6 +46,8 @@ class ProcessFiles:
         # A replay may find something there to remove, although the recorded run did not.
         removed = (word for found in _REMOVAL.findall(line) for word in found.split() if not word.startswith("-"))
         self._removed = self._named & {os.path.normpath(folder / word) for word in removed}
+        self._words = words
+        self._outside: dict[str, Version] = {}
         self._line, self._folder = line, Path(os.path.normpath(folder))
         self._tools = activity.of_running_tools()
         self._before: dict[str, Version] = {}
@@ -66,6 +68,8 @@ class ProcessFiles:
         if overrides.sandboxed:
             with paths.directly():
                 _lend(paths.project.rstrip(os.sep), [_MOST_ENTRIES])
+        if not overrides.recording:
+            self._outside = _versions(self._files_outside())
         self._earliest = time.time_ns() - _COARSEST_DATE
         self._began, self._before = time.monotonic(), self._look()
         self._inputs = {path: path_stamp("file", Path(path)) for path in self._named if path in activity.made()}
@@ -110,9 +114,19 @@ class ProcessFiles:
                 with suppress(OSError):
                     _remove(path) if sort == "gone" else _put_back(sort, path, base64.b64decode(encoded))
 
+    def _files_outside(self) -> list[str]:
+        """The user's files beyond the project that it names. A program that it starts is no input."""
+        with boundary.unwatched():
+            named = {one_spelling(str(file)) for file in mentions.existing(self._words, [self._folder])}
+            files = filter(os.path.isfile, named | mentioned_files(self._line, self._folder))
+            outside = (path for path in files if not path.startswith(paths.project) and paths.is_users_own(path))
+            return [path for path in outside if not (path.endswith(NO_INPUTS) or _is_installed_program(path))]
+
     def _likely_inputs(self, known: dict[str, Version], left_out: set[str]) -> Stamps:
         with boundary.unwatched():
-            inputs = set(likely_inputs(self._line, self._folder, known)) - left_out
+            outside = dict(self._outside.items() & _versions(list(self._outside)).items())  # those that it left alone
+            inputs = set(likely_inputs(self._line, self._folder, known)) - left_out | outside.keys()
+            known = known | outside
             small = (path for path in inputs if (known.get(path) or (0,))[0] <= _LARGEST_INPUT)
             lasting = (path for path in small if not paths.is_temporary(path))
             return {f"maybe:{paths.name_of(path)}": path_stamp("maybe", Path(path)) for path in sorted(lasting)}
@@ -157,6 +171,10 @@ def _lend(folder: str, room: list[int]) -> None:
                 _lend(path, room)
             else:
                 overlay.take_over(path)
+
+
+def _is_installed_program(path: str) -> bool:
+    return path.endswith(".exe") or os.path.basename(os.path.dirname(path)) in ("bin", "sbin")
 
 
 def _is_ours(path: str) -> bool:

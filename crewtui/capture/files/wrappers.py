@@ -96,7 +96,7 @@ def _open(original: Original, file: Any, mode: Any = "r", *args: Any, **options:
     if (is_read and _is_plain_read()) or paths.is_direct.get() or not isinstance(mode, str):
         return original(file, mode, *args, **options)
     options |= zip(("buffering", "encoding", "errors", "newline", "closefd", "opener"), args, strict=False)
-    options["opener"] = options.get("opener") or _opener
+    options["opener"] = options.get("opener") or appends.open_descriptor
     is_text_unbuffered = options.get("buffering") == 0 and "b" not in mode
     is_binary_encoded = "b" in mode and options.get("encoding") is not None
     appending = "a" in mode or (isinstance(file, int) and "w" in mode and appends.path_of(file))
@@ -105,10 +105,6 @@ def _open(original: Original, file: Any, mode: Any = "r", *args: Any, **options:
     if not is_read and (path := paths.descriptors.get(opened.fileno())) and opened.seekable():
         activity.open_files()[opened] = path
     return opened
-
-
-def _opener(path: Any, flags: int) -> int:
-    return os.open(path, flags, 0o666)
 
 
 def _open_descriptor(original: Original, path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> Any:

@@ -43,6 +43,7 @@ _PATCHES = (
     ("curl_cffi", "native_drivers.patch_curl_cffi"),
     ("grpc._channel", "native_drivers.patch_grpc"),
     ("grpc.aio._channel", "native_drivers.patch_grpc"),
+    ("polars", "native_drivers.patch_polars"),
     ("pyarrow.dataset", "native_drivers.patch_arrow_datasets"),
     ("pycurl", "native_drivers.patch_pycurl"),
     ("uvloop", "native_drivers.patch_uvloop"),

@@ -28,6 +28,9 @@ _PROBE = re.compile(
 )
 _OPTION = re.compile(r"""([\w-]+)(?:=|: ?)["']?((?:Bearer |Basic )?[^\s"'&]+)|--([\w-]+) +["']?([^\s"'-][^\s"']*)""")
 _WORD = re.compile(r"""[^\s"'<>|;&=()]+""")
+_HOST = re.compile(r"""https?://(?:[^\s/"']*@)?([\w.:-]+)""")
+_FETCHES = re.compile(r"(\S*/)?(curl|wget)(\.exe)? ")
+_SENDS = re.compile(r" (-[a-zA-Z]*[XdFT]|--(request|data|form|json|upload|post|method|body))")
 _MOST_WORDS = 200
 
 
@@ -78,7 +81,15 @@ class Command:
             target=self.line,
             stamps=stamps,
             unservable=data is None,
+            **self._server(),
         )
+
+    def _server(self) -> Any:
+        """The host that it names. A download may only read, so it is in doubt after a new write to that host."""
+        if not (found := _HOST.search(self.line)):
+            return {}
+        only_fetches = _FETCHES.match(self.line) and not _SENDS.search(self.line)
+        return {"host": found[1], "opaque": True} if only_fetches else {"host": found[1]}
 
     def before_start(self, args: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         """Returns the arguments and the options to start it with."""

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
+import re
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
+from ...wire.providers import plain_address
 from .. import boundary
 from ..files import paths
 from ..native_functions import replace
 from ..overrides import overrides
-from ..patching import Original, wrap_method
+from ..patching import Original, wrap_again, wrap_method
 from .request_span import announce, off_loop
 from .sockets import ask_first
 
+_POLARS_WRITERS = re.compile(r"(write|sink)_(csv|parquet|ipc|ndjson|delta)")
 _GRPC_CALLS = ("UnaryUnary", "UnaryStream", "StreamUnary", "StreamStream")
 
 
@@ -51,12 +55,32 @@ def patch_arrow_datasets(dataset: Any) -> None:
 def _write_dataset(original: Original, data: Any, base_dir: Any, **options: Any) -> Any:
     """Files with new names add their rows to those of an earlier run, and a private copy can't hold them."""
     adds = options.get("basename_template") and options.get("existing_data_behavior") != "delete_matching"
-    path = paths.absolute(base_dir)
-    if (adds or overrides.sandboxed) and path and boundary.watching() and not paths.is_housekeeping(path):
-        name = str(base_dir) if "://" in str(base_dir) else paths.name_of(path)
-        if not announce("sql", f"add rows to {name}", name, name):
-            return None
-    return original(data, base_dir, **options)
+    return original(data, base_dir, **options) if _may_write_table(base_dir, bool(adds)) else None
+
+
+def patch_polars(polars: Any) -> None:
+    for owner in () if overrides.recording else (polars.DataFrame, polars.LazyFrame):
+        for name in filter(_POLARS_WRITERS.fullmatch, list(vars(owner))):
+            wrap_again(owner, name, _write_frame)
+
+
+def _write_frame(original: Original, frame: Any, *args: Any, **options: Any) -> Any:
+    """One local file is left to `native_writes`. A Delta table keeps a version for each write."""
+    place = args[0] if args else options.get("file") or options.get("path") or options.get("target")
+    adds = original.__name__.endswith("_delta")
+    is_one_file = not (adds or options.get("partition_by") or "://" in str(place))
+    return original(frame, *args, **options) if is_one_file or _may_write_table(place, adds) else None
+
+
+def _may_write_table(place: Any, adds: bool) -> bool:
+    """For a table that is a folder of files, or that lies on a server."""
+    if not (isinstance(place, (str, os.PathLike)) and boundary.watching() and (path := paths.absolute(place))):
+        return True
+    is_remote = "://" in str(place)
+    if not (adds or is_remote or overrides.sandboxed) or paths.is_housekeeping(path):
+        return True
+    name = plain_address(str(place)) if is_remote else paths.name_of(path)
+    return announce("sql", f"add rows to {name}", name, name)
 
 
 def patch_uvloop(uvloop: Any) -> None:

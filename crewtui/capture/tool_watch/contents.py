@@ -23,6 +23,7 @@ from ...wire.stamps import stamp
 from ...wire.system import WINDOWS
 from .. import boundary, environment, generated_ids, scopes, spans
 from ..fingerprint import fingerprint
+from .documents import is_document
 from .large_data import bulk_stamp, is_array
 from .ownership import attributes_of, is_own_class, is_own_function, is_plain_class, package_of
 from .portable import portable, without_inherited
@@ -70,6 +71,7 @@ class Contents:
         """`meet` is given the functions, classes, modules and frameworks' objects that turn up inside."""
         self.parts: dict[str, Part] = {}
         self.http_clients: list[Any] = []
+        self.holds_document = False
         self._meet = meet
         self._around: list[int] = []
         self._visits = self._library_depth = self._client_depth = 0
@@ -143,6 +145,7 @@ class Contents:
         if issubclass(cls, CODE_TYPES):
             self._meet(value)
             return _code_stamp(value)
+        self.holds_document = self.holds_document or is_document(cls)
         if is_http_client(cls):
             self.http_clients.append(value)
         if is_own_class(cls):

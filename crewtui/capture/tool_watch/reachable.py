@@ -68,6 +68,7 @@ class Reach:
         self.packages: set[str] = set()
         self.mentioned: set[str] = set()
         self.http_clients: list[Any] = []
+        self.with_documents: list[str] = []  # the variables that hold one
         self.may_grow = False  # running the code may import a module, or make a global
         self.may_change = False  # it may change an object in place
         self._met: dict[int, Any] = {}
@@ -121,6 +122,8 @@ class Reach:
         contents = Contents(key, value, self._meet)
         self.variables[name] = Variable(name, owner, key, value, contents.parts, is_late)
         self.http_clients += contents.http_clients
+        if contents.holds_document:
+            self.with_documents.append(name)
 
     def _follow(self, code: Any) -> None:
         cls = type(code)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -12,10 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...wire.kinds import KINDS
 from ...wire.payloads import Request
 from ...wire.protocol import SpanInfo, Stamps
+from ...wire.stamps import stamp
 from .. import boundary, environment, spans
 from ..files import tool_outputs
 from ..overrides import overrides
-from . import large_data, mcp_servers, order, packages, sign_ins
+from . import documents, large_data, mcp_servers, order, packages, sign_ins
 from .ledger import Ledger, differing, is_mutable, ledger_of, left_in, named_stamps
 from .reachable import Reach
 
@@ -117,6 +119,10 @@ class ToolSpan(spans.OpenSpan):
                 is_own = is_mutable(variable.value) and not callable(variable.value)
             if is_own and not (self._tool.is_library and name.startswith("setting:")):
                 boundary.ask_for_redo()
+        for name in self._changed_documents(after):
+            # What it now holds is unknown, so the later calls that reach it are served only along with this very call.
+            left[name] = left.get(name, {}) | {stamp(""): os.urandom(8).hex()}
+            boundary.ask_for_redo()
         for ledger in ledgers:
             ledger.running -= 1
         if self.redoing:
@@ -124,6 +130,11 @@ class ToolSpan(spans.OpenSpan):
         if left:
             self.observed["left"] = left
         return self._enter_in_ledgers(left, after)
+
+    def _changed_documents(self, reach: Reach) -> list[str]:
+        if not reach.with_documents or self._tool.is_library:
+            return []
+        return reach.with_documents if reach.may_change or documents.may_change_one(reach.mentioned) else []
 
     def _take_over_record(self, reach: Reach) -> None:
         """A tool around this one depends on all that the recorded call did."""

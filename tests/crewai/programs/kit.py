@@ -1,6 +1,6 @@
 """What the programs beside this file share."""
 
-import io
+import _io
 
 from crewai import Agent, Crew, Task
 from crewai.tools import tool
@@ -8,7 +8,7 @@ from crewai.tools import tool
 
 def log(line):
     """Through a raw file, which the boundary doesn't see, so that counting the calls doesn't make them writes."""
-    with io.FileIO("calls.log", "a") as file:
+    with _io.FileIO("calls.log", "a") as file:
         file.write(f"{line}\n".encode())
 
 
