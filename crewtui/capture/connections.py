@@ -9,7 +9,7 @@ from typing import Any
 # Where a model is and how to sign in there, in the words of litellm and of CrewAI's own clients.
 _CONNECTION = re.compile(
     r"base_url|api_(base|key|version)|endpoint|organization|project|location|region_name|use_vertexai|client_params"
-    r"|custom_llm_provider|interceptor|default_query|(\w+_)?headers|(aws|azure|vertex)_\w+"
+    r"|custom_llm_provider|interceptor|default_query|(\w+_)?headers|(aws|vertex|azure_ad)_\w+"
 )
 
 

@@ -15,6 +15,7 @@ from ..files import paths
 from ..files.native_writes import private_database
 from ..native_functions import replace
 from ..patching import Original, wrap_method
+from ..replaced_classes import ReplacesOriginal
 from . import libraries
 from .statements import WatchedDatabase, may_run
 from .subclassing import with_base
@@ -37,17 +38,9 @@ class Cursor(sqlite3.Cursor):
         return may_run(vars(self.connection)["_crewtui_database"], sql, parameters)
 
 
-class _ForAllConnections(type):
-    """`Connection` takes the place of sqlite3's class, so the connections that aren't watched must count as its own."""
+class Connection(_Plain, metaclass=ReplacesOriginal):
+    _replaces = _Plain
 
-    def __instancecheck__(cls, instance: Any) -> bool:
-        return cls.__subclasscheck__(type(instance))
-
-    def __subclasscheck__(cls, subclass: type) -> bool:
-        return type.__subclasscheck__(_Plain if cls is Connection else cls, subclass)
-
-
-class Connection(_Plain, metaclass=_ForAllConnections):
     def __init__(self, database: Any, *args: Any, **options: Any) -> None:
         path = _watched_file(database)
         super().__init__(_as_opened(database), *args, **options)
