@@ -7,6 +7,7 @@ import pytest
 from crewtui import Session
 from crewtui.analysis import find
 from crewtui.debugger.workspace import Workspace
+from crewtui.store import search
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -24,4 +25,5 @@ def test_the_shortcut_finds_the_same(project, monkeypatch, stored):
 
     whole = hits()
     monkeypatch.setattr(find, "_LONG_RUN", 0)
+    monkeypatch.setattr(search, "_ROWS_AT_ONCE", 3)  # so that chains lead both ways between stretches
     assert hits() == whole and sum(map(bool, whole.values())) > 10

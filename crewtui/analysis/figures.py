@@ -24,7 +24,7 @@ def source_of(span: Span) -> str:
 def brief_figures(span: Span, tokens: int) -> str:
     """How long it ran, or else where its result came from, and then any tokens."""
     took = words.duration(span.seconds) if (source := source_of(span)) == "live" else source
-    return " · ".join(filter(None, [took, words.tokens(tokens) if tokens else ""]))
+    return f"{took}{took and ' · '}{words.tokens(tokens)}" if tokens else took
 
 
 def usage_figures(span: Span) -> list[str]:

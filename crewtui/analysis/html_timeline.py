@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from ..runs.run import Run, Span
-from ..runs.span_text import as_text, request_text, result_text
+from ..runs.span_text import as_text, messages_kept, request_text, result_text
 from ..wire.protocol import Json
 from . import words
 from .figures import mark, source_of
@@ -98,8 +98,7 @@ class Timeline:
         """Each turn of a loop shows only what it adds."""
         texts, request = self._texts, call.request
         messages, last = request["messages"], self._last_calls.get(call.parent_id)
-        earlier = last.request["messages"] if last else []
-        known = len(earlier) if len(earlier) < len(messages) and messages[: len(earlier)] == earlier else 0
+        known = messages_kept(last.request["messages"], messages) if last else 0
         self._last_calls[call.parent_id] = call
         results = self._results.pop(call.parent_id, [])  # some frameworks wrap these in a message of their own
         if last and known:

@@ -66,10 +66,11 @@ def recalled(span: Span) -> list[Json]:
 
 def context_sources(task: TaskEntry) -> list[TaskEntry]:
     """The tasks whose outputs this one is meant to get."""
-    earlier = (
-        [other for other in task.crew.run.tasks[: task.number - 1] if other.crew is task.crew] if task.crew else []
-    )
-    if (names := task.outline.get("context")) is None:
+    names = task.outline.get("context")
+    if task.crew is None or names == []:
+        return []
+    earlier = [other for other in task.crew.run.tasks[: task.number - 1] if other.crew is task.crew]
+    if names is None:
         return earlier
     by_name = {other.name: other for other in earlier}
     return [by_name[name] for name in names if name in by_name]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..runs.edits import request_before_edit
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span
-from ..runs.span_text import as_text, request_text, result_text
+from ..runs.span_text import as_text, messages_kept, request_text, result_text
+from ..wire.protocol import Json
 from .leads import leads_of
 from .origins import agent_outline, assignment
 from .state_search import StateSearch
@@ -65,6 +66,7 @@ class _Tracer:
     def __init__(self, run: Run, pattern: re.Pattern[str]) -> None:
         self.run, self.pattern = run, pattern
         self.state = StateSearch(run, pattern)
+        self._searched: dict[tuple[str, str | None], bool] = {}  # by kind and stored value, which spans may share
 
     def start(self, seen_in: Span | None) -> _Step | None:
         if seen_in and (self._gave(seen_in) or self._got(seen_in)):
@@ -74,7 +76,7 @@ class _Tracer:
         steps = (span for span in self._last_ended_first() if span.kind != "flow" and not span.traits.quiet)
         if last := next(filter(self._gave, steps), None):
             return last, True
-        if first := next((span for span in self.run.spans if not span.traits.quiet and self._got(span)), None):
+        if first := self._first_to_get():
             return first, False
         others = (span for span in self._last_ended_first() if span.kind == "flow" or span.traits.quiet)
         if other := next((span for span in others if self._gave(span) or self._got(span)), None):
@@ -210,8 +212,22 @@ class _Tracer:
             return giver, True
         return (call, False) if self.state.read_by(call, request_text(span) + request_text(inner or span)) else None
 
+    def _first_to_get(self) -> Span | None:
+        """Of a prompt that goes on from one that lacked the text, only the end is searched."""
+        lacking: dict[str | None, list[Json]] = {}  # by agent, its last prompt
+        for span in self.run.spans:
+            if span.kind == "model":
+                messages = span.request["messages"]
+                kept = messages_kept(lacking.get(span.agent, []), messages)
+                if self._has(request_text(span, {"messages": messages[max(kept - 1, 0) :]})):
+                    return span
+                lacking[span.agent] = messages
+            elif not span.traits.quiet and self._got(span):
+                return span
+        return None
+
     def _last_ended_first(self) -> Iterator[Span]:
-        return (at[0] for moment in range(self.run.now, -1, -1) if (at := self.run.at(moment)) and at[1])
+        return (self.run.spans[-signed - 1] for signed in reversed(self.run.moments) if signed < 0)
 
     def _first_giver(self, spans: list[Span]) -> Span | None:
         steps = (span for span in spans if not span.traits.quiet and self._gave(span))
@@ -222,10 +238,15 @@ class _Tracer:
         return span.traits.quiet and self._gave(span) and not self._got(span)
 
     def _gave(self, span: Span) -> bool:
-        return span.exited is not None and self._has(result_text(span))
+        return span.exited is not None and self._is_in(span, span.detail.outcome, result_text)
 
     def _got(self, span: Span) -> bool:
-        return self._has(request_text(span))
+        return self._is_in(span, span.detail.request, request_text)
+
+    def _is_in(self, span: Span, stored: str | None, read: Callable[[Span], str]) -> bool:
+        if (found := self._searched.get((span.kind, stored))) is None:
+            found = self._searched[span.kind, stored] = self._has(read(span))
+        return found
 
     def _has(self, text: str) -> bool:
         return self.pattern.search(text) is not None

@@ -28,8 +28,12 @@ def say(*parts: StyledText, to: TextIO | None = None, end: str = "\n") -> None:
     for part in parts:
         text, style = (part, "") if isinstance(part, str) else part
         texts.append(f"\x1b[{_STYLES[style]}m{inert(text)}\x1b[0m" if style and coloured else inert(text))
+    _write("".join(texts) + end, stream)
+
+
+def _write(text: str, stream: TextIO) -> None:
     encoding = stream.encoding or "utf-8"
-    stream.write(("".join(texts) + end).encode(encoding, "replace").decode(encoding))
+    stream.write(text.encode(encoding, "replace").decode(encoding))
 
 
 def say_lines(lines: Iterable[Line]) -> None:
@@ -38,7 +42,7 @@ def say_lines(lines: Iterable[Line]) -> None:
         if sys.stdout.isatty():
             say(*[part for line in some for part in (*line, "\n")], end="")
         else:
-            say(plain(some))
+            _write(f"{plain(some)}\n", sys.stdout)
 
 
 def remark(*parts: StyledText, end: str = "\n") -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -18,6 +18,7 @@ FORMAT = 3  # of the journal and of recordings
 KEY_FORMAT = 2  # the format that brought in today's keys and stamps
 Source = Literal["live", "reused", "cached", "given", "skipped"]
 Status = Literal["running", "finished", "failed", "stopped", "interrupted"]
+_CONTAINERS = {name for name, kind in KINDS.items() if kind.container}
 
 
 @dataclass(slots=True)
@@ -38,7 +39,8 @@ class Store(Protocol):
     @property
     def value(self) -> Callable[[str], Any]: ...
 
-    def detail(self, run_id: int, span_id: int) -> Detail: ...
+    @property
+    def detail(self) -> Callable[[int, int], Detail]: ...  # by the ids of the run and of the span
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -86,7 +88,8 @@ class Span:
 
     @property
     def result(self) -> Any:
-        return self.outcome["result"]
+        reference = (self.own_detail or self.detail).outcome
+        return self.run.store.value(reference)["result"] if reference else None
 
     @property
     def recorded_outcome(self) -> Json:
@@ -245,22 +248,16 @@ class Run:
         return len(self.moments) - 1
 
     def add(self, span: Span) -> None:
-        task = self.task_of[span.parent_id - 1] if span.parent_id else None
-        if span.kind == "task":
-            task = self._claim(span)
-        self.task_of.append(task)
-        self.spans.append(span)
-        self.children.setdefault(span.parent_id, []).append(span)
-        if span.kind == "delegation":
-            self.delegations.append(span)
-        elif span.kind == "flow":
-            self.flow_spans.append(span)
-        elif span.kind == "crew":
-            for outline in span.request["tasks"]:
-                self._unclaimed.setdefault((span.id, one_line(outline["name"])), []).append(
-                    self._announce(span, outline)
-                )
-            self.crews.append(span)
+        self.add_all([span])
+
+    def add_all(self, spans: Iterable[Span]) -> None:
+        for span in spans:
+            task = self.task_of[span.parent_id - 1] if span.parent_id else None
+            self.task_of.append(self._claim(span) if span.kind == "task" else task)
+            self.spans.append(span)
+            self.children.setdefault(span.parent_id, []).append(span)
+            if span.kind in _CONTAINERS:
+                self._list(span)
 
     def at(self, moment: int) -> tuple[Span, bool] | None:
         """The span that a moment belongs to, and whether it is that span's exit."""
@@ -286,6 +283,18 @@ class Run:
     def find_tasks(self, reference: str) -> list[TaskEntry]:
         """A bare name means each task that has it."""
         return [task for task in self.tasks if task.name == one_line(reference)] or [self.find_task(reference)]
+
+    def _list(self, span: Span) -> None:
+        if span.kind == "delegation":
+            self.delegations.append(span)
+        elif span.kind == "flow":
+            self.flow_spans.append(span)
+        elif span.kind == "crew":
+            for outline in span.request["tasks"]:
+                self._unclaimed.setdefault((span.id, one_line(outline["name"])), []).append(
+                    self._announce(span, outline)
+                )
+            self.crews.append(span)
 
     def _claim(self, span: Span) -> TaskEntry:
         crew = span.enclosing("crew")

@@ -37,6 +37,11 @@ def message_text(message: Json) -> str:
     return "\n".join(filter(None, [message_content(message), *message_calls(message)]))
 
 
+def messages_kept(earlier: list[Json], messages: list[Json]) -> int:
+    """How many messages a prompt has from an earlier one that it goes on from. Zero if it doesn't go on from it."""
+    return len(earlier) if len(earlier) < len(messages) and messages[: len(earlier)] == earlier else 0
+
+
 def request_text(span: Span, changes: Json | None = None) -> str:
     request = span.request | changes if changes else span.request
     if not span.traits.text:

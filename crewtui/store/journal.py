@@ -3,38 +3,31 @@
 from __future__ import annotations
 
 import functools
-import gc
 import json
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import starmap
 from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any
 
 from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import NEXT_RUN, Plan
-from ..runs.run import Detail, Run, Span, Status
+from ..runs.run import Run, Span, Status
 from ..wire import system
-from ..wire.collector import uncollected
 from ..wire.secrets import Secrets
 from .catalog import Listing, as_searched, enter_in_catalog, listing_of
 from .catalog import RunSummary as RunSummary
 from .database import Database
 from .notes import Note, Notes, Section
 from .reserve import reserve_room
+from .stored_spans import DETAIL_COLUMNS, LISTED_COLUMNS, StoredSpans
 from .values import ValueRow, Values
 
-LISTED_COLUMNS = ["id", "parent", "kind", "name", "agent", "entered", "exited", "started", "ended"]
-LISTED_COLUMNS += ["source", "edited", "failed", "prompt_tokens", "completion_tokens", "cost"]
-DETAIL_COLUMNS = ["place", "key", "digest", "request", "outcome", "original", "origin", "info"]
 COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
-_LONG_RUN = 10_000  # spans
 _MOST_DEFERRED = 200  # spans
-_PAGE = 32  # details are read this many at a time
 _listed_values = attrgetter("run.id", *("parent_id" if name == "parent" else name for name in LISTED_COLUMNS))
 _detail_values = attrgetter(*DETAIL_COLUMNS[:-1])
 _info_json = json.JSONEncoder(check_circular=False).encode
@@ -59,9 +52,8 @@ class Journal:
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
         self._deferred: dict[Span, None] = {}
-        self._last_page: tuple[int, int, list[Detail]] = (0, -1, [])  # read without the lock, since most are on it
-        self._info = functools.lru_cache(256)(json.loads)  # the calls of one tool all have the same
-        self._detail_page = functools.lru_cache(256)(self._read_detail_page)
+        self._spans = StoredSpans(self.database)
+        self.detail = self._spans.detail
 
     @functools.cached_property
     def salt(self) -> str:
@@ -71,17 +63,6 @@ class Journal:
 
     def close(self) -> None:
         self.database.close()
-
-    def detail(self, run_id: int, span_id: int) -> Detail:
-        page, index = divmod(span_id - 1, _PAGE)
-        last_run, last_page, details = self._last_page
-        if last_page != page or last_run != run_id:
-            with self.database.lock:
-                details = self._detail_page(run_id, page)
-                self._last_page = run_id, page, details
-        if index >= len(details):
-            raise DebuggerError(f"run {run_id} has been pruned.")
-        return details[index]
 
     def begin(self, plan: Plan, title: str, secrets: Secrets | None = None, service: Run | None = None) -> Run:
         """A new run, locked for as long as this process is at it. `secrets` are those to hide in it.
@@ -167,9 +148,8 @@ class Journal:
             if lock := self._locks.pop(run.id, None):
                 lock.close()
 
-    def adopt(self, run: Run, spans: list[list[Any]], values: list[ValueRow], notes: list[Note]) -> Run:
+    def adopt(self, run: Run, spans: Iterable[Sequence[Any]], values: list[ValueRow], notes: list[Note]) -> Run:
         """Take in a run from elsewhere, as the root of a new tree. `spans` are rows of `COLUMNS`."""
-        origin = COLUMNS.index("origin")
         with self.database.transaction():
             run_id = self._next_id() if self.folder else run.id
             edits = tuple(replace(edit, run=run_id) for edit in run.plan.edits)
@@ -177,9 +157,13 @@ class Journal:
             self._insert(replace(run, id=run_id, root=run_id, plan=plan, imported=True), keep=True)
             self.values.add(values)
             self.notes.write(run_id, notes)
-            for row in spans:
-                self.database.change(_SAVE_SPAN, (run_id, *row[:origin], run_id, *row[origin + 1 :]))
+            self.add_spans(run_id, spans)
         return self.load(run_id)
+
+    def add_spans(self, run_id: int, spans: Iterable[Sequence[Any]]) -> None:
+        """Store rows of `COLUMNS` from elsewhere as this run's own. Call inside a transaction."""
+        origin = COLUMNS.index("origin")
+        self.database.change_each(_SAVE_SPAN, ((run_id, *row[:origin], run_id, *row[origin + 1 :]) for row in spans))
 
     def announce(self, run: Run, recording: str, listing: Listing) -> int:
         """List a run whose spans are still in a recorder's file, and return its id. Call inside a transaction."""
@@ -232,7 +216,7 @@ class Journal:
         run.error, run.log = json.loads(error), json.loads(log)
         run.format, run.imported, run.folder = form, bool(imported), json.loads(folder)
         run.label, run.trace_id = json.loads(label), trace_id
-        self._load_spans(run)
+        self._spans.load(run)
         self._kept.add(run_id)
         if run.status != "running":
             self._ended[run_id] = run
@@ -242,9 +226,7 @@ class Journal:
         """With every span's detail in memory, for a reader that goes through them all."""
         run = self.load(run_id)
         if run.spans and run.spans[-1].own_detail is None:
-            with uncollected():
-                for span, detail in zip(run.spans, self._read_details(run_id, 0, len(run.spans)), strict=False):
-                    span.own_detail = detail
+            self._spans.load_details(run)
         return run
 
     def created_at(self, created: float) -> list[int]:
@@ -295,29 +277,6 @@ class Journal:
                 if run.status == "interrupted":
                     ended = "UPDATE runs SET status = 'interrupted' WHERE id = ? AND status = 'running'"
                     self.database.change(ended, [run_id])
-
-    def _read_detail_page(self, run_id: int, page: int) -> list[Detail]:
-        return self._read_details(run_id, page * _PAGE, _PAGE)
-
-    def _read_details(self, run_id: int, after: int, limit: int) -> list[Detail]:
-        query = f"SELECT {', '.join(DETAIL_COLUMNS)} FROM spans WHERE run = ? AND id > ? ORDER BY id LIMIT ?"
-        with self.database.reading(query, (run_id, after, limit)) as rows:
-            return [Detail(*row[:-1], self._info(row[-1])) for row in rows]  # type: ignore[call-arg]
-
-    def _load_spans(self, run: Run) -> None:
-        query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
-        with uncollected(), self.database.reading(query, [run.id]) as rows:
-            self._detail_page.cache_clear()  # another process may have gone on with the run
-            self._last_page = 0, -1, []
-            for span in starmap(functools.partial(Span, run), rows):
-                run.add(span)
-            last = max([span.exited or span.entered for span in run.spans], default=-1)
-            moments = run.moments = [0] * (last + 1)
-            for span in run.spans:
-                moments[span.exited or span.entered] = -span.id
-                moments[span.entered] = span.id
-            if len(run.spans) > _LONG_RUN:
-                gc.freeze()  # or the next collection would look through it all, for nothing
 
     def _next_id(self) -> int:
         [(run_id,)] = self.database.rows("SELECT coalesce(max(id), 0) + 1 FROM runs")

@@ -20,7 +20,7 @@ from ..wire.protocol import Json
 from ..wire.run_files import FOLDER, SUFFIX, Head
 from ..wire.system import is_locked
 from .catalog import Listing, enter_in_catalog, listing_of
-from .journal import COLUMNS, Journal, journal_of
+from .journal import Journal, journal_of
 
 _RECENT = 500  # of the runs that have ended, only these are checked for work that has outlived its request
 _AT_ONCE = 1000  # files in one transaction
@@ -82,7 +82,7 @@ def draft_of(head: Head, store: Journal) -> Run:
 
 def fill(journal: Journal, run_id: int, read: Run, recording: str, inputs: Json) -> None:
     """Give a listed run the spans of `read`, which lies in a journal of its own. `inputs` are its kickoff's."""
-    source, database, origin = journal_of(read), journal.database, COLUMNS.index("origin")
+    source, database = journal_of(read), journal.database
     with database.transaction():
         if not database.rows("SELECT 1 FROM runs WHERE id = ? AND unread", [run_id]):
             return  # another process has been quicker
@@ -90,9 +90,7 @@ def fill(journal: Journal, run_id: int, read: Run, recording: str, inputs: Json)
         database.change("DELETE FROM notes WHERE run = ?", [run_id])
         journal.values.add(source.values.of_run(read.id))
         journal.notes.write(run_id, source.notes_to_export(read))
-        for row in source.span_rows(read.id):
-            values = (run_id, *row[:origin], run_id, *row[origin + 1 :])
-            database.change(f"INSERT INTO spans VALUES (?{', ?' * len(COLUMNS)})", values)
+        journal.add_spans(run_id, source.span_rows(read.id))
         row = (read.status, json.dumps(read.error), json.dumps(read.log), read.title, recording, run_id)
         ending = "status = ?, error = ?, log = ?, title = ?, recording = ?, unread = 0"
         database.change(f"UPDATE runs SET {ending} WHERE id = ?", row)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
@@ -14,6 +15,7 @@ from ..runs.hashing import FOLDER_MARK
 from ..runs.plan import Engine, Plan, TargetKind
 from ..runs.run import FORMAT, KEY_FORMAT, Run, Source
 from ..runs.validation import MAX_DEPTH, check, check_outcome, check_request
+from ..wire.collector import uncollected
 from ..wire.entries import Entry
 from ..wire.flow_facts import Steering
 from ..wire.kinds import KINDS
@@ -21,7 +23,7 @@ from ..wire.protocol import ErrorInfo, Json, SpanInfo
 from .journal import COLUMNS, Journal
 from .notes import Section
 from .recording_writer import without_private_parts
-from .values import ValueRow, row_hash
+from .values import ValueRow, compact, row_hash
 
 MAX_BYTES = 1024 * 1024 * 1024
 _EDITED_VALUES = {"skip": None, "output": str, "request": dict, "result": Any} | Steering.__annotations__
@@ -109,6 +111,7 @@ class _Recording(TypedDict):
     notes: NotRequired[list[tuple[Section, str, Any]]]  # since format 2
 
 
+@uncollected()
 def read_recording(path: Path) -> Run:
     """The run, in a journal of its own in memory."""
     try:
@@ -139,15 +142,16 @@ def _checked_run(data: Json) -> Run:
     renamed: dict[str | None, str | None] = {None: None}
     values: list[ValueRow] = []
     for stored in data["pieces"]:
-        body = json.dumps(without_private_parts(stored["value"]), separators=(",", ":"))
+        body = compact(without_private_parts(stored["value"]))
         previous = renamed[stored["after"]]
         renamed[stored["hash"]] = new_hash = row_hash(previous, body)
         values.append((new_hash, previous, body))
     _check_tree(spans)
     for span in spans:
-        span |= {column: renamed[span[column]] for column in ("request", "outcome", "original")}
+        for column in ("request", "outcome", "original"):
+            span[column] = renamed[span[column]]
         span["info"].pop("write_id", None)
-        span |= {"origin": 0, "info": json.dumps(span["info"])}
+        span["origin"], span["info"] = 0, json.dumps(span["info"])
     plan = Plan.from_json(head["plan"] | {"base": None, "cut": None, "sample": None, "batch": None})
     plan = replace(plan, target=replace(plan.target, python=None))
     _check_edits(plan)
@@ -156,14 +160,26 @@ def _checked_run(data: Json) -> Run:
     draft.status, draft.error, draft.log = head["status"], head["error"], head["log"]
     draft.format, draft.folder = min(max(data["crewrun"], 1), KEY_FORMAT), FOLDER_MARK
     draft.label, draft.trace_id = head.get("label", ""), head.get("trace_id")
-    run = journal.adopt(draft, [[span[column] for column in COLUMNS] for span in spans], values, notes)
-    for span in run.spans:
-        check_request(span.kind, span.request)
-        for reference in filter(None, [span.detail.outcome, span.detail.original]):
-            check_outcome(span.kind, journal.value(reference))
-        if span.failed != (span.outcome["error"] is not None) or (span.exited and not span.detail.outcome):
-            raise ValueError(f"span {span.id} has lost its outcome")
+    run = journal.load_whole(journal.adopt(draft, map(itemgetter(*COLUMNS), spans), values, notes).id)
+    _check_values(run)
     return run
+
+
+def _check_values(run: Run) -> None:
+    """Spans that have the same values are checked once."""
+    checked = set()
+    for span in run.spans:
+        detail = span.detail
+        if (
+            same := (span.kind, span.failed, not span.exited, detail.request, detail.outcome, detail.original)
+        ) in checked:
+            continue
+        checked.add(same)
+        check_request(span.kind, span.request)
+        for reference in filter(None, [detail.outcome, detail.original]):
+            check_outcome(span.kind, run.store.value(reference))
+        if span.failed != (span.outcome["error"] is not None) or (span.exited and not detail.outcome):
+            raise ValueError(f"span {span.id} has lost its outcome")
 
 
 def _check_tree(spans: list[Any]) -> None:

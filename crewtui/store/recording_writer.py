@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import json
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,9 @@ from ..wire.protocol import Json
 from ..wire.secrets import Secrets, with_bare_marks
 from ..wire.secrets.config_files import small_text
 from .journal import COLUMNS, journal_of
-from .values import Renamed, compact, rewritten
+from .values import Renamed, ValueRow, compact, rewritten
 
+_HASH = re.compile("[0-9a-f]{32}")
 _STAYS_HERE = ("path", "write_id", "format_1_digest")  # the parts of a span's info that are for this journal alone
 
 
@@ -26,11 +28,16 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
     """`secrets` are those known today. The journal already lacks those that were known when the run was made."""
     journal = journal_of(run)
 
-    def portable(data: Any) -> str:
-        return with_bare_marks(with_folder_moved(json.dumps(secrets.scrub(data)), run.folder, FOLDER_MARK))
+    def moved(json_text: str) -> str:
+        return with_bare_marks(with_folder_moved(json_text, run.folder, FOLDER_MARK))
 
+    def portable(data: Any) -> str:
+        return moved(json.dumps(secrets.scrub(data)))
+
+    @functools.lru_cache(256)  # conversations have messages in common
     def portable_body(body: str) -> str:
-        return compact(without_private_parts(json.loads(portable(json.loads(body))), is_private))
+        body = moved(compact(secrets.scrub(json.loads(body))))
+        return compact(without_private_parts(json.loads(body), is_private)) if '"observed":' in body else body
 
     @functools.lru_cache(256)  # the calls of one tool all have the same
     def portable_info(stored: str) -> str:
@@ -39,8 +46,9 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
 
     def span_line(row: list[Any]) -> str:
         span = dict(zip(COLUMNS, row, strict=True))
-        span |= {column: renamed[span[column]] for column in ("request", "outcome", "original")}
-        span |= {column: portable_text(span[column]) for column in ("name", "agent")}
+        for column in ("request", "outcome", "original"):
+            span[column] = renamed[span[column]]
+        span["name"], span["agent"] = portable_text(span["name"]), portable_text(span["agent"])
         if names_changed:  # a place is made of names
             span["place"] = portable_text(span["place"])
         info = portable_info(span.pop("info"))
@@ -72,21 +80,31 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
     notes = [note for note in journal.notes_to_export(run) if note[0] != "file" or not is_private(f"file:{note[1]}")]
     lists = {
         "spans": map(span_line, journal.span_rows(run.id)),
-        "pieces": {
-            name: f'{{"hash": "{name}", "after": {json.dumps(after)}, "value": {body}}}' for name, after, body in rows
-        }.values(),
+        "pieces": map(_piece_line, {row[0]: row for row in rows}.values()),
         "notes": map(portable, notes),
     }
-    # One line for each item, so that a recording kept in git diffs well.
-    parts = [f'"crewrun": {1 if run.format == 1 else FORMAT}', f'"hosts": {json.dumps(hosts_of(run))}']
-    parts += [
-        f'"run": {portable(head)}',
-        *(f'"{name}": [\n' + ",\n".join(lines) + "\n]" for name, lines in lists.items()),
-    ]
-    text = "{" + ",\n".join(parts) + "}\n"
-    for old, new in _new_hashes(run, renamed, secrets).items():
-        text = text.replace(old, new)
-    write_whole(path, text)
+    opening = f'"crewrun": {1 if run.format == 1 else FORMAT},\n"hosts": {json.dumps(hosts_of(run))}'
+    parts = _file_parts(f'{opening},\n"run": {portable(head)}', lists)
+    new_hashes = _new_hashes(run, renamed, secrets)
+    write_whole(
+        path, (_HASH.sub(lambda old: new_hashes.get(old[0], old[0]), part) for part in parts) if new_hashes else parts
+    )
+
+
+def _piece_line(row: ValueRow) -> str:
+    name, previous, body = row
+    after = f'"{previous}"' if previous else "null"
+    return f'{{"hash": "{name}", "after": {after}, "value": {body}}}'
+
+
+def _file_parts(opening: str, lists: Mapping[str, Iterator[str]]) -> Iterator[str]:
+    """One line for each item, so that a recording kept in git diffs well."""
+    yield f"{{{opening}"
+    for name, lines in lists.items():
+        yield f',\n"{name}": [\n{next(lines, "")}'
+        yield from (f",\n{line}" for line in lines)
+        yield "\n]"
+    yield "}\n"
 
 
 def hosts_of(run: Run) -> list[str]:
@@ -136,11 +154,12 @@ def _without(stamps: Json, is_private: Callable[[str], bool]) -> Json:
     return {name: value for name, value in stamps.items() if value is None or not is_private(name)}
 
 
-def write_whole(path: Path, text: str) -> None:
-    """The file is replaced only once all of it is written."""
+def write_whole(path: Path, text: str | Iterable[str]) -> None:
+    """The file is replaced only once all of it is written. A long text can come in parts."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(text.encode(errors="replace"))
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.writelines([text] if isinstance(text, str) else text)
         draft.replace(path)
     except OSError as error:
         raise DebuggerError(f"{path} can't be written: {error.strerror}.") from None

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 from ..runs.run import Run
 from .journal import journal_of
 
 _ROWS_AT_ONCE = 2000  # a few milliseconds' work
 _MOST_WORDS = 6
-_PIECES = """SELECT hash, previous, found FROM (
-    SELECT hash, previous, body LIKE ? AS found FROM pieces WHERE rowid > ? AND rowid <= ?
-) WHERE found OR previous NOT NULL"""
+# For a stretch of rows, three lists of hashes: of those that match, and of each that follows another, with that other.
+_PIECES = """SELECT group_concat(hash, ' ') FILTER (WHERE body LIKE ?),
+    group_concat(hash, ' ') FILTER (WHERE previous NOT NULL), group_concat(previous, ' ')
+    FROM pieces WHERE rowid > ? AND rowid <= ?"""
 _SPANS = "SELECT id, request, outcome FROM spans WHERE run = ? AND id > ? AND id <= ?"
 
 
@@ -29,18 +30,15 @@ def spans_that_may_hold(run: Run, text: str) -> Generator[None, None, set[int] |
     with database.lock:
         holding = set(journal.values.unsaved)
         [(last_row,)] = database.rows("SELECT coalesce(max(rowid), 0) FROM pieces")
-    followers: dict[str, list[str]] = {}
+    links = []
     for after in range(0, last_row, _ROWS_AT_ONCE):
-        for name, previous, found in database.rows(_PIECES, (pattern, after, after + _ROWS_AT_ONCE)):
-            followers.setdefault(previous, []).append(name)
-            if found:
-                holding.add(name)
+        [(found, names, previous)] = database.rows(_PIECES, (pattern, after, after + _ROWS_AT_ONCE))
+        holding.update(found.split() if found else ())
+        links += [(names, previous)] if names else []
         yield
-    pending = list(holding)
-    while pending:
-        following = followers.pop(pending.pop(), [])
-        holding.update(following)
-        pending += following
+    if not holding:
+        return set()
+    yield from _add_followers(holding, links)
     ids: set[int] = set()
     for after in range(0, len(run.spans), _ROWS_AT_ONCE):
         spans = run.spans[after : after + _ROWS_AT_ONCE]
@@ -48,6 +46,27 @@ def spans_that_may_hold(run: Run, text: str) -> Generator[None, None, set[int] |
             rows = [(span.id, span.detail.request, span.detail.outcome) for span in spans]
         else:
             rows = database.rows(_SPANS, (run.id, after, after + _ROWS_AT_ONCE))
-        ids.update(span_id for span_id, request, outcome in rows if request in holding or outcome in holding)
+        ids.update([span_id for span_id, request, outcome in rows if request in holding or outcome in holding])
         yield
     return ids
+
+
+def _add_followers(holding: set[str], links: list[tuple[str, str]]) -> Iterator[None]:
+    """Add the rows that come later in the chains of these. A stretch is unpacked only once a chain leads into it."""
+    followers: dict[str, list[str]] = {}
+    while True:
+        unreached = []
+        for names, previous in links:
+            if pending := list(holding.intersection(before := previous.split())):
+                for name, earlier in zip(names.split(), before, strict=True):
+                    followers.setdefault(earlier, []).append(name)
+            else:
+                unreached.append((names, previous))
+            while pending:
+                following = followers.pop(pending.pop(), [])
+                holding.update(following)
+                pending += following
+            yield
+        if len(unreached) == len(links):
+            return
+        links = unreached

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ...runs.run import Run, Span
+from ...wire.kinds import KINDS
 from .. import words
 from .check import Check, Sign
 from .flows import DeadEnds
@@ -46,10 +47,8 @@ class Findings:
         self.run = run
         self.found: list[Finding] = []
         self._checks: list[Check] = [check() for check in _CHECKS]
-        self._by_kind: dict[str, list[Check]] = {}
-        for check in self._checks:
-            for kind in check.kinds:
-                self._by_kind.setdefault(kind, []).append(check)
+        self._on_entry, self._on_exit = self._hooks("entered"), self._hooks("exited")
+        self._on_parent_exit = self._hooks("closed", "exited")
         self._moment = 0
         self._reported: set[tuple[str, Span]] = set()
 
@@ -60,16 +59,30 @@ class Findings:
 
     def read(self, moments: int | None = None) -> list[Finding]:
         end = self._moment + (self.backlog if moments is None else min(self.backlog, moments))
-        for moment in range(self._moment, end):
-            if at := self.run.at(moment):
-                span, has_exited = at
-                for check in self._by_kind.get(span.kind, ()):
-                    self._add(check.exited(span) if has_exited else check.entered(span), moment)
-            elif moment > self.run.now:
-                for check in self._checks:
-                    self._add(check.finished(), self.run.now)
+        spans, parents = self.run.spans, self.run.children
+        for moment, signed in enumerate(self.run.moments[self._moment : end], self._moment):
+            if signed > 0:
+                span, hooks = spans[signed - 1], self._on_entry
+            elif signed:
+                span, hooks = spans[-signed - 1], self._on_parent_exit if -signed in parents else self._on_exit
+            else:
+                continue
+            for hook in hooks[span.kind]:
+                if signs := hook(span):
+                    self._add(signs, moment)
+        if self._moment <= self.run.now + 1 < end:
+            for check in self._checks:
+                self._add(check.finished(), self.run.now)
         self._moment = end
         return self.found
+
+    def _hooks(self, *names: str) -> dict[str, list[Callable[[Span], Iterable[Sign]]]]:
+        """By kind, the methods of these names that the checks have for it."""
+        hooks = [(check, name) for check in self._checks for name in names if name in vars(type(check))]
+        return {
+            kind: [getattr(check, name) for check, name in hooks if name == "closed" or kind in check.kinds]
+            for kind in KINDS
+        }
 
     def _add(self, signs: Iterable[Sign], moment: int) -> None:
         for code, span, message, advice in signs:

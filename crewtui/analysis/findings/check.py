@@ -23,11 +23,16 @@ class Check:
     """A check is given each span of its kinds, in the order in which they entered and exited.
 
     A run may have 100,000 spans, and reading a model's request costs the most. So a check looks at that last.
+    What is called for every tool call returns a list, since starting a generator takes longer than most checks do.
     """
 
     kinds: tuple[str, ...] = ()
 
     def entered(self, span: Span) -> Iterable[Sign]:
+        return ()
+
+    def closed(self, parent: Span) -> Iterable[Sign]:
+        """A span of any kind that has others inside it has exited. This comes before `exited`."""
         return ()
 
     def exited(self, span: Span) -> Iterable[Sign]:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...runs.run import Span
 from .check import Check, Sign
+
+_MARKS = {"facts", "stand_in", "objects_not_restored"}
 
 
 class StandInResults(Check):
     kinds = ("tool", "model", "request", "disk")
 
-    def exited(self, span: Span) -> Iterator[Sign]:
+    def exited(self, span: Span) -> Iterable[Sign]:
+        return () if _MARKS.isdisjoint(span.info) else self._signs(span)
+
+    def _signs(self, span: Span) -> Iterator[Sign]:
         if missed := span.info.get("facts", {}).get("mcp_missed"):
             message = (
                 f"{span.name} ran on an MCP server that was never sent the earlier {', '.join(missed)}, since that "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...runs.run import Span
 from ...wire.names import PLACEHOLDER
@@ -14,12 +14,13 @@ from .check import Check, Sign, children_of, prompt_of
 class Tasks(Check):
     kinds = ("crew", "task", "model")
 
-    def entered(self, span: Span) -> Iterator[Sign]:
+    def entered(self, span: Span) -> Iterable[Sign]:
         if span.kind == "task":
-            yield from _placeholders(span)
-        elif span.kind == "model" and span.info.get("forced"):
+            return _placeholders(span)
+        if span.kind == "model" and span.info.get("forced"):
             message = f"{span.agent} ran out of tool rounds, and was made to answer with what it had."
-            yield Sign("forced-answer", span, message, "See why its tools didn't help, or raise max_iter.")
+            return [Sign("forced-answer", span, message, "See why its tools didn't help, or raise max_iter.")]
+        return ()
 
     def exited(self, span: Span) -> Iterator[Sign]:
         if span.kind == "task" and span.source in ("live", "reused"):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from ...runs.run import Span
-from .check import WORK, Check, Sign, is_token_count
+from .check import Check, Sign, is_token_count
 
 LOOP_CALLS = 3
 
@@ -17,9 +18,11 @@ _STATUS = (
     r"(?:client |server )?error)"
 )
 # Only at the very start, or as a page's title: an article about errors is no error.
-_ERROR_PAGE = re.compile(
-    rf"(?:\A\W*|<(?:title|h1)[^>]*>\s*)(?:{_STATUS}|access denied|just a moment\.\.\.)"
-    r"""|\A\s*(?:error\s*:|Traceback \(most recent|\{\s*["']error["']\s*:(?!\s*(?:null|None|false|""|'')))""",
+_REFUSAL = rf"(?:{_STATUS}|access denied|just a moment\.\.\.)"
+_ERROR_TITLE = re.compile(rf"<(?:title|h1)[^>]*>\s*{_REFUSAL}", re.IGNORECASE)
+_ERROR_START = re.compile(
+    rf"\W*{_REFUSAL}"
+    r"""|\s*(?:error\s*:|Traceback \(most recent|\{\s*["']error["']\s*:(?!\s*(?:null|None|false|""|'')))""",
     re.IGNORECASE,
 )
 _BAD_ARGUMENTS = re.compile(
@@ -28,42 +31,50 @@ _BAD_ARGUMENTS = re.compile(
 
 
 class ToolCalls(Check):
-    kinds = ("tool", *WORK)
+    kinds = ("tool", "delegation")
 
     def __init__(self) -> None:
-        self._repeats: dict[int | None, Counter[tuple[str, str]]] = defaultdict(Counter)
+        self._repeats: dict[int | None, dict[tuple[str, str], int]] = defaultdict(dict)
 
-    def exited(self, span: Span) -> Iterator[Sign]:
-        self._repeats.pop(span.id, None)
+    def closed(self, parent: Span) -> Iterable[Sign]:
+        self._repeats.pop(parent.id, None)
+        return ()
+
+    def exited(self, span: Span) -> Iterable[Sign]:
         if span.kind == "delegation":
-            yield from _unknown_coworker(span)
-        # A retry is the framework's doing, not the model's.
-        elif span.kind == "tool" and not (span.info.get("retry") or is_token_count(span)):
-            yield from _failure(span)
-            yield from self._loop(span)
-
-    def _loop(self, span: Span) -> Iterator[Sign]:
-        repeats, call = self._repeats[span.parent_id], (span.name, span.detail.digest)
-        repeats[call] += 1
-        if repeats[call] == LOOP_CALLS:
+            return _unknown_coworker(span)
+        detail = span.detail
+        if detail.info.get("retry") or is_token_count(span):  # a retry is the framework's doing, not the model's
+            return ()
+        signs = _failure(span)
+        repeats, call = self._repeats[span.parent_id], (span.name, detail.digest)
+        repeats[call] = count = repeats.get(call, 0) + 1
+        if count == LOOP_CALLS:
             message = f"{_caller(span)} called {span.name} {LOOP_CALLS} times with the same arguments."
-            yield Sign("tool-loop", span, message, "Check that the result answers what the agent was asked.")
+            signs.append(Sign("tool-loop", span, message, "Check that the result answers what the agent was asked."))
+        return signs
 
 
-def _failure(span: Span) -> Iterator[Sign]:
-    error = span.error
+def _failure(span: Span) -> list[Sign]:
+    error = span.error if span.failed else None
     if error and not error.get("frames") and _BAD_ARGUMENTS.search(f"{error['type']} {error['message']}"):
         message = f"{_caller(span)} called {span.name} with arguments that don't fit. {error['message']}"
         advice = "Show an example in the tool's description, or edit the arguments."
-        yield Sign("bad-tool-arguments", span, message, advice)
-    elif error:
+        return [Sign("bad-tool-arguments", span, message, advice)]
+    if error:
         message = f"{span.name} raised {error['type']}: {error['message']}"
-        yield Sign("tool-error", span, message, "Fix the tool and reload, or type its result.")
-    elif page := _ERROR_PAGE.search(span.result[:2000]):
-        message = f"{span.name} returned what looks like an error ({re.sub('<.*?>', '', page[0]).strip()})."
-        yield Sign(
-            "tool-error", span, message, "The agent takes it for data. Replay from this call, or type its result."
-        )
+        return [Sign("tool-error", span, message, "Fix the tool and reload, or type its result.")]
+    if shown := _error_shown(span.result[:2000]):
+        message = f"{span.name} returned what looks like an error ({shown})."
+        advice = "The agent takes it for data. Replay from this call, or type its result."
+        return [Sign("tool-error", span, message, advice)]
+    return []
+
+
+@functools.lru_cache(256)  # results repeat
+def _error_shown(opening: str) -> str:
+    found = _ERROR_START.match(opening) or _ERROR_TITLE.search(opening)
+    return re.sub("<.*?>", "", found[0]).strip() if found else ""
 
 
 def _unknown_coworker(span: Span) -> Iterator[Sign]:

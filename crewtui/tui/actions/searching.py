@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 MAX_HITS = 500
 _SLICE_SECONDS, _BREATH_SECONDS = 0.004, 0.001
-_TYPING_SECONDS = 0.08  # a search waits this long for the next letter
+_TYPING_SECONDS = 0.03  # a search waits this long, so that the letter is drawn first
 
 
 def why(app: CrewApp) -> None:
