@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, ContextVar
 from time import perf_counter  # the real one
+from types import SimpleNamespace
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -15,6 +16,9 @@ T = TypeVar("T")
 _carried: list[ContextVar[Any]] = []
 # When each of the threads and pool jobs that this code runs in was started, outermost first.
 forks: ContextVar[tuple[float, ...]] = ContextVar("crewtui forks", default=())
+# Its `submit` gives a pool a job that has no context of its own, and other watchers wrap that. CrewAI submits dozens
+# of jobs for each task, all with a context, and nothing that a watcher sets would reach those.
+bare_jobs = SimpleNamespace()
 
 
 def carried(name: str, default: T) -> ContextVar[T]:
@@ -51,8 +55,9 @@ def install() -> None:
     def submit(pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> Any:
         called = job.func if type(job) is functools.partial else job
         has_context = type(getattr(called, "__self__", None)) is Context  # as under `asyncio.to_thread`
-        return real_submit(pool, job if has_context else _with_context(job), *args, **kwargs)
+        return (real_submit if has_context else bare_jobs.submit)(pool, job, *args, **kwargs)
 
+    bare_jobs.submit = lambda pool, job, /, *args, **kwargs: real_submit(pool, _with_context(job), *args, **kwargs)
     threading.Thread.start, ThreadPoolExecutor.submit = start, submit  # type: ignore[method-assign,assignment]
 
 

@@ -12,11 +12,10 @@ from .patching import Original, when_imported, wrap_method
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?)[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"<generated id (\d+)>")
-_VERSION_BITS = 0xF << 76 | 0x3 << 62  # `uuid4` overwrites these
 _MOST_IN_A_SERVICE = 5000  # which runs for ever, so it forgets the older ones
 
-_uuids: set[int] = set()
-_older_uuids: set[int] = set()
+_uuids: set[bytes] = set()  # without bytes 6 to 8, parts of which `uuid4` overwrites
+_older_uuids: set[bytes] = set()
 _others: list[str] = []
 
 
@@ -52,7 +51,7 @@ class GeneratedIds:
 
 def found_in(text: str) -> list[str]:
     uuids = (found[0] for found in _UUID.finditer(text))
-    made_here = {each for each in uuids if _was_made(int(each.replace("-", ""), 16) & ~_VERSION_BITS)}
+    made_here = {each for each in uuids if _was_made(bytes.fromhex(each.replace("-", "")))}
     return sorted({*made_here, *(each for each in _others if each in text)}, key=text.index)
 
 
@@ -60,11 +59,11 @@ def note_uuid(data: bytes) -> None:
     global _uuids, _older_uuids
     if overrides.recording and len(_uuids) > _MOST_IN_A_SERVICE:
         _uuids, _older_uuids = set(), _uuids
-    _uuids.add(int.from_bytes(data, "big") & ~_VERSION_BITS)
+    _uuids.add(data[:6] + data[9:])
 
 
-def _was_made(number: int) -> bool:
-    return number in _uuids or number in _older_uuids
+def _was_made(uuid: bytes) -> bool:
+    return (key := uuid[:6] + uuid[9:]) in _uuids or key in _older_uuids
 
 
 def install() -> None:

@@ -161,4 +161,5 @@ def _either(original: Original, wrapped: Original, is_left_alone: Callable[[type
     async def awaiting(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         return await (original if is_left_alone(type(self)) else wrapped)(self, *args, **kwargs)
 
-    return awaiting if inspect.iscoroutinefunction(wrapped) else plain
+    # Nobody asks whether a private method is a coroutine function, and one coroutine less is quicker.
+    return awaiting if inspect.iscoroutinefunction(wrapped) and not original.__name__.startswith("_") else plain

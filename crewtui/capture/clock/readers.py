@@ -12,7 +12,6 @@ import sys
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, Literal, NamedTuple
@@ -21,7 +20,7 @@ from ...wire.kinds import KINDS
 from ...wire.project_files import is_cell, is_project_file, project_folder, project_path
 from ...wire.stamps import stamp
 from .. import boundary, scopes, spans
-from ..context import carried, setting
+from ..context import bare_jobs, carried, setting
 from ..kept import kept
 from ..overrides import overrides
 
@@ -142,7 +141,7 @@ def _recorded_variants() -> dict[str, list[list[Any]]]:
 
 
 def install() -> None:
-    for owner, name in ((threading.Thread, "start"), (ThreadPoolExecutor, "submit")):
+    for owner, name in ((threading.Thread, "start"), (bare_jobs, "submit")):
         setattr(owner, name, _branching(getattr(owner, name), is_thread=name == "start"))
 
 

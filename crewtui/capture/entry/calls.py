@@ -14,7 +14,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -23,7 +22,7 @@ from typing import Any
 
 from ...wire.protocol import Json
 from .. import scopes
-from ..context import carried
+from ..context import bare_jobs, carried
 from ..patching import Original, when_imported
 from .data import MOST_VALUES, NotData, Writer, is_own_file
 
@@ -54,7 +53,7 @@ _noted: ContextVar[tuple[Call, ...]] = carried("calls", ())
 
 def install() -> None:
     _watch(threading.Thread, "start", _handing_over)
-    _watch(ThreadPoolExecutor, "submit", _handing_over)
+    _watch(bare_jobs, "submit", _handing_over)
     when_imported("asyncio", _watch_asyncio)
     when_imported("anyio.to_thread", lambda module: _watch(module, "run_sync", _awaiting_a_thread))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -77,11 +78,14 @@ def whole(status: int, headers: Headers, body: bytes, reason: str = "") -> Arriv
     """A response that is already here."""
     if body or not header(headers, "content-length"):  # the answer to a HEAD has a length and no body
         headers = [*without(headers, "content-length", "transfer-encoding"), ("Content-Length", str(len(body)))]
-    if not reason:
-        from http import HTTPStatus
+    return Arriving(status, headers, iter([body]), reason or _usual_reason(status))
 
-        reason = next((known.phrase for known in HTTPStatus if known == status), "")
-    return Arriving(status, headers, iter([body]), reason)
+
+@functools.cache
+def _usual_reason(status: int) -> str:
+    from http import HTTPStatus
+
+    return next((known.phrase for known in HTTPStatus if known == status), "")
 
 
 def as_async(response: Arriving) -> AsyncArriving:

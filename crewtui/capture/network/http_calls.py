@@ -10,7 +10,7 @@ from . import bodies, credentials, issued_tokens, models, sign_ins
 from .compression import decoded
 from .exchange import Arriving, AsyncArriving, AsyncSend, Headers, HttpRequest, Send, as_async, header, whole
 from .http_records import Described, has_failed, success
-from .purposes import purpose_of
+from .purposes import is_sign_in, purpose_of
 from .request_span import RequestSpan, is_rerun, not_made, off_loop
 
 _LARGEST_UPLOAD = 64 * 1024 * 1024  # a larger one is not held in memory
@@ -90,7 +90,9 @@ class _Route:
     def __init__(self, request: HttpRequest) -> None:
         self.answer: Arriving | None = None
         self.call: RequestSpan | None = None
-        purpose = purpose_of(request)
+        # Working out the purpose takes two walks of the stack, and in a first run it matters only where we watch.
+        needs_purpose = boundary.watching() or is_rerun() or is_sign_in(request)
+        purpose = purpose_of(request) if needs_purpose else None
         self._is_sign_in = purpose == "sign-in"
         if not (self._is_sign_in or boundary.watching()):
             credentials.separate(request, in_body=False)

@@ -30,7 +30,7 @@ _CLOUD_IDENTITY = re.compile(
 def purpose_of(request: HttpRequest) -> Purpose:
     address = urlsplit(request.url)
     fetches = request.method in ("GET", "HEAD", "OPTIONS")
-    if _is_sign_in(request, address.path):
+    if is_sign_in(request):
         return "sign-in"
     if _TELEMETRY.match(address.netloc + address.path) or (not fetches and libraries.called_by(*libraries.TELEMETRY)):
         return "telemetry"
@@ -46,10 +46,12 @@ def purpose_of(request: HttpRequest) -> Purpose:
 
 def is_grant(request: HttpRequest) -> bool:
     """An OAuth or STS request, whatever its address."""
-    return request.method == "POST" and bool(_GRANT.search(request.body[:8192]))
+    start = request.body[:8192] if request.method == "POST" else b""
+    return (b"grant_type" in start or b"Action=" in start) and bool(_GRANT.search(start))  # the pattern alone is slow
 
 
-def _is_sign_in(request: HttpRequest, path: str) -> bool:
+def is_sign_in(request: HttpRequest) -> bool:
+    path = urlsplit(request.url).path
     return bool(
         is_grant(request) or _CLOUD_IDENTITY.search(path) or (request.method == "POST" and _SIGN_IN.search(path))
     )

@@ -24,6 +24,7 @@ _HARMLESS_DATAGRAM_PORTS = (0, 1, 53, 80, 5353)
 _names: dict[str, str] = {}  # by IP address, the host that was looked up
 _bound: WeakSet[Any] = WeakSet()
 _peers: set[str] = set()
+_unwatched_sends: list[tuple[type, str]] = []
 _allowed = scopes.per_run(set[tuple[int, str]])  # a span's id, and a target
 
 
@@ -33,12 +34,11 @@ def install() -> None:
 
 def patch(socket: Any) -> None:
     replace(socket, "getaddrinfo", _look_up)
-    for name in ("send", "sendall"):
-        setattr(socket.socket, name, _watching_use(getattr(socket.socket, name)))
+    _watch_sending(socket.socket, "send", "sendall")
 
 
 def patch_ssl(ssl: Any) -> None:
-    ssl.SSLSocket.send = _watching_use(ssl.SSLSocket.send)
+    _watch_sending(ssl.SSLSocket, "send")
 
 
 def patch_asyncio(asyncio: Any) -> None:
@@ -90,6 +90,7 @@ def _outside_target(connection: Any, address: Any) -> str:
     if is_datagram and isinstance(address, tuple) and address[1] in _HARMLESS_DATAGRAM_PORTS:
         return ""
     _peers.add(target := _name_of(address))
+    _wrap_sends()
     return target
 
 
@@ -114,13 +115,26 @@ def _look_up(original: Original, host: Any, *args: Any, **kwargs: Any) -> Any:
     return found
 
 
+def _watch_sending(owner: type, *methods: str) -> None:
+    """Not before the first outside peer. Most programs have none, and their event loops send all the time."""
+    _unwatched_sends.extend((owner, method) for method in methods)
+    if _peers:
+        _wrap_sends()
+
+
+def _wrap_sends() -> None:
+    with suppress(IndexError):
+        while True:
+            owner, method = _unwatched_sends.pop()
+            setattr(owner, method, _watching_use(getattr(owner, method)))
+
+
 def _watching_use(send: Original) -> Original:
     """A tool may write to a connection that was opened before it began, which raises no audit event."""
 
     @functools.wraps(send)
     def watched(connection: Any, *args: Any, **kwargs: Any) -> Any:
-        if _peers:
-            _note_use(connection)
+        _note_use(connection)
         return send(connection, *args, **kwargs)
 
     return watched
