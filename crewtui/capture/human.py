@@ -21,7 +21,7 @@ from .boundary import callers, is_project_code
 from .overrides import overrides
 from .patching import Original, when_imported, wrap_method
 
-_real_input, _real_print = builtins.input, builtins.print
+real_input, _real_print = builtins.input, builtins.print
 # The libraries through which programs show text and ask questions, and the functions that they call for it.
 _PRESENTERS = ("click", "typer", "rich", "pprint", "termcolor", "colorama")
 _SHOWING = ("echo", "secho", "confirm", "prompt", "ask", "input", "print", "print_json", "pprint", "pp", "cprint")
@@ -52,10 +52,10 @@ def ask_human(prompt: object = "", shown: str = "", name: str = "input") -> str:
 
     def read(request: Json) -> str:
         if shown and overrides.recording:  # the framework has shown it, and asks with no prompt
-            return _real_input()
+            return real_input()
         if shown:
             print(shown, file=sys.stderr)
-        return _real_input(request["prompt"])
+        return real_input(request["prompt"])
 
     sums: Stamps = {name: f"{total % 2**64:x}" for name, total in _shown.items()}
     _shown.update(dict.fromkeys(sums, 0))

@@ -1,7 +1,10 @@
 """A program that uses most of CrewAI does the same under the recorder as it does alone."""
 
+import io
 import subprocess
 import sys
+
+from crewtui.adapters.crewai import agents
 
 from ..crewai.conftest import program, quick_and_quiet  # noqa: F401
 from ..crewai.support import needs_crewai
@@ -31,3 +34,11 @@ def test_the_recorder_changes_nothing_and_its_run_replays(project, server, progr
     (project.folder / "seen.json").unlink()
     project.json("replay", "--offline")
     assert (server.requests, project.read("seen.json")) == ([], alone[1])
+
+
+def test_the_offer_to_share_a_trace_is_no_step_of_the_program(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
+    monkeypatch.setattr(agents, "ask_human", lambda _prompt: "a span")
+    code = compile("input()", "<CrewAI>", "eval")
+    modules = ("crewai.events.listeners.tracing.utils", "crewai.agent")
+    assert [eval(code, {"__name__": name, "input": agents.read_input}) for name in modules] == ["n", "a span"]

@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from ...capture.context import setting
-from ...capture.human import ask_human
+from ...capture.human import ask_human, real_input
+from ...capture.network import libraries
 from ...capture.patching import Original
 from . import outline
 from .hooks import watch_callback
@@ -49,6 +50,8 @@ def force_answer(original: Original, *args: Any, **kwargs: Any) -> Any:
 
 def read_input(prompt: object = "") -> str:
     """`input()`. For `human_input`, CrewAI prints the answer and its question to the log, and passes no prompt."""
+    if libraries.called_by(*libraries.TELEMETRY):  # CrewAI's offer to share a trace is no part of the program
+        return real_input(prompt)
     run = here().task
     if not prompt and run and run.task.human_input and directly_in("task"):
         return ask_human(_FEEDBACK_PROMPT, run.last_reply.rpartition("Final Answer:")[2].strip(), "feedback")
