@@ -24,7 +24,10 @@ def entry_file(target: Target) -> Path | None:
 
 def lies_inside(file: Path, folder: Path) -> bool:
     """Whether it is the project's own, and neither an installed package nor a link to somewhere else."""
-    real = file.resolve()
+    try:
+        real = file.resolve()
+    except ValueError:  # a damaged recording may name what no file can be called
+        return False
     return real.is_relative_to(folder.resolve()) and "site-packages" not in real.parts
 
 

@@ -82,6 +82,8 @@ def test_damage_further_on_keeps_what_came_before_and_a_file_cannot_name_a_libra
     assert "a.crewlog:7: damaged: not JSON" in run.error["message"]
     assert run.spans[0].kind == "crew"
     assert "not in this project" in project.cli("replay", 2, code=2).err
+    put(project, "c", b"".join([LINES[0].replace(b'"jobs.py"', b'"\\ud800"'), *LINES[1:]]))
+    assert "not code of this project" in project.cli("case", 3, code=2).err
 
 
 def mutated(chance):
