@@ -143,6 +143,10 @@ if sys.platform == "win32":
     def _quoted(word: str) -> str:
         return '"{}"'.format(word.replace('"', '""').replace("%", "%%cd:~,%"))
 
+    def variable_name(name: str) -> str:
+        """A name's case makes no difference, and `os.environ` has them in capitals."""
+        return name.upper()
+
     def split_command(line: str) -> list[str]:
         """A backslash is part of a path, and so is a space if the whole line names a program."""
         return [line] if shutil.which(line) else [word.strip("\"'") for word in shlex.split(line, posix=False)]
@@ -295,6 +299,9 @@ else:
     def runnable(command: Sequence[str]) -> Sequence[str]:
         """The command as `subprocess` should be given it."""
         return command
+
+    def variable_name(name: str) -> str:
+        return name
 
     def split_command(line: str) -> list[str]:
         return shlex.split(line)

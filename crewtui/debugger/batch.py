@@ -110,13 +110,6 @@ class Batch:
         deque(self.ended(), maxlen=0)
         return added
 
-    def drop(self, job: Job) -> None:
-        """Give up a job whose result is no longer needed."""
-        if job in self._running:
-            self._stop(job)
-        elif job in self._waiting:
-            self._waiting.remove(job)
-
     def cancel(self) -> None:
         self.cancelled = True
         self._wake.set()

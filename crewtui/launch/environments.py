@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from ..runs.errors import DebuggerError
 from ..runs.plan import Target
-from ..system import PYTHON_COMMAND, python_in
-from ..wire.system import WINDOWS, relative_path
+from ..system import PYTHON_COMMAND, python_in, variable_name
+from ..wire.system import relative_path
 from .program_files import entry_file, program_files
 
 if TYPE_CHECKING:
@@ -54,9 +54,9 @@ def environment(target: Target) -> dict[str, str]:
     pairs = [(each.key, each.value) for each in _statements(path) if each.key is not None]
     left_to_program = set(_set_by_other_files(target, path))
     resolved = resolve_variables(pairs, override=file_wins).items()
-    values = {name: value for name, value in resolved if value is not None and name not in left_to_program}
-    if WINDOWS:  # where a name's case makes no difference, and `os.environ` has them in capitals
-        values = {name.upper(): value for name, value in values.items()}
+    values = {
+        variable_name(name): value for name, value in resolved if value is not None and name not in left_to_program
+    }
     return {**os.environ, **values} if file_wins else {**values, **os.environ}
 
 
