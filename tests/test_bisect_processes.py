@@ -1,6 +1,7 @@
 """`crewtui bisect` on real processes."""
 
 import itertools
+import os
 import random
 import re
 import time
@@ -100,8 +101,9 @@ assert "spoiled" not in text
 """
 
 
-def test_being_killed_at_any_moment_repeats_no_write_and_loses_no_try(project, server):
-    asked, sent, draws, kills = server.requests, [], random.Random(7), 3
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CREWTUI_STRESS_SEEDS", "1"))))
+def test_a_killed_bisection_repeats_no_write_and_loses_no_try(project, server, seed):
+    asked, sent, draws, kills = server.requests, [], random.Random(7 + seed), 3
     server.routes = {"/outbox": lambda body: sent.append(body) or {}}
     server.answer = lambda request: "spoiled" if len(asked) == 3 or "spoiled" in request.text else f"take {len(asked)}"
     project.write("main.py", SCRIPT)
