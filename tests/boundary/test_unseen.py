@@ -108,18 +108,22 @@ def after(output):
 """
 
 
-def last_tool(project):
-    return [span for span in project.json("show")["spans"] if span["kind"] == "tool"][-1]
-
-
-def test_raw_files_are_watched_like_any_other(project):
-    write_program(project, RAW_FILES, calls=["price"])
+def run_and_sample_another_price(project):
     project.write("price.txt", "1")
     project.cli("run")
     project.write("price.txt", "2")
     untouched = contents(project)
     project.cli("sample", "t", "-n", "1")
     assert contents(project) == untouched
+
+
+def last_tool(project):
+    return [span for span in project.json("show")["spans"] if span["kind"] == "tool"][-1]
+
+
+def test_raw_files_are_watched_like_any_other(project):
+    write_program(project, RAW_FILES, calls=["price"])
+    run_and_sample_another_price(project)
     project.cli("replay")
     assert (project.read("raw.log"), last_tool(project)["result"]) == ("once", "did price: b'2'")
 
@@ -229,12 +233,7 @@ def test_an_archive_gets_each_entry_once(project):
 def test_native_code_writes_and_reads_a_sample_s_own_copy(project):
     pytest.importorskip("pyarrow")
     write_program(project, ARROW)
-    project.write("price.txt", "1")
-    project.cli("run")
-    project.write("price.txt", "2")
-    untouched = contents(project)
-    project.cli("sample", "t", "-n", "1")
-    assert contents(project) == untouched
+    run_and_sample_another_price(project)
 
 
 def test_rows_are_added_to_a_partitioned_dataset_once(project):
