@@ -9,6 +9,7 @@ import math
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widget import AwaitMount
 
 from ..analysis.words import inert
@@ -72,6 +74,7 @@ class CrewApp(OwnCrashReport):
         self._changed_sources: list[Path] = []
         self._asked: object = None
         self._reading_findings = False
+        self._read_ahead: Timer | None = None
         self._sync_at = math.inf
         self._last_sync, self._last_input = 0.0, time.monotonic()
 
@@ -134,6 +137,7 @@ class CrewApp(OwnCrashReport):
             self._changed_sources = []  # each launch reads the files again
         self.main.sync(self.remark or self._notice())
         self.drawn = state
+        self._read_prompt_soon()
         if state.wants_terminal:
             self.attempt(lend_to_pdb, self, self.session)
             return
@@ -202,6 +206,17 @@ class CrewApp(OwnCrashReport):
     def _sync_if_due(self, due: float) -> None:
         if due == self._sync_at:
             self.sync()
+
+    def _read_prompt_soon(self) -> None:
+        """Once the keys rest, fetch the selected call's prompt, so that even a huge one opens at once."""
+
+        def read() -> None:
+            with suppress(DebuggerError):  # it is reported if the user opens it
+                _ = (call := self.view.chosen_call) and call.request
+
+        if self._read_ahead:
+            self._read_ahead.stop()
+        self._read_ahead = None if self.view.state.in_flight else self.set_timer(QUIET_SECONDS, read)
 
     def _read_findings(self) -> None:
         """A short backlog is read at once. A long one is read in slices, and only while no key is being pressed."""

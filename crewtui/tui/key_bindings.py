@@ -62,8 +62,10 @@ def _has_hidden(view: View) -> object:
 
 GROUPS = {
     "Run": [
-        Action("next", "n,f10", "moving.next_", "Next: run the paused span whole", _paused, "next", 1),
-        Action("into", "s,f11", "moving.into", "Step into: stop at the very next boundary", _paused, "into", 2),
+        Action("next", "n,f10", "moving.next_", "Next: run this task or call to its end", _paused, "next", 1),
+        Action(
+            "into", "s,f11", "moving.into", "Step into: stop at the next call, or after this one", _paused, "into", 2
+        ),
         Action("out", "o,shift+f11", "moving.out", "Step out", _paused, "out", 6),
         Action("continue", "c,f5", "moving.resume", "Continue", _paused, "continue", 1),
         Action("pause", "p", "moving.pause", "Pause", _running, "pause", 1),

@@ -79,8 +79,11 @@ class Palette:
 
     def line(self, left: Sequence[Piece], right: Sequence[Piece], width: int, base: Style) -> Strip:
         """`left`, cut short if need be, with `right` against the far edge. If both don't fit, `right` gets half."""
-        right = _fitted(right, max(width // 2, width - _cells(_fitted(left, width)) - 1))
-        left = _fitted(left, width - _cells(right) - bool(right))
+        left = _fitted(left, width)
+        if right:
+            right = _fitted(right, max(width // 2, width - _cells(left) - 1))
+            room = width - _cells(right) - 1
+            left = left if _cells(left) <= room else _fitted(left, room)
         gap = (" " * (width - _cells(left) - _cells(right)), "")
         return Strip([Segment(text, base + self(look)) for text, look in (*left, gap, *right) if text], width)
 
@@ -93,10 +96,10 @@ def _fitted(pieces: Iterable[Piece], width: int) -> list[Piece]:
     fitted: list[Piece] = []
     for text, look in pieces:
         text = inert(text[: width * 4 + 4]).replace("\n", " ").replace("\t", " ")
-        if cell_len(text) > width:
+        if (cells := cell_len(text)) > width:
             return [*fitted, (shortened(text, width), look)]
         fitted.append((text, look))
-        width -= cell_len(text)
+        width -= cells
     return fitted
 
 

@@ -33,7 +33,7 @@ def prompt_page(view: View, call: Span) -> Iterator[Block]:
     for role, parts in messages:
         yield from _outlined(role, parts, own_names) if is_long else _inline(role, parts, own_names, view.raw)
     if not (is_long or view.raw):
-        yield from [GAP, Block([("Text like this", "muted italic"), (" is the framework's own.", "faint")])]
+        yield from [GAP, Block([("Dim italics", "muted italic"), (" are the framework's own words.", "faint")])]
     extras = [
         (words.count(len(request["tools"]), "tool"), schema_tokens, map(own_names, call.tool_names), schemas),
         ("parameters", 0, request["params"], as_text(request["params"]) if request["params"] else ""),

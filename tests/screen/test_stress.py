@@ -43,8 +43,10 @@ VIEWS = {
     "H /": "FindRunDialog",
     "C": "Picker",
     "I": "BisectForm",
+    "w enter": "Picker",
+    "/ e": "FindDialog",
 }
-SUITE_VIEWS = {"t": "SuiteGrid", "t r": "SuiteGrid", "I 0 enter": "BisectDialog"}
+SUITE_VIEWS = {"t": "SuiteGrid", "t r": "SuiteGrid", "I 0 enter": "BisectDialog", "S enter": "SamplesDialog"}
 FLOW_VIEWS = {"f": "FlowPanel", "f z": "FlowPanel", "f g e": "Picker", "f g e enter": "Editor", "P": "ProfileDialog"}
 
 

@@ -65,6 +65,8 @@ async def test_a_held_request_takes_edits_and_can_be_moved_to_the_desk(project, 
         project.replace("shop.py", "Polish it for {name}.", "SAY Mended")
         await screen.press("R")
         assert (await moved).status_code == 500  # or the service would pay for the rest as well
+        assert any("↳ GET /ask/Bo" in line and " paused │" in line for line in screen.lines)
+        assert "held" not in screen.text
         await screen.press("c")
         assert screen.session.run.tasks[-1].span.result["raw"] == "Mended"
         assert (len(server.take()), len(web.take())) == (2, 2)

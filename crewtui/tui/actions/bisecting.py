@@ -185,3 +185,4 @@ def _tries(bisection: Bisection) -> Iterator[Block]:
             (f"{bar} {min(int(chance * 100), 99):>2}%  ", look),
         ]
         yield Block([*pieces, *(_MARKS[passed] for passed in results)], "heading", indent=2)
+    yield paragraph("Bars: the chance that the culprit is there. ✓ ✗: tries that began there.", "faint", indent=2)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..app import CrewApp
 
 MAX_LISTED = 200
+_FEW = 12  # runs, whose dialog is only as tall as they are
 _LOOKS = {"finished": "good", "failed": "bad"}
 
 
@@ -81,7 +82,8 @@ class RunsDialog(Picker):
             choices,
             cursor=next((index for index, each in enumerate(choices) if each.act is None), 0),
             keys="enter opens · d compares with the open run · / finds · esc closes",
-            large=True,
+            large=len(choices) > _FEW,
+            wide=len(choices) <= _FEW,
         )
 
     def action_find(self) -> None:

@@ -41,12 +41,18 @@ def why(app: CrewApp) -> None:
     changed = (
         [as_text(each.new) for each in kickoff.changes(span) if each.new is not ABSENT] if kickoff and span else []
     )
-    figures = tracing.figures_in("\n".join([result_text(span), *changed])) if span else []
+    result = "\n".join([result_text(span), *changed]) if span else ""
+    figures = tracing.figures_in(result)
 
     def trace(text: str) -> object:
         return partial(app.push_screen, _trail(app, text))
 
-    choices = [choice(figure, partial(_show_trail, app, figure)) for figure in figures]
+    def offer(figure: str) -> Choice:
+        found = re.search(rf"(?<!\d)(?<!\d[.,]){re.escape(figure)}(?![.,]?\d)", result[:20_000])
+        around = (result[: found.start()][-80:], figure, result[found.end() :][:80]) if found else ("", figure, "")
+        return Choice([(figure, "")], partial(_show_trail, app, figure), partial(_excerpt, *around, share=0.75))
+
+    choices = list(map(offer, figures))
     hint = "type any text, or pick a figure from the result" if figures else "the text to trace"
     app.push_screen(Picker("Why is this here?", (), choices, typed=trace, placeholder=hint))
 
@@ -64,25 +70,25 @@ def _trail(app: CrewApp, text: str, seen_in: Span | None = None) -> Picker:
         Choice(
             _where(span, trail.use_of_state(span)),
             partial(go_to, app, span, trail.is_in_result(span), trail.pattern),
-            _excerpt(*trail.excerpt(span)),
+            partial(_excerpt, *trail.excerpt(span)),
         )
         for span in trail.path
     ]
     blocks, title = [paragraph(trail.origin.sentence, "bold")], f"Where {words.preview(text, 40)} came from"
     if not trail.leads:
-        return Picker(title, blocks, hops, keys="enter goes there · esc closes")
+        return Picker(title, blocks, hops, keys="enter goes there · esc closes", wide=True)
     leads = [
         Choice(
             [(f"why {lead.figure:<8}", "warn"), (f" ‹{lead.part}›", "accent")],
             partial(_show_trail, app, lead.figure, trail.origin.span),
-            _excerpt(*lead.excerpt),
+            partial(_excerpt, *lead.excerpt),
         )
         for lead in trail.leads
     ]
     blocks.append(paragraph("Go there, or trace a figure of that prompt. The likeliest come first.", "muted"))
-    whole = Picker(title, blocks[:1], hops, keys="enter goes there · esc closes")
+    whole = Picker(title, blocks[:1], hops, keys="enter goes there · esc closes", wide=True)
     way = choice(f"list all {len(hops)} places that it passed through", partial(app.push_screen, whole))
-    return Picker(title, blocks, [hops[0], *([way] if hops[1:] else []), *leads])
+    return Picker(title, blocks, [hops[0], *([way] if hops[1:] else []), *leads], wide=True)
 
 
 def find(app: CrewApp) -> None:
@@ -130,7 +136,8 @@ class FindDialog(Picker):
         for hit in self._search:
             if hit:
                 jump = partial(go_to, self.crew_app, hit.span, hit.in_result, finding.search_pattern(text))
-                hits.append(Choice(_where(hit.span), jump, _excerpt(hit.before, hit.match, hit.after)))
+                place = [*_where(hit.span), (" result" if hit.in_result else " input", "faint")]
+                hits.append(Choice(place, jump, partial(_excerpt, hit.before, hit.match, hit.after)))
             if more := time.monotonic() > deadline or len(hits) >= MAX_HITS:
                 break
         if len(hits) != len(self.rows.items):
@@ -143,11 +150,15 @@ def _where(span: Span, label: str = "") -> list[Piece]:
     return [*task, (label or (f"{span.agent}'s model" if span.kind == "model" and span.agent else span.label), "")]
 
 
-def _excerpt(before: str, match: str, after: str) -> list[Piece]:
-    """An excerpt of a fixed width, so that the matches line up."""
+def _excerpt(before: str, match: str, after: str, row_width: int, share: float = 0.48) -> list[Piece]:
+    """It takes a fixed share of the row, so that the matches line up. It starts at a word where it can."""
     before, match, after = map(words.squeezed, (before, match, after))
-    match = shortened(match, 22)
-    before, rest = before if len(before) <= 13 else f"…{before[-12:]}", 23 - cell_len(match)
+    width = max(int(row_width * share), 8)
+    lead = width * 3 // 8
+    match = shortened(match, width - lead - 1)
+    if len(before) > lead:
+        before = "…" + re.sub(r"^\S* (?=\S)|^.", "", before[-lead:], count=1)
+    rest = width - lead - cell_len(match)
     return [(before, "muted"), (match, "bold warn"), (set_cell_size(shortened(after, rest), rest), "muted")]
 
 

@@ -18,12 +18,14 @@ from ..text_view import TextView
 from ..widgets import Row, RowList
 from .base import Dialog
 
+_WIDE = 112  # columns, as in app.tcss
+
 
 @dataclass(frozen=True)
 class Choice:
     left: list[Piece]
     act: Callable[[], object] | None = None
-    right: list[Piece] = field(default_factory=list)
+    right: list[Piece] | Callable[[int], list[Piece]] = field(default_factory=list)  # or made for the row's width
     subject: object = None
     key: str = ""  # picks it at once
 
@@ -38,7 +40,8 @@ class Choices(RowList[Choice]):
 
     def row(self, item: Choice) -> Row:
         here = self.current is item
-        return [("› " if here else "  ", "bold primary"), *item.left], item.right
+        right = item.right(self.width) if callable(item.right) else item.right
+        return [("› " if here else "  ", "bold primary"), *item.left], right
 
 
 class Picker(Dialog):
@@ -63,8 +66,10 @@ class Picker(Dialog):
         cursor: int = 0,
         keys: str = "enter picks · esc closes",
         large: bool = False,
+        wide: bool = False,
     ) -> None:
         super().__init__(title, keys, large)
+        self.frame.set_class(wide, "wide")
         self.text, self.rows = TextView(blocks), Choices()
         self.input = Input(placeholder=placeholder) if typed else None
         self._typed, self._first = typed, (choices, cursor)
@@ -133,7 +138,8 @@ class Picker(Dialog):
         if not large:
             self.rows.styles.height = rows
         if self.text.display and not (large and self.text.has_class("fill")):
-            document = Document(self.text.blocks, min(80, app.size.width) - 5, app.palette, self.rich_style, None)
+            width = min(_WIDE if self.frame.has_class("wide") else 80, app.size.width)
+            document = Document(self.text.blocks, width - 5, app.palette, self.rich_style, None)
             if len(self.text.blocks) < room:  # or else it fills the room, however it wraps
                 document.settle_end(room)
             self.text.styles.height = max(min(document.height, room - rows), 1)

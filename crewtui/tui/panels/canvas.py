@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import groupby, pairwise
+from operator import itemgetter
 
 from rich.cells import cell_len
 
@@ -25,6 +26,9 @@ class Canvas:
     def write(self, x: int, y: int, text: str, look: str, width: int, centred: bool = False) -> None:
         text = shortened(inert(text), width)
         x += (width - cell_len(text)) // 2 if centred else 0
+        if text.isascii() and text.isprintable():
+            self._cells.update({(at, y): (character, look) for at, character in enumerate(text, x)})
+            return
         # A wide character leaves its second cell empty. Marks and joiners would be measured apart, so they go.
         for character in text:
             for offset in range(size := cell_len(character)):
@@ -48,8 +52,8 @@ class Canvas:
             self._cells[cell] = {"─": glyphs[0], "│": glyphs[1]}.get(drawn, drawn), look
 
     def row(self, y: int) -> list[Piece]:
-        cells = (self._cells.get((x, y), (" ", "")) for x in range(self.width))
-        return [("".join(text for text, _ in run), look) for look, run in groupby(cells, key=lambda cell: cell[1])]
+        cells = [self._cells.get((x, y), (" ", "")) for x in range(self.width)]
+        return [("".join(map(itemgetter(0), run)), look) for look, run in groupby(cells, key=itemgetter(1))]
 
 
 def route(*corners: Cell) -> list[Cell]:

@@ -45,6 +45,7 @@ class FlowPanel(Animated, can_focus=True):
         self.progress: FlowProgress | None = None
         self._read_at: object = None
         self._shape: Shape | None = None
+        self._in_rows = Layout()
         self._layouts: dict[tuple[int, int], Layout] = {}
         self._frame = FlowFrame({}, {})
         self._focus: tuple[str, Span | None] = "", None  # the method that the caption is about
@@ -148,6 +149,7 @@ class FlowPanel(Animated, can_focus=True):
         if earlier is None or earlier.edges != progress.edges:
             starts = [name for name, method in kickoff.methods.items() if method["starts"]]
             self._shape, self._layouts = Shape(list(kickoff.methods), starts, progress.edges), {}
+            self._in_rows = in_rows(self._shape)
             self.border_title = Content(f"Flow · {kickoff.name}")
         now, known = self.host.clock(), len(earlier.calls) if earlier else len(progress.calls)
         self._departures = {call: left for call, left in self._departures.items() if call in progress.calls[-9:]}
@@ -158,7 +160,7 @@ class FlowPanel(Animated, can_focus=True):
     def _layout(self, width: int, height: int) -> Layout:
         assert self._shape
         if (width, height) not in self._layouts:
-            self._layouts[width, height] = in_boxes(self._shape, width, height) or in_rows(self._shape)
+            self._layouts[width, height] = in_boxes(self._shape, width, height) or self._in_rows
         return self._layouts[width, height]
 
     def _current_layout(self) -> Layout:

@@ -14,6 +14,7 @@ from ..widgets import Row, RowList
 class RequestsPanel(RowList[Arrival]):
     BORDER_TITLE = "Requests"
     HELP = "The program, with its output, and each request that runs a crew. A breakpoint holds only its own request."
+    HELP += "\nheld: its client is waiting.   ↳ a replay of it, outside the service"
 
     def __init__(self, watch: Watch) -> None:
         super().__init__(id="requests")
@@ -37,5 +38,7 @@ class RequestsPanel(RowList[Arrival]):
         ended: Progress = "failed" if failed else "done" if state.run_status == "finished" else "unfinished"
         mark, look = MARKS["paused" if state.stop else "running" if state.live or state.loading else ended]
         detail = error_text(arrival.error) if arrival.error else " ".join(input_pairs(arrival.inputs))
-        number: list[Piece] = [("held", "warn")] if state.stop else [(str(state.run.id), "faint")] if state.run else []
-        return [(f" {mark} ", look), (label, ""), (f" {preview(detail)}", "muted")], number
+        is_replay = bool(state.run and state.run.plan.base)  # it runs here, and no client waits for it
+        number: list[Piece] = [(str(state.run.id), "faint")] if state.run else []
+        number = [("paused" if is_replay else "held", "warn")] if state.stop else number
+        return [(f" {mark} ", look), ("↳ " * is_replay, "muted"), (label, ""), (f" {preview(detail)}", "muted")], number
