@@ -51,4 +51,5 @@ def returns_crew() -> Crew:
         expected_output="The reply, ready to send.",
         agent=writer,
     )
-    return Crew(agents=[clerk, writer], tasks=[check, reply])
+    # Without tracing=False, CrewAI holds the first request while it asks in the terminal whether to share a trace.
+    return Crew(agents=[clerk, writer], tasks=[check, reply], tracing=False)
