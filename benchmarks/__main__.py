@@ -2,7 +2,9 @@ import argparse
 import importlib.metadata
 import os
 import platform
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tests.support.server import ModelServer
@@ -63,7 +65,9 @@ def main():
         bench = Bench(Path(folder).resolve(), server, arguments.repeats)
         for group in GROUPS:
             if group.__name__ in arguments.only or not (arguments.only or group in ONLY_IF_NAMED):
+                started = time.monotonic()
                 group(bench)
+                print(f"{group.__name__} took {time.monotonic() - started:.0f} s", file=sys.stderr)
 
 
 main()

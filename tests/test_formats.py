@@ -20,7 +20,7 @@ from .support.project import ROOT
 from .support.systems import posix_only
 
 FIXTURES = Path(__file__).with_name("formats")
-RELEASES = {1: "a3eed0c", 2: "e77f41e"}  # by format
+RELEASES = {1: "a3eed0c", 2: "e77f41e", 3: "aa8f399"}  # by format
 EDIT_AND_RUN = """
 from crewtui import Session
 
