@@ -14,8 +14,8 @@ from crewtui.store.journal import Journal
 from tests.support.bisecting import EXPECT, STAGES, Relay, write_relay
 from tests.support.server import echo
 
-from . import crews
 from .bench import CREWTUI, row, show, timed
+from .long_runs import recorded, recorded_loop
 
 
 class _KeptBatch(Batch):
@@ -49,10 +49,9 @@ def bisections(bench, trials=100):
 
 def profiles(bench, tasks=1000):
     projects = {
-        f"{tasks * 101:,} spans": crews.looping(bench.project("profile-spans"), tasks, 9, 10),
-        "200 turns with 5 KB results": crews.looping(bench.project("profile-turns"), 1, 200, 1, 5000),
+        f"{tasks * 101:,} spans": recorded(bench, (CREWTUI,), tasks, 9, 10),
+        "200 turns with 5 KB results": recorded_loop(bench, (CREWTUI,), 200),
     }
     for work, project in projects.items():
-        timed(project, CREWTUI, "run")
-        [seconds] = bench.medians(lambda project=project: timed(project, CREWTUI, "profile"))
+        [seconds] = bench.medians(lambda project=project: timed(project, CREWTUI, "profile", "1"))
         row(f"`profile`, {work}", show(seconds))

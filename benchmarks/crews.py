@@ -5,6 +5,7 @@ import sys
 
 from tests.support.crews import call
 from tests.support.project import SCRIPTED, agent, code, task
+from tests.support.server import Reply
 
 MODEL = "openai/gpt-4o-mini"
 
@@ -73,10 +74,11 @@ def for_crewai_cli(project, bin_folder):
     return project
 
 
-def looping(project, tasks, rounds, tools, padding=0):
+def looping(project, tasks, rounds, tools, padding=0, model=SCRIPTED):
     """Each task makes `rounds` model calls of `tools` tool calls each, and then answers.
 
-    `padding` is about how many bytes longer each tool's result is.
+    `padding` is about how many bytes longer each tool's result is. With a live `model`, the server must answer with
+    `looping_answer`.
     """
     more = f' + f" The entry for {{term}} goes on." * {padding // 30}' if padding else ""
     returned = f'f"<{{term}}> costs 12 EUR"{more}'
@@ -86,7 +88,13 @@ def looping(project, tasks, rounds, tools, padding=0):
         for turn in range(rounds)
     ]
     project.write("replies.yaml", [*rules, {"text": "All of them cost 12 EUR."}])
-    worker = agent("Worker", SCRIPTED, tools=[code("tools.lookup", effect="reads")], max_iter=rounds + 1)
+    worker = agent("Worker", model, tools=[code("tools.lookup", effect="reads")], max_iter=rounds + 1)
     listed = [task(f"step{number}", "w", context=[]) for number in range(1, tasks + 1)]
     project.write("crew.yaml", {"agents": {"w": worker}, "tasks": listed})
     return project
+
+
+def looping_answer(rounds, request):
+    """What the scripted model of `looping` says, with one tool call in each round."""
+    turn = len(request.tool_results)
+    return Reply(calls=[("lookup", {"term": f"{turn}-0"})]) if turn < rounds else "All of them cost 12 EUR."

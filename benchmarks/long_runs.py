@@ -6,8 +6,10 @@ import io
 import subprocess
 import sys
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.project import ROOT
+from tests.support.server import echo
 from tests.support.terminal import Terminal
 
 from . import crews
@@ -37,9 +39,24 @@ def releases(bench):
 @functools.cache
 def recorded(bench, crewtui, *shape):
     """A project with one run of `crews.looping`, for all the rows that need it. Each release has its own."""
-    project = crews.looping(bench.project(f"{shape} {'today' if crewtui == (CREWTUI,) else EARLIER}"), *shape)
+    project = crews.looping(_project(bench, crewtui, shape), *shape)
     timed(project, *crewtui, "run")
     return project
+
+
+@functools.cache
+def recorded_loop(bench, crewtui, turns):
+    """One agent with 5 KB results. It asks the server, since the earlier release takes minutes over such a script."""
+    project = crews.looping(_project(bench, crewtui, f"{turns} turns"), 1, turns, 1, 5000, crews.MODEL)
+    bench.server.answer = functools.partial(crews.looping_answer, turns)
+    timed(project, *crewtui, "run")
+    bench.server.answer = echo
+    assert len(bench.server.take()) > turns
+    return project
+
+
+def _project(bench, crewtui, name):
+    return bench.project(f"{name} {'today' if crewtui == (CREWTUI,) else EARLIER}")
 
 
 def compared(work, figures, limit=None, text=show):
@@ -55,13 +72,14 @@ def times(ratio):
 
 def long_loop(bench, turns=200):
     def slowdown(crewtui):
-        projects = [recorded(bench, crewtui, 1, count, 1, 5000) for count in (turns, 2)]
+        projects = [recorded_loop(bench, crewtui, count) for count in (turns, 2)]
         long, short = bench.medians(*(functools.partial(timed, each, *crewtui, "replay", "1") for each in projects))
+        assert not bench.server.take()
         return long / short
 
     def megabytes(crewtui):
         command = [sys.executable, "-c", PEAK_KILOBYTES, *crewtui, "show", "1", "--json"]
-        return int(subprocess.check_output(command, cwd=recorded(bench, crewtui, 1, turns, 1, 5000).folder)) / 1024
+        return int(subprocess.check_output(command, cwd=recorded_loop(bench, crewtui, turns).folder)) / 1024
 
     work = f"Replay of {turns} turns with 5 KB results, over that of two turns"
     compared(work, map(slowdown, releases(bench)), 3, times)
@@ -70,6 +88,8 @@ def long_loop(bench, turns=200):
 
 def large_run(bench, tasks=1000):
     """Each row is timed once, since the earlier release takes minutes over them."""
+    with ThreadPoolExecutor() as pool:  # the recording is not timed
+        list(pool.map(lambda crewtui: recorded(bench, crewtui, tasks, 9, 10), releases(bench)))
 
     def finding(crewtui):
         with Terminal([*crewtui, "open", "--run", "1"], cwd=recorded(bench, crewtui, tasks, 9, 10).folder) as terminal:
