@@ -17,6 +17,7 @@ from ..capture.model_calls.model_response import ModelError
 from ..wire.errors import causes_of
 from ..wire.protocol import Json
 from ..wire.providers import Endpoint, endpoint_of, plain_address
+from .attempt_threads import start_attempt
 
 T = TypeVar("T")
 
@@ -44,7 +45,7 @@ def with_retries(
     wait_for_turn()
     deadline = time.monotonic() + timeout
     for number in range(1, retries + 2):
-        future = spans.in_thread(functools.partial(attempt, deadline))
+        future = start_attempt(functools.partial(attempt, deadline))
         try:
             error = future.exception(deadline - time.monotonic())
         except TimeoutError:

@@ -36,9 +36,10 @@ class Database:
         self.name = f"the journal {relative_path(path)}" if path else "the recording"
         self.lock = threading.RLock()
         self._path = path
+        self._explaining = _Explaining(self.name)
         self._steps = 0  # its size when the reserve was last adjusted
         is_remote = bool(path and is_on_a_network(path.parent))
-        with self._explained(), _setting_up(path, is_remote):
+        with self._explaining, _setting_up(path, is_remote):
             # As a URI, since apsw takes no other name that isn't UTF-8.
             flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
             self._connection = apsw.Connection(_uri(path) if path else ":memory:", flags)
@@ -67,28 +68,28 @@ class Database:
             self.rows("PRAGMA synchronous = NORMAL")  # a commit outlives the process, at no wait for the disk
 
     def rows(self, query: str, parameters: Any = ()) -> list[Any]:
-        with self.lock, self._explained():
+        with self.lock, self._explaining:
             return self._connection.execute(query, parameters).fetchall()
 
     @contextmanager
     def reading(self, query: str, parameters: Any) -> Iterator[Iterable[Any]]:
         """Rows one at a time, for when there may be very many."""
-        with self.lock, self._explained(), closing(self._connection.execute(query, parameters)) as rows:
+        with self.lock, self._explaining, closing(self._connection.execute(query, parameters)) as rows:
             yield rows
 
     def change(self, statement: str, parameters: Any = ()) -> int:
         """Run a statement, and count the rows that it changed."""
-        with self.lock, self._explained():
+        with self.lock, self._explaining:
             self._connection.execute(statement, parameters)
             return self._connection.changes()
 
     def change_each(self, statement: str, rows: Iterable[Any]) -> None:
-        with self.lock, self._explained():
+        with self.lock, self._explaining:
             self._connection.executemany(statement, rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.lock, self._explained():
+        with self.lock, self._explaining:
             try:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield
@@ -114,29 +115,39 @@ class Database:
                 adjust_room(self._path.parent, max(pages * page_size - self._path.stat().st_size, 0))
                 self._steps = steps
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
+
+class _Explaining:
+    """Raises the failures inside it in plain words. It is around every statement, too often to be a generator."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, (OSError, apsw.Error)):
+            raise self._explained(error) from None
+
+    def _explained(self, error: Exception) -> JournalError:
+        if isinstance(error, OSError):
             if error.errno in _NO_LOCKS:
-                raise self._unsuitable_folder(f"file locks ({error.strerror})") from None
+                return self._unsuitable_folder(f"file locks ({error.strerror})")
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise JournalFull(f"{self.name} can't be written ({error.strerror}). {_FULL_ADVICE}") from None
-            raise JournalError(f"{self.name} can't be used: {error.strerror}.") from None
-        except (apsw.CorruptError, apsw.NotADBError) as error:
+                return JournalFull(f"{self._name} can't be written ({error.strerror}). {_FULL_ADVICE}")
+            return JournalError(f"{self._name} can't be used: {error.strerror}.")
+        if isinstance(error, (apsw.CorruptError, apsw.NotADBError)):
             advice = "It is left as it is. Move it away, or set CREWTUI_DIR, to start a new one."
-            raise JournalError(f"{self.name} is damaged ({error}). {advice}") from None
-        except (apsw.FullError, apsw.IOError) as error:
+            return JournalError(f"{self._name} is damaged ({error}). {advice}")
+        if isinstance(error, (apsw.FullError, apsw.IOError)):
             if lacking := _LACKING.get(getattr(error, "extendedresult", 0)):
-                raise self._unsuitable_folder(lacking) from None
-            raise JournalFull(f"{self.name} can't be written ({error}). {_FULL_ADVICE}") from None
-        except apsw.Error as error:
-            raise JournalError(f"{self.name} can't be used: {error}.") from None
+                return self._unsuitable_folder(lacking)
+            return JournalFull(f"{self._name} can't be written ({error}). {_FULL_ADVICE}")
+        return JournalError(f"{self._name} can't be used: {error}.")
 
     def _unsuitable_folder(self, lacking: str) -> JournalError:
         reason = f"its folder doesn't support {lacking}, as some network folders don't"
-        return JournalError(f"{self.name} can't be used: {reason}. Set CREWTUI_DIR to a folder on a local disk.")
+        return JournalError(f"{self._name} can't be used: {reason}. Set CREWTUI_DIR to a folder on a local disk.")
 
 
 def _uri(path: Path) -> str:

@@ -67,9 +67,10 @@ class Values:
     def write_unsaved(self) -> None:
         """Call inside the transaction that stores the references, so that pruning can't come between."""
         chains = [chain for chain, _ in self.unsaved.values()]
-        self.add([chain[0] for chain in chains if len(chain) == 1])
-        for chain in chains:
-            for row in reversed(chain) if len(chain) > 1 else ():
+        if alone := [chain[0] for chain in chains if len(chain) == 1]:
+            self.add(alone)
+        for chain in (chain for chain in chains if len(chain) > 1):
+            for row in reversed(chain):
                 if not self._database.change(_ADD_ROW, row):
                     break  # it was stored already, and so was every row before it
 
