@@ -24,7 +24,7 @@ from .database import Database
 from .notes import Note, Notes, Section
 from .reserve import reserve_room
 from .stored_spans import DETAIL_COLUMNS, LISTED_COLUMNS, StoredSpans
-from .values import ValueRow, Values
+from .values import ValueRow, Values, chain_by_chain
 
 COLUMNS = [*LISTED_COLUMNS, *DETAIL_COLUMNS]
 _MOST_DEFERRED = 200  # spans
@@ -155,7 +155,7 @@ class Journal:
             edits = tuple(replace(edit, run=run_id) for edit in run.plan.edits)
             plan = replace(run.plan, base=None, cut=None, edits=edits)
             self._insert(replace(run, id=run_id, root=run_id, plan=plan, imported=True), keep=True)
-            self.values.add(values)
+            self.values.add(chain_by_chain(values))
             self.notes.write(run_id, notes)
             self.add_spans(run_id, spans)
         return self.load(run_id)

@@ -7,11 +7,6 @@ from collections.abc import Collection
 
 from .journal import Journal
 
-_SINCE = """WITH RECURSIVE chain(hash, previous, body) AS (
-    SELECT hash, previous, body FROM pieces WHERE hash = :last
-    UNION ALL SELECT pieces.hash, pieces.previous, pieces.body FROM pieces JOIN chain ON pieces.hash = chain.previous
-    WHERE pieces.hash IS NOT :known
-) SELECT hash, previous, body FROM chain"""
 _PAID = """SELECT count(*), total(prompt_tokens), total(completion_tokens), total(cost), count(*) - count(cost)
     FROM spans WHERE run IN (SELECT value FROM json_each(?)) AND kind = 'model' AND source = 'live'
     AND exited NOT NULL AND (NOT failed OR prompt_tokens NOT NULL)"""
@@ -24,7 +19,7 @@ def pieces_since(journal: Journal, request: str, known: str | None) -> tuple[boo
     """
     with journal.database.lock:
         unsaved = journal.values.unsaved.get(request)
-        rows = unsaved[0] if unsaved else journal.database.rows(_SINCE, {"last": request, "known": known})[::-1]
+        rows = unsaved[0] if unsaved else journal.values.rows_back(request, {known})[::-1]
     return bool(rows and rows[0][1]), [(name, body) for name, _, body in rows[:-1]]
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import json
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from ..runs.errors import JournalError
@@ -23,15 +23,15 @@ compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _CACHED_VALUES = 256
 _CACHED_CHAINS = 16
 _ADD_ROW = "INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)"
-_ROW = "SELECT previous, body FROM pieces WHERE hash = ?"
-# From a row back to the start of its chain, or to one of the rows that the second parameter lists.
-_ROWS_BACK = """WITH RECURSIVE back(previous, body) AS (
-    SELECT ?1, NULL UNION ALL
-    SELECT pieces.previous, pieces.body FROM back JOIN pieces ON hash = back.previous WHERE NOT instr(?2, hash)
-) SELECT previous, body FROM back"""
+_CACHED_ROWS, _SMALL_ROW = 1024, 8192  # rows, and bytes
+# A row, and the small ones that were stored around the same time. A query costs as much as ten rows do.
+_ROWS_NEAR = f"""SELECT near.hash, near.previous, near.body FROM pieces AS wanted
+    JOIN pieces AS near ON near.rowid BETWEEN wanted.rowid & ~31 AND wanted.rowid | 31
+    WHERE wanted.hash = ? AND (near.rowid = wanted.rowid OR octet_length(near.body) < {_SMALL_ROW})"""
+_ROWS_NAMED = "SELECT pieces.rowid, hash, previous, body FROM json_each(?) JOIN pieces ON hash = value"
 _REACHABLE = """WITH RECURSIVE reachable(hash) AS (
-    SELECT request FROM spans WHERE {0} UNION SELECT outcome FROM spans WHERE {0} UNION
-    SELECT original FROM spans WHERE {0} UNION SELECT previous FROM pieces JOIN reachable USING (hash)
+    SELECT request FROM spans UNION SELECT outcome FROM spans UNION
+    SELECT original FROM spans UNION SELECT previous FROM pieces JOIN reachable USING (hash)
 )"""
 
 
@@ -40,6 +40,7 @@ class Values:
         self._database = database
         self._last_chain: tuple[list[Any], list[ValueRow]] = ([], [])  # the next turn's chain begins with this one
         self._recent: dict[str, Any] = {}
+        self._rows: dict[str, ValueRow] = {}  # read ahead, by hash
         self._chains: dict[str, list[Any]] = {}  # the items of those read last, by the hash of their last row
         self.unsaved: dict[str, tuple[list[ValueRow], Any]] = {}  # by reference, its rows and the value
 
@@ -82,8 +83,15 @@ class Values:
         return value
 
     def of_run(self, run_id: int) -> list[ValueRow]:
-        query = f"{_REACHABLE.format('run = :run')} SELECT hash, previous, body FROM pieces JOIN reachable USING (hash)"
-        return self._database.rows(f"{query} ORDER BY pieces.rowid", {"run": run_id})
+        """In the order in which they were stored. It goes back a step at a time, which beats a recursive query."""
+        found: dict[str, tuple[int, ValueRow]] = {}
+        with self._database.reading("SELECT request, outcome, original FROM spans WHERE run = ?", [run_id]) as spans:
+            wanted = set(itertools.chain.from_iterable(spans))
+        while wanted := {name for name in wanted if name and name not in found}:
+            rows = self._database.rows(_ROWS_NAMED, [compact(sorted(wanted))])
+            found |= {row[1]: (row[0], row[1:]) for row in rows}
+            wanted = {row[2] for row in rows}
+        return [row for _, row in sorted(found.values())]
 
     def add(self, rows: Iterable[ValueRow]) -> None:
         self._database.change_each(_ADD_ROW, rows)
@@ -94,27 +102,50 @@ class Values:
     def unreferenced(self) -> list[str]:
         """The hashes of the rows that no span needs, with each row ahead of those before it in its chain."""
         unreachable = "hash NOT IN (SELECT hash FROM reachable WHERE hash NOT NULL)"
-        rows = self._database.rows(
-            f"{_REACHABLE.format('1')} SELECT hash, previous, '' FROM pieces WHERE {unreachable}"
-        )
+        rows = self._database.rows(f"{_REACHABLE} SELECT hash, previous, '' FROM pieces WHERE {unreachable}")
         return [row[0] for row in reversed(in_chain_order(rows))]
+
+    def rows_back(self, last: str, known: Container[str | None]) -> list[ValueRow]:
+        """From a stored row back to the start of its chain, or to just after a known row. Call it with the lock."""
+        rows: dict[str, ValueRow] = {}
+        name: str | None = last
+        while name and name not in known:
+            if name in rows:
+                raise self._damaged()
+            rows[name] = row = self._row(name)
+            name = row[1]
+        return list(rows.values())
+
+    def _row(self, name: str) -> ValueRow:
+        if name in self._rows:
+            return self._rows[name]
+        rows = {row[0]: row for row in self._database.rows(_ROWS_NEAR, [name])}
+        if name not in rows:
+            raise self._damaged()
+        if len(self._rows) > _CACHED_ROWS:
+            self._rows.clear()
+        self._rows |= rows
+        return rows[name] if len(rows[name][2]) < _SMALL_ROW else self._rows.pop(name)
 
     def _assemble(self, reference: str) -> Any:
         try:
-            [(previous, body)] = self._database.rows(_ROW, [reference])
+            _, previous, body = self._row(reference)
             listed, value = json.loads(body)
             if listed:
-                items = self._items_up_to(previous)
+                items = self._items_up_to(previous or "")
                 value |= {listed: items[1:]} | ({"tools": items[0]} if "tools" in value else {})
         except (ValueError, TypeError, LookupError):
-            raise JournalError(f"{self._database.name} is damaged: a stored value can't be read.") from None
+            raise self._damaged() from None
         return value
+
+    def _damaged(self) -> JournalError:
+        return JournalError(f"{self._database.name} is damaged: a stored value can't be read.")
 
     def _items_up_to(self, last: str) -> list[Any]:
         """Those that an earlier turn has already read are shared with it."""
-        rows = self._database.rows(_ROWS_BACK, [last, " ".join(self._chains)])
-        earlier = self._chains.pop(known) if (known := rows[-1][0]) else []
-        items: list[Any] = earlier + json.loads(f"[{','.join([body for _, body in rows[:0:-1]])}]")
+        rows = self.rows_back(last, self._chains)
+        earlier = [] if (known := rows[-1][1] if rows else last) is None else self._chains.pop(known)
+        items: list[Any] = earlier + json.loads(f"[{','.join([row[2] for row in reversed(rows)])}]")
         self._chains[last] = items
         if len(self._chains) > _CACHED_CHAINS:
             del self._chains[next(iter(self._chains))]
@@ -164,11 +195,26 @@ def rewritten(rows: list[ValueRow], change: Callable[[str], str]) -> tuple[Renam
 
 def in_chain_order(rows: list[ValueRow]) -> list[ValueRow]:
     """Each row after the one that it follows."""
+    followers = _followers(rows)
+    ordered = followers.pop(None, [])
+    for row in ordered:
+        ordered += followers.get(row[0], [])
+    return ordered
+
+
+def chain_by_chain(rows: list[ValueRow]) -> Iterator[ValueRow]:
+    """The order to store them in, since a row is read with those around it."""
+    followers = _followers(rows)
+    pending = followers.pop(None, [])[::-1]
+    while pending:
+        yield (row := pending.pop())
+        pending += followers.pop(row[0], [])[::-1]
+
+
+def _followers(rows: list[ValueRow]) -> dict[str | None, list[ValueRow]]:
+    """By the hash of the row that they follow, or None if that isn't among these."""
     hashes = {row[0] for row in rows}
     followers: dict[str | None, list[ValueRow]] = {}
     for row in rows:
         followers.setdefault(row[1] if row[1] in hashes else None, []).append(row)
-    ordered = list(followers.get(None, []))
-    for row in ordered:
-        ordered += followers.get(row[0], [])
-    return ordered
+    return followers
