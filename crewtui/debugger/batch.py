@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..launch.warm_children import WarmChildren
-from ..replay.questions import WRITE_CHOICES, Question
+from ..replay.questions import Question, check_write_choice
 from ..runs.errors import DebuggerError
 from ..runs.plan import Plan, Policy
 from ..runs.run import Run, Span
@@ -64,8 +64,7 @@ class Batch:
     def __init__(self, journal: Journal, policy: Policy, at_once: int = AT_ONCE) -> None:
         if not 0 < at_once <= MOST_AT_ONCE:
             raise DebuggerError(f"--jobs is from 1 to {MOST_AT_ONCE}, not {at_once}.")
-        if policy.tools not in (None, *WRITE_CHOICES):
-            raise DebuggerError(f"tools is one of {', '.join(WRITE_CHOICES)}, not {policy.tools!r}.")
+        check_write_choice(policy.tools)
         self.cancelled = False
         self.limits = CallLimits(policy, time.monotonic)
         self._journal, self._at_once = journal, at_once

@@ -12,8 +12,9 @@ from typing import Any, cast
 from ..launch.program_files import entry_file
 from ..launch.recorded_pythons import recorded_python
 from ..replay.declarations import Declarations
-from ..replay.effects import Effects, read_in_child
+from ..replay.effects import Effects
 from ..replay.history import History
+from ..replay.made_calls import MadeCalls
 from ..runs.errors import JournalError
 from ..runs.plan import Plan, Target
 from ..runs.run import Run, Span
@@ -50,8 +51,8 @@ class _Reader:
         self._journal, self._run, self._now = journal, run, 0.0
         self._writer = RunWriter(journal, run, lambda: self._now)
         self._effects = Effects(Declarations(run.plan.target.folder), History(journal, run))
+        self._made = MadeCalls(self._writer, self._effects)
         self._spans: dict[int, Span] = {}
-        self._watched: set[tuple[str, str]] = set()
 
     def take(self, record: Any) -> None:
         self._now = max(record.get("at", 0), self._now)
@@ -84,10 +85,7 @@ class _Reader:
         parent = message["parent"] if message["parent"] in self._spans else None
         span = self._writer.enter(message | {"info": cast(SpanInfo, info), "parent": parent})
         self._spans[message["id"]] = span
-        if self._effects.writes(span):
-            span.info["writes"] = True
-        self._writer.start(span, "cached" if span.info.get("cached") else "live")
-        self._writer.save(span)
+        self._made.start_unjudged(span)
 
     def _exit(self, span: Span, message: Exit) -> None:
         observed = message.get("observed", {})
@@ -95,9 +93,7 @@ class _Reader:
         message = {"result": None, "error": None, **message, "same": False}
         self._effects.conclude(span, observed)
         self._writer.finish(span, message)
-        names = read_in_child(span, observed) - self._watched
-        self._watched |= names
-        self._writer.note(("watch", *pair) for pair in sorted(names))
+        self._made.note_reads(span, observed)
 
 
 def with_source(listed: Target, source: Source) -> Target:

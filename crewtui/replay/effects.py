@@ -65,7 +65,7 @@ class Effects:
         """A span is about to finish."""
         if span.kind == "tool" and span.source == "live" and span.exited is None:
             self.sum_up(span, observed.get("opaque", False))
-        if span.kind == "model" and any(map(_is_unservable, span.children)):
+        if span.kind == "model" and any(map(is_unservable, span.children)):
             span.info["cannot_redo"] = True
 
     def sum_up(self, tool: Span, opaque: bool) -> None:
@@ -78,7 +78,7 @@ class Effects:
             "opaque": opaque,
             "stand_in": any(span.info.get("stand_in") and not span.info.get("write_id") for span in inside),
             "read_failed": any(has_failed(span) for span in inside if span.kind in ("request", "memory")),
-            "cannot_redo": any(map(_is_unservable, writes)),
+            "cannot_redo": any(map(is_unservable, writes)),
             "writes": bool(writes) or (opaque and not self.declarations.effect_of(tool)),
         }
         tool.info.update({key: value for key, value in summary.items() if value})
@@ -117,7 +117,7 @@ def read_in_child(span: Span, observed: Observed) -> set[tuple[str, str]]:
     return {(span.name, name) for name in observed.get("read", ()) if name.partition(":")[0] not in PATH_SORTS}
 
 
-def _is_unservable(span: Span) -> bool:
+def is_unservable(span: Span) -> bool:
     return bool(span.info.get("unservable") or span.observed.get("unservable"))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from ..runs.errors import DebuggerError
 from ..runs.plan import Edit
 from ..runs.run import Span
 
@@ -29,3 +30,8 @@ class Question:
     undeclared: bool = False  # nobody has said that it writes, so the user may yet declare that it only reads
     subject: str = ""  # the tool, address or command under which an answer is kept in crewtui.toml
     table: str = ""  # the table of crewtui.toml in which its effect is declared: tools or requests
+
+
+def check_write_choice(tools: str | None) -> None:
+    if tools not in (None, *WRITE_CHOICES):
+        raise DebuggerError(f"tools is one of {', '.join(WRITE_CHOICES)}, not {tools!r}.")

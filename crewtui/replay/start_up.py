@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..runs.run import Span
-from .effects import Effects, has_failed
+from .effects import Effects, has_failed, is_unservable
 from .history import History, really_ran
 from .outcomes import Verdict, answered, from_record
 
@@ -33,4 +33,4 @@ def _same_call(span: Span, history: History) -> Span | None:
     spans = (each for run in history.tree.runs for each in history.load(run.id).spans)
     same = (each for each in spans if (each.kind, each.detail.digest) == (span.kind, span.detail.digest))
     whole = (each for each in same if each.detail.outcome and really_ran(each) and not has_failed(each))
-    return next((each for each in whole if not (each.info.get("unservable") or each.observed.get("unservable"))), None)
+    return next((each for each in whole if not is_unservable(each)), None)

@@ -8,15 +8,16 @@ from ..runs.plan import Policy
 from ..runs.run import Span, task_place
 from ..store.journal import Journal
 from ..store.writer import RunWriter
-from ..wire.protocol import Exit, Json, Observed
+from ..wire.protocol import Exit, Json
 from .budget import Budget
 from .carried_edits import CarriedEdits
 from .declarations import Declarations, subject_of
 from .doubts import Doubts
 from .echoes import without_echoes
-from .effects import Effects, has_failed, is_named_like_a_read, read_in_child
+from .effects import Effects, has_failed, is_named_like_a_read
 from .files import Files
 from .history import History, live_seconds, was_cut_off
+from .made_calls import MadeCalls
 from .outcomes import Verdict, answered, from_record, stand_in
 from .questions import Question
 from .rules import Facts, decide
@@ -36,10 +37,10 @@ class Verdicts:
         self._effects = Effects(declarations, self._history)
         self._doubts = Doubts(writer.secrets, self._history, self.files, policy)
         self._writes = Writes(self._run, self._history, self._effects, self._doubts.about_write)
+        self._made = MadeCalls(writer, self._effects)
         self._budget = Budget(policy)
         # For each tool that is running again, the recorded spans inside it that it has yet to reach.
         self._redone: dict[Span, list[Span]] = {}
-        self._watched: set[tuple[str, str]] = set()
         self._has_gone_live = False
         self._sandboxed = policy.sandboxed or self._run.plan.sample is not None
 
@@ -285,11 +286,9 @@ class Verdicts:
 
     def note_as_made(self, span: Span) -> None:
         """Start a span that went ahead before the debugger heard of it."""
-        self._writer.start(span)
-        if self._effects.writes(span):
-            span.info["writes"] = True
+        self._made.start_unjudged(span)
+        if span.info.get("writes"):
             self._writes.note(span, None, served=False)
-        self._writer.save(span)
 
     def leave(self, span: Span, message: Exit) -> None:
         """Finish the span."""
@@ -307,7 +306,7 @@ class Verdicts:
             if is_live and span.request["via"] == "process":
                 self.files.command_inputs.note_changes(by_command=True)
         if "read" in observed:
-            self._watch(span, observed)
+            self._made.note_reads(span, observed)
             self.files.command_inputs.watch(observed["read"])
         self._writer.finish(span, message)
         if span.kind == "model" and is_live and (span.tokens or not span.failed):
@@ -331,13 +330,6 @@ class Verdicts:
             self._redone[span] = [each for each in record.descendants() if each.traits.quiet and each.detail.outcome]
         elif span.traits.quiet and record in (waiting := self._redone.get(span.enclosing("tool", "model") or span, [])):
             waiting.remove(record)
-
-    def _watch(self, span: Span, observed: Observed) -> None:
-        """Note what this call read, so that later runs stamp it before a call of the same name."""
-        names = read_in_child(span, observed) - self._watched
-        if names:
-            self._watched |= names
-            self._writer.note(("watch", *pair) for pair in sorted(names))
 
 
 def _changed_by(write: Span | None) -> str:
