@@ -37,6 +37,8 @@ def test_why_tells_a_tools_figure_from_a_made_up_one(project):
     assert origin("three weeks") == ("definition", "quotes", "quotes")
     hops = [spans[hop]["name"] for hop in project.json("why", "nordlicht")["path"] if spans[hop]["kind"] != "model"]
     assert hops == ["list_quotes", "Buyer", "quotes", "memo", "Copywriter", "supplier_quotes"]
+    hops_shown = project.cli("why", "nordlicht").out
+    assert "  …" in hops_shown and "…\n" in hops_shown
     assert project.json("why", "404", code=1) == {"origin": None, "path": []}
     project.cli("replay", "--set", "total=It is 4,379.20 EUR.")
     assert origin("4379.2") == ("human", "edit", "total")

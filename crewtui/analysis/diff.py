@@ -116,7 +116,8 @@ def diff_runs(old: Run, new: Run) -> list[TaskDiff]:
 
 
 def unchanged_tasks(diffs: list[TaskDiff]) -> str:
-    return words.preview(", ".join(diff.name for diff in diffs if not diff.first))
+    names = (diff.name if diff.old or diff.new else f"{diff.name} (not run)" for diff in diffs if not diff.first)
+    return words.preview(", ".join(names))
 
 
 def diff_report(diffs: list[TaskDiff]) -> Json:

@@ -24,7 +24,9 @@ def rewrite_lines(found: Rewrite) -> Iterator[Line]:
             yield [(same_lines(row), "dim")]
         else:
             yield from map(list, side_by_side(_styled(row.old), _styled(row.new), width, "dim"))
-            yield from map(list, side_by_side([], [], width, "dim")) if row.is_long else ()
+            yield from (
+                map(list, side_by_side([], [], width, "dim")) if row.is_long and row is not found.rows[-1] else ()
+            )
 
 
 def _styled(side: Side) -> list[tuple[str, str]]:

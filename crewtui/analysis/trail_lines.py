@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -15,12 +16,14 @@ from .flow_reasons import MARKS, explain, value_preview
 from .styled import Line
 from .trail import Trail
 
+_AROUND = 40  # characters on each side of the text
+
 
 def trail_lines(trail: Trail, run: str = "") -> Iterator[Line]:
     """`run` is how the user has named the run."""
     yield [(trail.origin.sentence, "bold")]
     for span in trail.path:
-        before, match, after = (words.squeezed(part) for part in trail.excerpt(span))
+        before, match, after = _in_whole_words(*trail.excerpt(span, _AROUND + 1))
         where = f"{span.task.label} › " if span.task and span.kind != "task" else ""
         label = where + (trail.use_of_state(span) or span.label)
         yield [(f"{span.id:>4} ", "dim"), f"{label}  ", (before, "dim"), (match, "yellow"), (after, "dim")]
@@ -35,6 +38,12 @@ def trail_lines(trail: Trail, run: str = "") -> Iterator[Line]:
         yield [figure, (before, "dim"), match, (after, "dim"), part]
     command = ["crewtui", "why", trail.leads[0].figure.lstrip("-"), run or str(trail.origin.span.run.id)]
     yield [("Trace one with: ", "dim"), shlex.join([*command, "--span", str(trail.origin.span.id)])]
+
+
+def _in_whole_words(before: str, match: str, after: str) -> list[str]:
+    before = "…" + re.sub(r"\A\S*\s", "", before) if len(before) > _AROUND else before
+    after = re.sub(r"\s\S*\Z", "", after) + "…" if len(after) > _AROUND else after
+    return [words.squeezed(part) for part in (before, match, after)]
 
 
 def method_lines(run: Run, reference: str) -> Iterator[Line]:

@@ -58,7 +58,9 @@ class Edit:
         if self.what in STEERING:
             return f"{self.label}: {' and '.join(self.value)} edited {'before' if self.what == 'state' else 'after'} it"
         changed = " and ".join(self.value) if self.what == "request" else "result"
-        return f"{task}: {changed} edited" + (f" in {self.label}" if self.place != str(self.task) else "")
+        place = f" in {self.label}" if self.place != str(self.task) else ""
+        chosen = f", now {self.value['coworker']}" if changed == "coworker" else ""
+        return f"{task}: {changed} edited{place}{chosen}"
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,8 @@ def _remarks(view: View) -> Iterator[Block]:
     found = [finding for finding in view.found if finding.span is span]
     notes = span.info.get("notes", []) if span else []
     for finding in found:
-        yield Block([(f"! {finding.message} ", "warn"), (finding.advice, "muted")])
+        gap = " " if finding.message.endswith(".") else "\n"  # one that quotes an error has no full stop
+        yield Block([(f"! {finding.message}{gap}", "warn"), (finding.advice, "muted")])
     yield from (paragraph(note, "muted italic") for note in notes)
     yield from [GAP] if found or notes else []
 
