@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 
+from ..runs.costs import is_paid_for
 from ..runs.run import Run, Span
 from ..runs.span_text import as_text, messages_kept, request_text, result_text
 from ..wire.protocol import Json
@@ -14,7 +15,7 @@ from .findings import Finding
 from .html_texts import PageTexts
 from .listing import SpanListing
 from .origins import FRAMEWORK, labelled_messages
-from .totals import Totals, is_paid_for
+from .totals import Totals
 
 
 class Timeline:

@@ -13,6 +13,7 @@ from ..debugger.suites.cases import Case
 from ..debugger.suites.suite import Suite
 from ..debugger.suites.trials import Outcome, Trial
 from ..replay.history import was_cut_off
+from ..runs.costs import total_cost
 from ..runs.run import task_place
 from ..wire.protocol import Json
 from ..wire.system import relative_path
@@ -107,9 +108,8 @@ def model_figures(suite: Suite) -> dict[str, list[str]]:
     figures: dict[str, list[str]] = {"passed": [], "cost": [], "time": []}
     for model in suite.models:
         own = [outcome for trial, outcome in ended(suite) if trial.model == model]
-        costs = [outcome.cost for outcome in own]
         figures["passed"].append(f"{sum(each.passed for each in own)} of {len(suite.trials) // len(suite.models)}")
-        figures["cost"].append(words.money(None if None in costs else sum(filter(None, costs))))
+        figures["cost"].append(words.money(total_cost(outcome.cost for outcome in own)))
         figures["time"].append(words.duration(sum(outcome.seconds for outcome in own)))
     return figures
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ..runs.costs import is_paid_for
 from ..runs.run import Run, Span, TaskEntry
 
 
@@ -73,12 +74,6 @@ class Tally:
         (self.live if span.source == "live" else self.reused).add(span, sign)
         self.agents[span.agent].add(span, sign)
         self.tasks[self.run.task_of[span.id - 1]].add(span, sign)
-
-
-def is_paid_for(span: Span) -> bool:
-    """Whether a model answered, in this run or in the one that it reuses. A refusal is an error that has tokens."""
-    answered = not span.failed or span.prompt_tokens is not None
-    return span.kind == "model" and span.exited is not None and answered and span.source != "given"
 
 
 def usage_of(span: Span) -> Totals:

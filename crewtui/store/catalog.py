@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ..runs.costs import is_paid_for, total_cost
 from ..runs.plan import Plan
 from ..runs.result import final_result, run_inputs
 from ..runs.run import Run, Status
@@ -53,8 +54,7 @@ class RunSummary:
 
 def listing_of(run: Run) -> Listing:
     live = [span for span in run.spans if span.source == "live" and span.traits.served and span.started is not None]
-    paid = [span.cost for span in live if span.kind == "model" and span.exited and (span.tokens or not span.failed)]
-    cost = None if None in paid else round(sum(filter(None, paid)), 10)
+    cost = total_cost(span.cost for span in live if is_paid_for(span))
     first = next((span for span in live if "why_live" in span.info), None) if run.plan.base else None
     change = f"{first.task.label if first.task else first.label}: {first.info['why_live']}" if first else ""
     return Listing(run_inputs(run), run.error["message"] if run.error else final_result(run)["raw"], cost, change)

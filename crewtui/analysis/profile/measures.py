@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from ...runs.costs import is_paid_for
 from ...runs.run import Run, Span
 from ...store.journal import Journal, journal_of
 from ...store.spending import paid_by
 from ...wire.collector import uncollected
 from ...wire.names import plain_name
 from ..findings.check import is_token_count
-from ..totals import Totals, is_paid_for
+from ..totals import Totals
 from .conversations import OUTPUT, Charge, Conversation, Input, Sent, Source
 from .prices import Triple, fitted_prices
 
