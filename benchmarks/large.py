@@ -68,8 +68,9 @@ def many_spans(bench):
         status = Path(f"/proc/{terminal.process.pid}/status").read_text()
         megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024
     row("Peak memory after all that", f"{megabytes:.0f} MB", target="under 200 MB", met=megabytes < 200)
-    for arguments in (["check"], ["diff", "1", "1"], ["why", "12 EUR"], ["runs"]):
-        little, big = (timed(project, CREWTUI, *arguments) for project in (small, large))
+    for arguments in (["check"], ["diff", "1", "1"], ["why", "12 EUR"], ["why", "absent"], ["runs"]):
+        codes = (1,) if "absent" in arguments else (0,)
+        little, big = (timed(project, CREWTUI, *arguments, codes=codes) for project in (small, large))
         row(f"`{' '.join(arguments)}`, 17 spans", show(little), f"101,000 spans {show(big)}")
 
 

@@ -68,12 +68,14 @@ def brief_run_report(run: Run) -> Json:
 
 
 def span_report(span: Span) -> Json:
-    return brief_span_report(span) | {"request": span.request, "result": span.result, "error": span.error}
+    report = brief_span_report(span)
+    report.update(request=span.request, result=span.result, error=span.error)
+    return report
 
 
 def brief_span_report(span: Span) -> Json:
     info = span.info
-    return {
+    report = {
         "id": span.id,
         "parent": span.parent_id,
         "kind": span.kind,
@@ -83,8 +85,11 @@ def brief_span_report(span: Span) -> Json:
         "error": _brief_error(span.error),
         "seconds": span.seconds,
         "notes": info.get("notes", []),
-        **{key: info[key] for key in ("stand_in", "why_live") if info.get(key)},
     }
+    for key in ("stand_in", "why_live"):
+        if info.get(key):
+            report[key] = info[key]
+    return report
 
 
 def findings_report(found: list[Finding]) -> list[Json]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from ..store.journal import RunSummary
 from ..wire.protocol import Json
@@ -37,7 +36,7 @@ def run_listing(run: RunSummary) -> Json:
         "status": run.status,
         "label": run.label or run.title,
         "inputs": run.inputs,
-        "started": datetime.fromtimestamp(int(run.created), UTC).isoformat().replace("+00:00", "Z"),
+        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(int(run.created))),
         "cost_usd": run.cost,
         **({"trace_id": run.trace_id} if run.trace_id else {}),
     }

@@ -17,4 +17,5 @@ def coloured_mark(mark: str) -> StyledText:
 
 
 def plain(lines: Iterable[Iterable[StyledText]]) -> str:
-    return inert("\n".join(["".join([each if isinstance(each, str) else each[0] for each in line]) for line in lines]))
+    parts = [each if isinstance(each, str) else each[0] for line in lines for each in ("\n", *line)]
+    return inert("".join(parts[1:]))

@@ -57,14 +57,14 @@ def complain(message: str) -> None:
 
 def print_json(value: Any) -> None:
     # With an indent, json falls back from C to Python, so only a person at a terminal gets one.
-    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None, check_circular=False))
 
 
 def stream_json(head: dict[str, Any], key: str, items: Iterator[Any]) -> None:
     """Print an object whose last key holds a long list, with only one of its items in memory at a time."""
     indent = 2 if sys.stdout.isatty() else None
     sys.stdout.write(json.dumps(head | {key: []}, indent=indent).rpartition("]")[0])
-    for index, item in enumerate(items):
+    for index, text in enumerate(map(json.JSONEncoder(indent=indent, check_circular=False).encode, items)):
         sys.stdout.write(", " if index else "")
-        sys.stdout.write(json.dumps(item, indent=indent))
+        sys.stdout.write(text)
     print("]}")

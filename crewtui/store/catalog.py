@@ -14,6 +14,8 @@ from ..runs.run import Run, Status
 from ..wire.protocol import Json
 from .database import Database
 
+_decode = json.JSONDecoder().raw_decode  # for a short text, json.loads takes three times as long
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -27,6 +29,7 @@ class Listing:
 
 @dataclass
 class RunSummary:
+    read_plan: Callable[[str], Plan]  # few of those who list many runs need their plans
     id: int
     parent: int | None
     root: int
@@ -40,15 +43,15 @@ class RunSummary:
     cost: float | None
     change: str | None  # None until the run is in the catalog
     stored_inputs: str | None
-    read_plan: Callable[[], Plan]  # few of those who list many runs need their plans
+    stored_plan: str
 
     @functools.cached_property
     def plan(self) -> Plan:
-        return self.read_plan()
+        return self.read_plan(self.stored_plan)
 
     @property
     def inputs(self) -> Json:
-        inputs: Json = json.loads(self.stored_inputs or "{}")
+        inputs: Json = _decode(self.stored_inputs or "{}")[0]
         return inputs
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -62,6 +63,7 @@ class Journal:
         return str(salt)
 
     def close(self) -> None:
+        self._spans.close()
         self.database.close()
 
     def begin(self, plan: Plan, title: str, secrets: Secrets | None = None, service: Run | None = None) -> Run:
@@ -258,11 +260,12 @@ class Journal:
     def _summaries(self, condition: str, parameters: Any, limit: int = -1) -> list[RunSummary]:
         query = f"""SELECT id, parent, root, status, created, title, is_sample, format, label, trace_id,
             cost, change, inputs, plan FROM runs LEFT JOIN catalog ON run = id
-            WHERE happened AND {condition} ORDER BY id DESC LIMIT {limit}"""
-        rows = self.database.rows(query, parameters)
-        summaries = [RunSummary(*row[:-1], functools.partial(self._plan, row[-1])) for row in rows]  # type: ignore[call-arg]
+            WHERE happened AND {condition} ORDER BY id DESC LIMIT {min(limit, sys.maxsize)}"""
+        read_plan, label_of = self._plan, functools.cache(json.loads)  # a service has few labels
+        with self.database.reading(query, parameters) as rows:
+            summaries = [RunSummary(read_plan, *row) for row in rows]
         for summary in summaries:
-            summary.status, summary.label = self.status(summary.id, summary.status), json.loads(summary.label)
+            summary.status, summary.label = self.status(summary.id, summary.status), label_of(summary.label)
         return summaries
 
     def _complete_catalog(self) -> None:

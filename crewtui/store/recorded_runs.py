@@ -50,7 +50,8 @@ def announce_files(journal: Journal) -> list[str]:
     if journal.folder is None:
         return []
     names, problems = set(file_names(journal.folder)), list[str]()
-    listed = {row[0].partition("/")[0] for row in journal.database.rows(_LISTED)}
+    [(names_and_sizes,)] = journal.database.rows(_LISTED)
+    listed = set(names_and_sizes.split("/")[::2] if names_and_sizes else ())
     if gone := listed - names:
         _forget(journal, gone)
     grown = [known for known in map(_Known._make, journal.database.rows(_GROWING)) if _has_grown(journal, known)]
@@ -66,7 +67,7 @@ def announce_files(journal: Journal) -> list[str]:
     return problems
 
 
-_LISTED = "SELECT recording FROM runs WHERE recording NOT NULL"
+_LISTED = "SELECT group_concat(recording, '/') FROM runs WHERE recording NOT NULL"
 _GROWING = f"""SELECT id, recording, unread, status FROM runs WHERE recording NOT NULL AND happened
     AND (status = 'interrupted' OR id > (SELECT max(id) FROM runs) - {_RECENT})"""
 

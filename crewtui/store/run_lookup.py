@@ -25,6 +25,8 @@ def find_run(reference: RunReference, journal: Journal) -> Run:
     text = str(reference)
     if text == "last":
         newest = journal.runs(limit=1, samples=False)
+        if not newest and (batch := journal.runs(limit=1)):
+            raise DebuggerError(f"the only runs here are those of suites. Name one by its id, such as {batch[0].id}.")
         if not newest:
             raise DebuggerError("there are no runs here yet. `crewtui run` or `crewtui open` records one.")
         return journal.load(newest[0].id)

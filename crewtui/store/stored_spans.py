@@ -22,15 +22,21 @@ _PAGE = 32  # details are read this many at a time
 
 
 class StoredSpans:
+    _left_frozen = False  # in this process, by a journal that is closed
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._last_page: tuple[int, int, list[Detail]] = (0, -1, [])  # read without the lock, since most are on it
         self._info = functools.lru_cache(256)(json.loads)  # the calls of one tool all have the same
         self._page = functools.lru_cache(256)(self._read_page)
+        self._has_frozen = False
+
+    def close(self) -> None:
+        StoredSpans._left_frozen |= self._has_frozen
 
     def load(self, run: Run) -> None:
         query = f"SELECT {', '.join(LISTED_COLUMNS)} FROM spans WHERE run = ? ORDER BY id"
-        with _made_to_stay(run), self._database.reading(query, [run.id]) as rows:
+        with self._made_to_stay(run), self._database.reading(query, [run.id]) as rows:
             self._page.cache_clear()  # another process may have gone on with the run
             self._last_page = 0, -1, []
             run.add_all(starmap(functools.partial(Span, run), rows))
@@ -41,7 +47,7 @@ class StoredSpans:
                 moments[span.entered] = span.id
 
     def load_details(self, run: Run) -> None:
-        with _made_to_stay(run):
+        with self._made_to_stay(run):
             for span, detail in zip(run.spans, self._read_details(run.id, 0, len(run.spans)), strict=False):
                 span.own_detail = detail
 
@@ -68,10 +74,15 @@ class StoredSpans:
                 for place, key, digest, request, outcome, original, origin, info in rows
             ]
 
-
-@contextmanager
-def _made_to_stay(run: Run) -> Iterator[None]:
-    with uncollected():
-        yield
-        if len(run.spans) > _LONG_RUN:
-            gc.freeze()  # or the next collection would look through it all, for nothing
+    @contextmanager
+    def _made_to_stay(self, run: Run) -> Iterator[None]:
+        """The collector leaves a long run alone, and frees it at the first read after its journal has been closed."""
+        if StoredSpans._left_frozen:
+            StoredSpans._left_frozen = False
+            gc.unfreeze()
+            gc.collect()
+        with uncollected():
+            yield
+            if len(run.spans) > _LONG_RUN:
+                gc.freeze()
+                self._has_frozen = True
