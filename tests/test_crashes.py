@@ -20,27 +20,27 @@ from .support.project import agent, code, eventually, is_alive, task
 from .support.server import Reply
 from .support.systems import WINDOWS, posix_only
 
-# Runs the crew, and sends SIGKILL as the Nth boundary's verdict is about to go out, or just after it has.
+# Runs the crew, and sends SIGKILL just before or after the Nth boundary: a verdict goes out, or an exit is stored.
 KILLER = """
-import os, sys
+import functools, os, sys
 from crewtui.cli.main import main
 from crewtui.debugger.controller import Controller
 
 remaining, victims, early = int(sys.argv[1]), sys.argv[2], sys.argv[3] == "early"
-reply = Controller._reply
 
-def counted(controller, boundary, verdict):
+def counted(controller, cross, *arguments):
     global remaining
     remaining -= 1
     if remaining or not early:
-        reply(controller, boundary, verdict)
+        cross(controller, *arguments)
     if not remaining:
         child = controller._send.__self__.pid
         print(child, flush=True)
         for victim in victims.split("+"):
             os.kill(child if victim == "child" else os.getpid(), 9)
 
-Controller._reply = counted
+Controller._reply = functools.partialmethod(counted, Controller._reply)
+Controller._exit = functools.partialmethod(counted, Controller._exit)
 main(["run"])
 """
 BOUNDARIES = 34  # of busy_crew: 17 spans

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from crewtui import Agent, ConditionalTask, Crew, CrewError, Process, Task, tool
 from crewtui.engine import provider
+from crewtui.engine.attempt_threads import start_attempt
 
 from .support.server import Reply
 from .support.systems import needs_links
@@ -351,8 +352,14 @@ def test_the_timeout_is_a_real_deadline(server):
     server.answer = lambda request: str(release.wait(30))
     with pytest.raises(provider.ModelError, match=r"0\.5 s|[Tt]ime"):
         run(worker(llm={"model": "openai/slow", "timeout": 0.5}))
-    release.set()
     assert len(server.requests) <= 1
+
+    # The call that was left behind holds up no other, and later calls share a thread.
+    server.answer = lambda request: "quick"
+    assert run(worker(llm={"model": "openai/quick", "timeout": 20})).raw == "quick"
+    release.set()
+    threads = {start_attempt(threading.current_thread).result() for _ in range(20)}
+    assert len(threads) < 10 and threading.current_thread() not in threads
 
 
 def test_a_missing_key_and_a_refused_connection_are_named(monkeypatch):
