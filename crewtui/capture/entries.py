@@ -75,8 +75,8 @@ def _function(call: Call, began: float, is_last_resort: bool = False) -> Entry |
     file = name_in_project(call.code.co_filename)
     entry: Entry = {"how": "function", "file": file, "module": call.module, "name": call.name}
     entry["arguments"] = web.with_variables(call.arguments)
-    if request := web.starlette_request(call.request) if call.request is not None else web.flask_request(began, call):
-        if web.checks_credentials(call.code, request) and not is_last_resort:
+    if request := web.request_of(call, began):
+        if web.may_need_the_service(call.code, request) and not is_last_resort:
             return None
         entry["request"] = request
     if call.changed:

@@ -1,6 +1,7 @@
 """Which code a recorded request replays through. The crews are the built-in engine's, which starts quickly."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -51,6 +52,19 @@ def test_the_shapes_of_a_fastapi_service(service, python, web, monkeypatch):
     stopped = service.cli("replay", recorded["model"], "--python", python, "-i", "topic=moons", code=3)
     assert "/published" in stopped.err and web.take() == []
     assert service.json("runs")[0]["inputs"] == {"topic": "moons"}
+
+
+def test_a_django_view_is_given_its_request(service, python):
+    if subprocess.run([python, "-c", "import rest_framework"], capture_output=True, check=False).returncode:
+        pytest.skip("the services' environment has no Django REST framework")
+    add_programs(service, "django_site.py", "django_views.py")
+    record_in(python, service, "django_site.py")
+    recorded = runs(service)
+    stored = b"".join(path.read_bytes() for path in service.folder.glob(".crewtui/recorded/*"))
+    assert len(recorded) == 3 and b"hunter2" not in stored and b"c00kie" not in stored
+    for run in recorded:
+        replayed(service, python, run["run_id"])
+        assert service.json("runs")[0]["inputs"] == run["inputs"]
 
 
 JOB = """

@@ -34,6 +34,8 @@ HELPERS |= {"starlette.responses:Response", "gradio.helpers:Progress"}
 MODELS = {"crewai.crews.crew_output:CrewOutput", "crewai.tasks.task_output:TaskOutput"}
 MODELS |= {"crewai.types.usage_metrics:UsageMetrics", "crewai.tasks.output_format:OutputFormat"}
 MODELS |= {"fastapi.security.http:HTTPAuthorizationCredentials"}
+_REQUESTS = {"starlette.requests:Request", "rest_framework.request:Request"}
+_REQUESTS |= {"django.core.handlers.wsgi:WSGIRequest", "django.core.handlers.asgi:ASGIRequest"}
 
 
 class NotData(Exception):
@@ -107,7 +109,7 @@ class Writer:
             return {"$": "helper", "class": name}
         if name == "pydantic.types:SecretStr":
             return {"$": "secret", "password": value.get_secret_value()}
-        if name == "starlette.requests:Request":
+        if name in _REQUESTS:
             self.request = value
             return {"$": "request"}
         return self._upload(value, name, depth)
@@ -134,6 +136,8 @@ class Writer:
             return {"$": "model", **place, "fields": self._fields(_model_fields(value), depth)}
         if issubclass(kind, tuple) and hasattr(kind, "_fields") and place:
             return {"$": "record", **place, "fields": self._fields(value._asdict().items(), depth)}
+        if place and "django.views.generic.base:View" in map(_full_name, kind.__mro__):  # it is made for one request
+            return {"$": "object", **place, "fields": self.those_that_are_data(vars(value).copy().items())}
         if not hasattr(kind, "__dataclass_fields__") and (held := _global_holding(value)):
             return held
         if place and all(base is object or place_of(base) for base in kind.__mro__):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import time
@@ -21,6 +22,7 @@ from .data import NotData, Writer, name_in_project, project_modules
 
 APP_CLASSES = {"fastapi.applications": "FastAPI", "starlette.applications": "Starlette", "flask.app": "Flask"}
 _CREDENTIAL_PARTS = {"headers", "cookies", "authorization", "auth"}
+_USER_FIELDS = ("id", "username", "email", "first_name", "last_name", "is_staff", "is_superuser")
 
 _makers: list[tuple[str, str, str]] = []
 _flask: ContextVar[tuple[float, Any]] = carried("flask request", (0.0, None))
@@ -46,7 +48,23 @@ def app_maker() -> tuple[str, str, str] | None:
     return next(iter(_makers), None)
 
 
-def flask_request(began: float, call: Call) -> Json | None:
+def request_of(call: Call, began: float) -> Json | None:
+    if call.request is None:
+        return _flask_request(began, call)
+    return _starlette_request(call.request) if _is_starlettes(call.request) else _django_request(call.request)
+
+
+def may_need_the_service(code: CodeType, request: Json) -> bool:
+    """A replay lacks the request's credentials, and the database that a Django view reaches without an argument."""
+    hidden = (name for name, value in request["headers"].items() if sort_of(name) and isinstance(value, str))
+    return request["framework"] == "django" or (any(hidden) and not _CREDENTIAL_PARTS.isdisjoint(code.co_names))
+
+
+def _is_starlettes(request: Any) -> bool:
+    return type(request).__module__.startswith("starlette")
+
+
+def _flask_request(began: float, call: Call) -> Json | None:
     """The request, if the call is to its view or to a module that uses Flask."""
     when, noted = _flask.get()
     if noted is None or when < began:
@@ -59,12 +77,12 @@ def flask_request(began: float, call: Call) -> Json | None:
     body = cached.get("_cached_data", b"")
     parts = {"method": request.method, "path": request.path, "query": request.query_string, "body": body}
     if "form" in cached and not body:
-        uploads = [(name, file.filename, _content_of(file)) for name, file in request.files.items(multi=True)]
+        uploads = [(name, file.filename, _content_of(file.stream)) for name, file in request.files.items(multi=True)]
         parts |= {"form": list(map(list, request.form.items(multi=True))), "files": uploads}
     return {**_written(parts, request.headers), **kept, "framework": "flask"}
 
 
-def starlette_request(request: Any) -> Json:
+def _starlette_request(request: Any) -> Json:
     scope, form = request.scope, getattr(request, "_form", None)
     if getattr(request, "_stream_consumed", False) and form is None and not hasattr(request, "_body"):
         raise NotData("streamed request")
@@ -75,10 +93,31 @@ def starlette_request(request: Any) -> Json:
     return _written(parts, request.headers.items()) | kept | {"framework": "starlette"}
 
 
-def checks_credentials(code: CodeType, request: Json) -> bool:
-    """Whether the function may turn the request away in a replay, which lacks its credentials."""
-    hidden = (name for name, value in request["headers"].items() if sort_of(name) and isinstance(value, str))
-    return any(hidden) and not _CREDENTIAL_PARTS.isdisjoint(code.co_names)
+def _django_request(given: Any) -> Json:
+    """Only what has been read already, since reading more would use up the body or query the database."""
+    request = vars(given).get("_request", given)  # REST framework wraps Django's
+    cached = vars(request)
+    parts = {"method": request.method, "path": request.path, "query": request.META.get("QUERY_STRING", "")}
+    if cached.get("_post") or cached.get("_files"):
+        parts["form"] = [[name, value] for name, values in request.POST.lists() for value in values]
+        files = [(name, file) for name, files in request.FILES.lists() for file in files]
+        parts["files"] = [(name, file.name, file.content_type, _content_of(file.file)) for name, file in files]
+    elif request._read_started and "_body" not in cached:  # as older versions of REST framework leave it
+        parts["body"] = json.dumps(vars(given)["_full_data"]).encode()
+    else:
+        parts["body"] = cached.get("_body", b"")
+    session = getattr(cached.get("session"), "_session_cache", {}).items()
+    own = ((name, value) for name, value in session if not name.startswith("_"))  # the others prove who has logged in
+    kept = {"session": Writer().those_that_are_data(own), "is_rest": given is not request}
+    if cached.get("user") is not None:
+        kept["user"] = _django_user(cached["user"])
+    return _written(parts, request.headers.items()) | kept | {"framework": "django"}
+
+
+def _django_user(user: Any) -> Json:
+    """Who it is, and no more. Empty for one who is anonymous, or whom nothing has looked up yet."""
+    held = vars(vars(user)["_wrapped"]) if hasattr(vars(user).get("_wrapped"), "pk") else vars(user)
+    return Writer().those_that_are_data((name, held[name]) for name in _USER_FIELDS if name in held)
 
 
 def with_variables(values: Json) -> Json:
@@ -98,8 +137,8 @@ def _written(parts: Json, headers: Iterable[tuple[str, str]]) -> Json:
     return written | {"headers": with_variables({name.lower(): value for name, value in headers})}
 
 
-def _content_of(upload: Any) -> bytes:
-    stream = getattr(upload.stream, "_file", upload.stream)
+def _content_of(stream: Any) -> bytes:
+    stream = getattr(stream, "_file", stream)
     if not hasattr(stream, "getvalue") or stream.closed:
         raise NotData("large upload")
     return bytes(stream.getvalue())

@@ -17,6 +17,7 @@ from ..entry.web import APP_CLASSES
 from ..patching import Original, find, when_imported, wrap_again
 from . import project_code
 from .arguments import Reader
+from .django_requests import django_request
 
 
 class App:
@@ -61,8 +62,10 @@ class App:
             yield
 
     def request_for(self, reader: Reader) -> Any:
-        """Starlette's."""
+        """Starlette's or Django's."""
         request = self._read_request(reader)
+        if request.get("framework") == "django":
+            return django_request(request)
         headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in request["headers"].items()]
         scope = {key: request[key] for key in ("method", "path", "path_params", "session")}
         scope |= {
