@@ -319,16 +319,22 @@ class Journal:
     # A target beside the journal is stored by its relative path, so a moved or copied project replays its own files.
 
     def _plan_text(self, plan: Plan) -> str:
-        folder = Path(plan.target.folder)
-        if self.folder and folder.is_relative_to(self.folder.parent):
-            plan = replace(plan, target=replace(plan.target, folder=folder.relative_to(self.folder.parent).as_posix()))
-        return json.dumps(plan.to_json())
+        data = plan.to_json()
+        if self.folder:
+            data["target"] = data["target"] | {"folder": _stored_folder(plan.target.folder, self.folder)}
+        return json.dumps(data)
 
     def _plan(self, text: str) -> Plan:
         data = json.loads(text)
         if self.folder:
             data["target"]["folder"] = os.path.normpath(self.folder.parent / data["target"]["folder"])
         return Plan.from_json(data)
+
+
+@functools.lru_cache(64)  # thousands of recorded runs may be listed at once
+def _stored_folder(folder: str, state_folder: Path) -> str:
+    path, project = Path(folder), state_folder.parent
+    return path.relative_to(project).as_posix() if path.is_relative_to(project) else folder
 
 
 def _row_of(span: Span) -> tuple[Any, ...]:

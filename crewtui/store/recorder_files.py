@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
 import os
@@ -150,6 +151,7 @@ def _checked(record: Json, shape: Any) -> Any:
     return record
 
 
+@functools.lru_cache(64)  # the runs of a service all name the same code
 def _check_inside(*paths: str) -> None:
     for path in paths:
         parts = PureWindowsPath(path)  # which knows both kinds of slash

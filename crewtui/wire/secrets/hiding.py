@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import json
+import operator
 import threading
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -228,8 +229,8 @@ class Secrets:
         """The items that the last list of this name began with are not gone through again."""
         known = len(self._known.forms)
         checked, last, scrubbed = self._last_lists.get(name, (known, [], []))
-        pairs = zip(items, last if checked == known else (), strict=False)
-        same = sum(1 for _ in itertools.takewhile(lambda pair: isinstance(pair[0], dict) and pair[0] == pair[1], pairs))
+        can_reuse = checked == known and set(map(type, items)) == {dict}  # a text's neighbour may be its name
+        same = sum(itertools.takewhile(bool, map(operator.eq, items, last))) if can_reuse else 0
         rest = (self._scrub(items[index], _name_before(items, index)) for index in range(same, len(items)))
         scrubbed = [*scrubbed[:same], *rest]
         self._last_lists[name] = known, list(items), scrubbed
