@@ -6,7 +6,7 @@ import sys
 
 from crewtui.adapters.crewai import agents
 
-from ..crewai.conftest import program, quick_and_quiet  # noqa: F401
+from ..crewai.conftest import program  # noqa: F401
 from ..crewai.support import needs_crewai
 from ..crewai.test_features import TYPED, bodies
 from .support import record, runs

@@ -19,7 +19,7 @@ def pytest_pyfunc_call(pyfuncitem):
 @pytest.fixture(autouse=True)
 def fixed_dates(monkeypatch):
     monkeypatch.setattr(
-        "crewtui.analysis.run_tree.time", SimpleNamespace(localtime=id, strftime=lambda *_: "May 04 09:30")
+        "crewtui.analysis.run_tree.time", SimpleNamespace(localtime=id, gmtime=id, strftime=lambda *_: "May 04 09:30")
     )
 
 
