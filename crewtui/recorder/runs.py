@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any, Literal, NamedTuple
 
 from ..capture import scopes
+from ..capture.entry.texts import texts_given
 from ..wire.errors import describe_error
 from ..wire.project_files import project_folder
 from ..wire.protocol import ErrorInfo
@@ -115,6 +116,7 @@ class RecordedRun(scopes.RunScope):
         assert recorder
         kind, path, source = self.source(started, inputs)
         name = source["entry"]["name"] if source["entry"] else path
+        given = {str(key): value for key, value in inputs.items()} if isinstance(inputs, dict) else {}
         head: Head = {
             "crewlog": FORMAT,
             "created": self.created,
@@ -125,7 +127,7 @@ class RecordedRun(scopes.RunScope):
             "within": project_folder().relative_to(recorder.root).as_posix(),
             "kind": kind,
             "path": path,
-            "inputs": {str(key): value for key, value in inputs.items()} if isinstance(inputs, dict) else {},
+            "inputs": given or (texts_given(source["entry"]) if source["entry"] else {}),
         }
         link = recorder.open_link(self, head, source)
         self.backlog.hand_over(link, self.inherited())

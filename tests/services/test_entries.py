@@ -119,6 +119,17 @@ def test_a_recording_calls_only_the_projects_code(project, exported):
     assert not (project.folder / "ran.log").exists()
 
 
+def test_a_kickoff_without_inputs_is_listed_with_its_functions_texts(project):
+    add_crew(project)
+    job = JOB.replace('{"topic": topic}', "").replace('"tides"', '"tides", {"tone": "dry", "api_key": "x1", "n": 1}')
+    project.write("worker.py", job)
+    project.replace("kit.py", "{topic}", "it")
+    record(project, "worker.py")
+    for _ in ("listed", "read"):
+        assert runs(project)[0]["inputs"] == {"topic": "tides", "tone": "dry"}
+        project.cli("show", 1)
+
+
 def test_todays_function_may_differ(project, exported):
     project.replace("worker.py", "topic, extra=None", "topic, *, tone='dry'")
     exported(code=0)
