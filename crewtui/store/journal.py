@@ -1,29 +1,28 @@
-"""Every run of a project, with each span committed before its verdict is sent."""
+"""Every run of a project, with each live call committed before its verdict is sent."""
 
 from __future__ import annotations
 
 import functools
 import json
-import os
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ..runs.errors import DebuggerError, JournalError
 from ..runs.plan import NEXT_RUN, Plan
-from ..runs.run import Run, Span, Status
-from ..wire import system
+from ..runs.run import Run, Span
 from ..wire.secrets import Secrets
 from .catalog import Listing, as_searched, enter_in_catalog, listing_of
 from .catalog import RunSummary as RunSummary
 from .database import Database
 from .notes import Note, Notes, Section
 from .reserve import reserve_room
+from .run_locks import RunLocks
+from .run_rows import RunRows
 from .stored_spans import DETAIL_COLUMNS, LISTED_COLUMNS, StoredSpans
 from .values import ValueRow, Values, chain_by_chain
 
@@ -48,7 +47,9 @@ class Journal:
         # Stores the spans of an announced run, given its id and its file. Whoever takes recordings in sets it.
         self.read_announced: Callable[[int, str], None] | None = None
         self.begun: list[int] = []  # the runs that this process has made, for what it has spent
-        self._locks: dict[int, IO[bytes]] = {}
+        self._locks = RunLocks(folder)
+        self.status = self._locks.status
+        self._rows = RunRows(self.database, folder, self._locks)
         self._secrets: dict[int, Secrets] = {}  # of the runs under way
         self._ended: dict[int, Run] = {}  # these no longer change, and each replay reads its ancestors again
         self._kept: set[int] = set()  # the runs in which something has happened; the others are dropped when they end
@@ -78,22 +79,21 @@ class Journal:
             for (idle,) in self.database.rows("SELECT id FROM runs WHERE NOT happened"):
                 if self.status(idle, "running") != "running":  # killed before anything happened
                     self.delete(idle)
-            run_id = self._next_id()
+            run_id = self._rows.next_id()
             edits = tuple(replace(edit, run=run_id) if edit.run == NEXT_RUN else edit for edit in plan.edits)
             plan = replace(plan, edits=edits)
             run = Run(run_id, plan, self, title, now, base.root if base else run_id, base.memory_as_of if base else now)
             run.folder, run.label = plan.target.folder, base.label if base else ""
             if service:
                 run.label, run.trace_id, run.imported = service.label, service.trace_id, True
-            self._insert(run)
+            self._rows.insert(run)
             self.begun.append(run_id)
             if secrets:
                 self._secrets[run_id] = secrets
                 self.last_secrets = self.last_secrets if plan.is_batch else secrets
             if self.folder:
                 reserve_room(self.folder)
-                self._locks[run_id] = self._lock_file(run_id).open("wb")
-                system.lock(self._locks[run_id])
+                self._locks.take(run_id)
         return run
 
     def secrets_of(self, run: Run) -> Secrets:
@@ -119,7 +119,7 @@ class Journal:
 
     def save_plan(self, run: Run) -> None:
         plan = run.plan.scrubbed(self.secrets_of(run).scrub)
-        self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._plan_text(plan), run.id))
+        self.database.change("UPDATE runs SET plan = ? WHERE id = ?", (self._rows.plan_text(plan), run.id))
 
     def save_title(self, run: Run) -> None:
         self.database.change("UPDATE runs SET title = ? WHERE id = ?", (run.title, run.id))
@@ -142,21 +142,20 @@ class Journal:
                         enter_in_catalog(self.database, run, listing_of(run))
                 else:
                     self.delete(run.id)
-                self._unlock(run.id)
+                self._locks.remove(run.id)
         finally:
             with self.database.lock:  # if the disk is full, these are lost
                 self._deferred = {span: None for span in self._deferred if span.run is not run}
             self._secrets.pop(run.id, None)
-            if lock := self._locks.pop(run.id, None):
-                lock.close()
+            self._locks.release(run.id)
 
     def adopt(self, run: Run, spans: Iterable[Sequence[Any]], values: list[ValueRow], notes: list[Note]) -> Run:
         """Take in a run from elsewhere, as the root of a new tree. `spans` are rows of `COLUMNS`."""
         with self.database.transaction():
-            run_id = self._next_id() if self.folder else run.id
+            run_id = self._rows.next_id() if self.folder else run.id
             edits = tuple(replace(edit, run=run_id) for edit in run.plan.edits)
             plan = replace(run.plan, base=None, cut=None, edits=edits)
-            self._insert(replace(run, id=run_id, root=run_id, plan=plan, imported=True), keep=True)
+            self._rows.insert(replace(run, id=run_id, root=run_id, plan=plan, imported=True), keep=True)
             self.values.add(chain_by_chain(values))
             self.notes.write(run_id, notes)
             self.add_spans(run_id, spans)
@@ -169,8 +168,8 @@ class Journal:
 
     def announce(self, run: Run, recording: str, listing: Listing) -> int:
         """List a run whose spans are still in a recorder's file, and return its id. Call inside a transaction."""
-        run_id = self._next_id()
-        self._insert(run := replace(run, id=run_id, root=run_id, imported=True), keep=True, recording=recording)
+        run_id = self._rows.next_id()
+        self._rows.insert(run := replace(run, id=run_id, root=run_id, imported=True), keep=True, recording=recording)
         enter_in_catalog(self.database, run, listing)
         return run_id
 
@@ -192,12 +191,12 @@ class Journal:
 
     def runs(self, limit: int = -1, samples: bool = True) -> list[RunSummary]:
         """Newest first."""
-        return self._summaries("(? OR NOT is_sample)", [samples], limit)
+        return self._rows.summaries("(? OR NOT is_sample)", [samples], limit)
 
     def listed(self, find: str = "", limit: int = -1) -> list[RunSummary]:
         """The runs that people see, with their inputs and cost, newest first. `find` is a text that they must hold."""
         self._complete_catalog()
-        return self._summaries("NOT is_sample AND (?1 = '' OR instr(searched, ?1))", [as_searched(find)], limit)
+        return self._rows.summaries("NOT is_sample AND (?1 = '' OR instr(searched, ?1))", [as_searched(find)], limit)
 
     def load(self, run_id: int) -> Run:
         if run_id in self._ended:
@@ -214,7 +213,7 @@ class Journal:
             self.read_announced(run_id, unread)  # it clears `unread`
             return self.load(run_id)
         status = self.status(run_id, status)
-        run = Run(run_id, self._plan(plan), self, title, created, root, as_of, status)
+        run = Run(run_id, self._rows.plan(plan), self, title, created, root, as_of, status)
         run.error, run.log = json.loads(error), json.loads(log)
         run.format, run.imported, run.folder = form, bool(imported), json.loads(folder)
         run.label, run.trace_id = json.loads(label), trace_id
@@ -237,7 +236,7 @@ class Journal:
 
     def tree(self, root: int) -> list[RunSummary]:
         """The runs that descend from this one, and itself, newest first."""
-        return self._summaries("root = ?", [root])
+        return self._rows.summaries("root = ?", [root])
 
     def output_file_digests(self, name: str) -> set[str]:
         """The digests of the `file` spans that have written this file, in any run."""
@@ -257,17 +256,6 @@ class Journal:
             for unsaved in (self.values.unsaved, self.notes.unsaved, self._deferred):
                 unsaved.clear()
 
-    def _summaries(self, condition: str, parameters: Any, limit: int = -1) -> list[RunSummary]:
-        query = f"""SELECT id, parent, root, status, created, title, is_sample, format, label, trace_id,
-            cost, change, inputs, plan FROM runs LEFT JOIN catalog ON run = id
-            WHERE happened AND {condition} ORDER BY id DESC LIMIT {min(limit, sys.maxsize)}"""
-        read_plan, label_of = self._plan, functools.cache(json.loads)  # a service has few labels
-        with self.database.reading(query, parameters) as rows:
-            summaries = [RunSummary(read_plan, *row) for row in rows]
-        for summary in summaries:
-            summary.status, summary.label = self.status(summary.id, summary.status), label_of(summary.label)
-        return summaries
-
     def _complete_catalog(self) -> None:
         """Enter the runs that are under way, that were killed, or that an earlier release made."""
         query = """SELECT id FROM runs WHERE happened AND NOT is_sample AND NOT unread
@@ -281,60 +269,13 @@ class Journal:
                     ended = "UPDATE runs SET status = 'interrupted' WHERE id = ? AND status = 'running'"
                     self.database.change(ended, [run_id])
 
-    def _next_id(self) -> int:
-        [(run_id,)] = self.database.rows("SELECT coalesce(max(id), 0) + 1 FROM runs")
-        return int(run_id)
-
-    def _insert(self, run: Run, keep: bool = False, recording: str | None = None) -> None:
-        head = (run.id, run.plan.base, run.root, run.created, run.memory_as_of, run.status, keep, run.plan.is_batch)
-        texts = (run.title, self._plan_text(run.plan), json.dumps(run.error), json.dumps(run.log))
-        origin = (run.format, run.imported, json.dumps(run.folder))
-        service = (json.dumps(run.label), run.trace_id, recording, recording is not None)
-        self.database.change(f"INSERT INTO runs VALUES (?{', ?' * 18})", (*head, *texts, *origin, *service))
-
     def delete(self, run_id: int) -> None:
         self.database.change("DELETE FROM spans WHERE run = ?", [run_id])
         self.database.change("DELETE FROM notes WHERE run = ?", [run_id])
         self.database.change("DELETE FROM catalog WHERE run = ?", [run_id])
         self.database.change("DELETE FROM runs WHERE id = ?", [run_id])
-        self._unlock(run_id)
+        self._locks.remove(run_id)
         self.begun = [each for each in self.begun if each != run_id]
-
-    def _unlock(self, run_id: int) -> None:
-        if lock := self._locks.pop(run_id, None):
-            lock.close()  # first, since Windows deletes no open file
-        if self.folder:
-            system.remove_unless_open(self._lock_file(run_id))
-
-    def _lock_file(self, run_id: int) -> Path:
-        assert self.folder
-        return self.folder / f"run-{run_id}.lock"
-
-    def status(self, run_id: int, stored: Status) -> Status:
-        """A run is running only while some process holds its lock."""
-        if stored != "running" or not self.folder:
-            return stored
-        return "running" if system.is_locked(self._lock_file(run_id)) else "interrupted"
-
-    # A target beside the journal is stored by its relative path, so a moved or copied project replays its own files.
-
-    def _plan_text(self, plan: Plan) -> str:
-        data = plan.to_json()
-        if self.folder:
-            data["target"] = data["target"] | {"folder": _stored_folder(plan.target.folder, self.folder)}
-        return json.dumps(data)
-
-    def _plan(self, text: str) -> Plan:
-        data = json.loads(text)
-        if self.folder:
-            data["target"]["folder"] = os.path.normpath(self.folder.parent / data["target"]["folder"])
-        return Plan.from_json(data)
-
-
-@functools.lru_cache(64)  # thousands of recorded runs may be listed at once
-def _stored_folder(folder: str, state_folder: Path) -> str:
-    path, project = Path(folder), state_folder.parent
-    return path.relative_to(project).as_posix() if path.is_relative_to(project) else folder
 
 
 def _row_of(span: Span) -> tuple[Any, ...]:
