@@ -90,7 +90,9 @@ def large_texts(bench):
     with Terminal([CREWTUI, "open", "--run", "1"], cwd=project.folder) as terminal:
         terminal.expect("finished")
         reading = [TAB, TAB, *[PAGE_DOWN] * 12, END, *[PAGE_UP] * 12, *"kkkk", HOME, BACK_TAB, BACK_TAB]
-        time_keys("5 MB outputs, in many lines and in one", terminal, ["k", *reading, "k", *reading, *"jj12", *reading])
+        time_keys(
+            "5 MB outputs, in many lines and in one", terminal, ["k", *reading, "k", *reading, *"jj12O", *reading]
+        )
 
 
 def idle(bench, seconds=10):
