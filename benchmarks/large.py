@@ -89,10 +89,10 @@ def large_texts(bench):
     timed(project, CREWTUI, "run")
     with Terminal([CREWTUI, "open", "--run", "1"], cwd=project.folder) as terminal:
         terminal.expect("finished")
-        reading = [TAB, TAB, *[PAGE_DOWN] * 12, END, *[PAGE_UP] * 12, *"kkkk", HOME, BACK_TAB, BACK_TAB]
-        time_keys(
-            "5 MB outputs, in many lines and in one", terminal, ["k", *reading, "k", *reading, *"jj12O", *reading]
-        )
+        scrolling = [*[PAGE_DOWN] * 12, END, *[PAGE_UP] * 12, *"kkkk", HOME]
+        output = ["k", TAB, TAB, *scrolling, BACK_TAB, BACK_TAB]
+        prompt = [*"jj12O", *scrolling]  # a tab's number also gives it the focus, and `O` unfolds the outline
+        time_keys("5 MB outputs, in many lines and in one", terminal, [*output, *output, *prompt])
 
 
 def idle(bench, seconds=10):
