@@ -10,6 +10,7 @@ import pytest
 from crewtui.debugger.workspace import Workspace
 
 from ..support.project import ROOT
+from ..support.systems import WINDOWS
 from .support import runs
 
 FIXTURE = ROOT / "tests" / "formats" / "3" / "recorded"
@@ -83,7 +84,8 @@ def test_damage_further_on_keeps_what_came_before_and_a_file_cannot_name_a_libra
     assert run.spans[0].kind == "crew"
     assert "not in this project" in project.cli("replay", 2, code=2).err
     put(project, "c", b"".join([LINES[0].replace(b'"jobs.py"', b'"\\ud800"'), *LINES[1:]]))
-    assert "not code of this project" in project.cli("case", 3, code=2).err
+    refusal = project.cli("case", 3, code=2).err
+    assert ("Add it by hand" if WINDOWS else "not code of this project") in refusal  # Windows allows such a name
 
 
 def mutated(chance):

@@ -92,6 +92,9 @@ def busy_crew(project):
         {"agent": "Chief", "tool_calls": [delegate("Beta")]},
     ]
     write_crew(project, tasks, rules, agents=agents)
+    # On Windows, two appends at once may overwrite each other.
+    project.replace("tools.py", "import _io\n", "import _io, threading; LOCK = threading.Lock()\n")
+    project.replace("tools.py", "with _io.FileIO", "with LOCK, _io.FileIO")
 
 
 def managed(project, rules, roles=("Poet", "Clerk"), tasks=None, **keys):
