@@ -2,20 +2,19 @@
 
 import os
 import signal
+import threading
 from contextlib import closing
 
 import pytest
 
 from crewtui.debugger.session import Changes, Pace
 from crewtui.debugger.workspace import Workspace
+from crewtui.launch.warm_children import WarmChildren
 from crewtui.runs.plan import Policy
-from crewtui.wire.system import CAN_FORK
 
 from .crewai.support import PYTHONS, obedient
 from .support.project import eventually, is_alive
 from .support.systems import needs_fork
-
-pytestmark = pytest.mark.skipif(not CAN_FORK, reason="only Linux forks children")
 
 pytestmark = needs_fork
 
@@ -71,3 +70,62 @@ def test_a_forked_child_that_dies_says_how(project):
     project.write("main.py", "import os, signal, crewtui\nos.kill(os.getpid(), signal.SIGSEGV)")
     with closing(warm_session("main.py")) as session:
         assert "SIGSEGV" in session.start(Changes(), Pace()).wait().state.error["message"]
+
+
+@pytest.fixture
+def new_child(project, monkeypatch):
+    """Forks a child of a server whose interpreter has first run some code of the test's."""
+    children = WarmChildren()
+
+    def fork(at_start=""):
+        project.write("main.py", "import crewtui")
+        project.write("site/sitecustomize.py", "import os, signal, threading, time\n" + at_start)
+        monkeypatch.setenv("PYTHONPATH", str(project.folder / "site"))
+        return children.child_for(Workspace().find_target("main.py"))
+
+    yield fork
+    children.close()
+
+
+def returns(call):
+    (thread := threading.Thread(target=call, daemon=True)).start()
+    thread.join(20)
+    return not thread.is_alive()
+
+
+SLOW_TO_START = "os.register_at_fork(after_in_child=lambda: time.sleep(40))"
+
+
+def test_a_child_can_be_killed_before_it_has_a_process_group(new_child):
+    child = new_child(SLOW_TO_START)
+    eventually(lambda: child.pid)
+    assert returns(child.discard) and not is_alive(child.pid)
+
+
+def test_a_child_that_is_killed_before_it_exists_never_runs(new_child):
+    child = new_child(SLOW_TO_START)
+    child.discard()
+    assert returns(child.cause_of_death) and child.pid and not is_alive(child.pid)
+
+
+def test_a_child_that_waits_for_the_first_can_be_killed_while_a_long_order_is_sent_to_it(new_child):
+    first, second = new_child(), new_child()
+    eventually(lambda: first.pid)
+    sending = threading.Thread(target=second.send, args=({"type": "start", "inputs": "x" * 500_000},), daemon=True)
+    sending.start()
+    sending.join(0.2)
+    assert returns(second.discard)
+    first.discard()
+
+
+def test_a_death_is_reported_though_its_signal_does_not_interrupt_the_server(new_child):
+    """That happens when the signal comes just before the server waits, or goes to a library's thread."""
+    to_another_thread = """
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+"""
+    child = new_child(to_another_thread + SLOW_TO_START)
+    eventually(lambda: child.pid)
+    os.kill(child.pid, signal.SIGKILL)
+    assert returns(child.cause_of_death) and "SIGKILL" in child.cause_of_death()
+    child.discard()

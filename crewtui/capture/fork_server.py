@@ -11,6 +11,7 @@ import gc
 import importlib
 import json
 import os
+import select
 import signal
 import socket
 import sys
@@ -26,8 +27,16 @@ def wait_to_be_forked(warm: Callable[[Warm], None]) -> None:
     """Returns only in a child, which then has its own standard streams."""
     control = socket.socket(fileno=os.dup(0))
     reports: dict[int, int] = {}
-    signal.signal(signal.SIGCHLD, lambda *_: _report_ends(reports))
+    signal.signal(signal.SIGCHLD, lambda *_: _report_ends(reports))  # so that a long import delays no report
+    # A signal that comes just before a wait, or to another thread, does not end that wait. This pipe does.
+    ringing, bell = os.pipe()
+    os.set_blocking(bell, False)
+    signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
     while True:
+        _report_ends(reports)
+        if ringing in select.select([control.fileno(), ringing], [], [])[0]:
+            os.read(ringing, _MESSAGE_BYTES)
+            continue
         message, descriptors, _, _ = socket.recv_fds(control, _MESSAGE_BYTES, 4)
         if not message:
             os._exit(0)
@@ -38,16 +47,14 @@ def wait_to_be_forked(warm: Callable[[Warm], None]) -> None:
             continue
         *streams, report = descriptors
         is_safe = threading.active_count() == 1  # a library's thread would be missing in the child
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
         if (pid := os.fork()) == 0:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+            signal.set_wakeup_fd(-1)
             control.close()
-            _become_child(streams, [report, *reports.values()], is_safe)
+            _become_child(streams, [ringing, bell, report, *reports.values()], is_safe)
             return
-        reports[pid] = report
         _report(report, pid)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        reports[pid] = report
         for stream in streams:
             os.close(stream)
 

@@ -99,7 +99,7 @@ class Child:
     def kill(self) -> None:
         if self._reaper.is_alive():
             self._process.kill_tree()
-        if self.pid:  # else it has yet to be forked, and ends as soon as it finds its input closed
+        if self.pid:  # else it has yet to be forked, which may take seconds
             self._reaper.join()
         assert self._process.stdin
         with contextlib.suppress(OSError):

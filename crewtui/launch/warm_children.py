@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import threading
@@ -127,13 +128,23 @@ class _Forked:
         self.pid = 0
         self.returncode: int | None = None
         self._report, self._server = report, server
+        self._is_unwanted = False
 
     def wait(self) -> None:
         with os.fdopen(self._report, "rb") as report:
             self.pid = int(report.readline() or 0)
+            if self._is_unwanted:
+                self.kill_tree()
             self.returncode = int(report.readline() or -9)  # with no word from the server, it is killed
         self._server.release()
 
     def kill_tree(self) -> None:
-        if self.pid:
-            system.kill_group(self.pid)
+        """One that has yet to be forked is killed as soon as it is."""
+        self._is_unwanted = True
+        if not self.pid:
+            self._server.release()  # or whoever is writing to it would wait for as long as it is held
+            return
+        if self.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)  # in its first moments it has no group of its own
+        system.kill_group(self.pid)
