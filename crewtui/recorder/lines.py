@@ -11,9 +11,10 @@ from typing import cast
 from ..capture.credentials import known_secrets
 from ..wire.conversations import Shortener
 from ..wire.kinds import KINDS
-from ..wire.protocol import FromChild, Json, Stamps, encode
+from ..wire.protocol import FromChild, Json, encode
 from ..wire.secrets import with_bare_marks
 from ..wire.secrets.config_files import holds_one_secret
+from ..wire.stamps import public_observations, public_stamps
 from .runs import RecordedRun
 
 
@@ -35,15 +36,14 @@ class Lines:
             if message["kind"] == "crew":
                 self._secrets.learn(message["request"]["inputs"])
             if stamps := message["info"].get("stamps"):
-                record["info"] = message["info"] | {"stamps": _public(stamps)}
+                record["info"] = message["info"] | {"stamps": public_stamps(stamps, holds_one_secret)}
             if KINDS[message["kind"]].served:
                 self._calls[message["id"]] = message["kind"]
             elif message["kind"] == "task":
                 self._tasks.add(message["id"])
         elif message["type"] == "exit":
             if observed := message.get("observed"):
-                record["observed"] = {key: part for key, part in observed.items() if key != "wrote"}
-                record["observed"] |= {"read": _public(observed["read"])} if "read" in observed else {}
+                record["observed"] = public_observations(observed, holds_one_secret)
             if self._calls.pop(message["id"], None) == "model" and message.get("result") and self.cost is not None:
                 cost = message["result"].get("cost")
                 self.cost = None if cost is None else round(self.cost + cost, 10)
@@ -72,12 +72,3 @@ class Lines:
         if not self._secrets.may_be_in(text := line.decode()):
             return line
         return with_bare_marks(encode(self._secrets.scrub(json.loads(text))).decode()).encode()
-
-
-def _public(stamps: Stamps) -> Stamps:
-    """The hash of a credential, or of a file that holds just one, would let anyone check a guess."""
-    return {name: value for name, value in stamps.items() if value is None or not _is_private(name)}
-
-
-def _is_private(name: str) -> bool:
-    return name.startswith("credential:") or (name.startswith("file:") and holds_one_secret(name))

@@ -14,9 +14,9 @@ from typing import Any
 from ..runs.errors import DebuggerError
 from ..runs.hashing import FOLDER_MARK, key_stem, request_digest, with_folder_moved
 from ..runs.run import FORMAT, Run
-from ..wire.protocol import Json
 from ..wire.secrets import Secrets, with_bare_marks
 from ..wire.secrets.config_files import small_text
+from ..wire.stamps import public_observations, public_stamps
 from .journal import COLUMNS, journal_of
 from .values import Renamed, ValueRow, compact, rewritten
 
@@ -37,12 +37,12 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
     @functools.lru_cache(256)  # conversations have messages in common
     def portable_body(body: str) -> str:
         body = moved(compact(secrets.scrub(json.loads(body))))
-        return compact(without_private_parts(json.loads(body), is_private)) if '"observed":' in body else body
+        return compact(without_private_parts(json.loads(body), is_one_secret)) if '"observed":' in body else body
 
     @functools.lru_cache(256)  # the calls of one tool all have the same
     def portable_info(stored: str) -> str:
         info = {key: value for key, value in json.loads(stored).items() if key not in _STAYS_HERE}
-        return portable(info | ({"stamps": _without(info["stamps"], is_private)} if "stamps" in info else {}))
+        return portable(info | ({"stamps": public_stamps(info["stamps"], is_one_secret)} if "stamps" in info else {}))
 
     def span_line(row: list[Any]) -> str:
         span = dict(zip(COLUMNS, row, strict=True))
@@ -59,8 +59,10 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
     def portable_text(text: str | None) -> Any:
         return json.loads(portable(text))
 
-    def is_private(stamp_name: str) -> bool:
-        return _is_credential(stamp_name) or _is_one_secret(stamp_name, Path(run.plan.target.folder), secrets)
+    @functools.cache
+    def is_one_secret(file: str) -> bool:
+        text = small_text(str(Path(run.plan.target.folder) / file)).strip()
+        return "\n" not in text and len(text) < 200 and secrets.are_in(text)
 
     names_changed = any(portable_text(name) != name for name in {span.name for span in run.spans})
     renamed, rows = rewritten(journal.values.of_run(run.id), portable_body)
@@ -77,7 +79,7 @@ def write_recording(run: Run, path: Path, secrets: Secrets) -> None:
         "label": run.label,
         "trace_id": run.trace_id,
     }
-    notes = [note for note in journal.notes_to_export(run) if note[0] != "file" or not is_private(f"file:{note[1]}")]
+    notes = [note for note in journal.notes_to_export(run) if note[0] != "file" or not is_one_secret(note[1])]
     lists = {
         "spans": map(span_line, journal.span_rows(run.id)),
         "pieces": map(_piece_line, {row[0]: row for row in rows}.values()),
@@ -128,30 +130,12 @@ def _new_hashes(run: Run, renamed: Renamed, secrets: Secrets) -> dict[str, str]:
     return changed
 
 
-def _is_credential(stamp_name: str) -> bool:
-    return stamp_name.startswith("credential:")
-
-
-def _is_one_secret(stamp_name: str, folder: Path, secrets: Secrets) -> bool:
-    """The hash of a file that is little more than a password would let anyone check a guess."""
-    sort, _, name = stamp_name.partition(":")
-    text = small_text(str(folder / name)).strip() if sort == "file" else ""
-    return "\n" not in text and len(text) < 200 and secrets.are_in(text)
-
-
-def without_private_parts(value: Any, is_private: Callable[[str], bool] = _is_credential) -> Any:
-    """A stored outcome without the stamps of credentials, and without files that a replay would write to disk."""
+def without_private_parts(value: Any, is_one_secret: Callable[[str], bool] = lambda path: False) -> Any:
+    """A stored value, with only the public part of what was observed if it is an outcome."""
     match value:
         case [None, {"observed": dict(observed), "error": _} as outcome]:
-            public = {key: part for key, part in observed.items() if key != "wrote"}
-            public |= {"read": _without(observed["read"], is_private)} if isinstance(observed.get("read"), dict) else {}
-            return [None, outcome | {"observed": public}]
+            return [None, outcome | {"observed": public_observations(observed, is_one_secret)}]
     return value
-
-
-def _without(stamps: Json, is_private: Callable[[str], bool]) -> Json:
-    """Drop the private stamps. An absent credential reveals nothing, so its stamp stays."""
-    return {name: value for name, value in stamps.items() if value is None or not is_private(name)}
 
 
 def write_whole(path: Path, text: str | Iterable[str]) -> None:

@@ -26,8 +26,9 @@ import functools
 import hashlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 PATH_SORTS = ("file", "folder", "exists", "maybe")
 _UNLISTED = {".crewtui", "__pycache__", ".git", ".DS_Store"}  # these come and go between runs
@@ -68,6 +69,28 @@ def path_stamp(sort: str, path: Path) -> str | None:
 def _stamp_of_version(path: Path, *_version: int) -> str:
     """So that a big file is not read again for each call that depends on it."""
     return content_stamp(path.read_bytes())
+
+
+def public_stamps(stamps: Mapping[str, str | None], is_one_secret: Callable[[str], bool]) -> dict[str, str | None]:
+    """Those that may leave this machine. `is_one_secret` is asked about the path of each file.
+
+    The hash of a credential, or of a file that is little more than one, would let anyone check a guess. An absent one
+    reveals nothing, so its stamp stays.
+    """
+
+    def is_private(name: str) -> bool:
+        sort, _, subject = name.partition(":")
+        return sort == "credential" or (sort in ("file", "maybe") and is_one_secret(subject))
+
+    return {name: value for name, value in stamps.items() if value is None or not is_private(name)}
+
+
+def public_observations(observed: Mapping[str, Any], is_one_secret: Callable[[str], bool]) -> dict[str, Any]:
+    """Without the private stamps, and without the files that a replay would write to disk."""
+    public = {key: part for key, part in observed.items() if key != "wrote"}
+    if isinstance(read := observed.get("read"), dict):
+        public["read"] = public_stamps(read, is_one_secret)
+    return public
 
 
 def appended_text(data: bytes) -> str:

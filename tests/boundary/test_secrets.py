@@ -7,6 +7,8 @@ import shutil
 
 import pytest
 
+from crewtui.wire.stamps import content_stamp
+
 from ..crewai.support import needs_crewai
 from ..support.crews import call
 from ..support.server import KEY, Reply
@@ -222,3 +224,27 @@ def test_memory_holds_no_secret_and_recalls_the_real_text(project):
     project.write("replies.yaml", [{"when": "MadeUpShape8", "text": "Recalled."}, {"text": "Forgot."}])
     assert project.json("run", "main.py")["raw"] == "Recalled."
     assert "MadeUp" not in stored(project)
+
+
+@pytest.mark.parametrize("reading", ["Path('token.txt').read_text()", "run([sys.executable, 'login.py'])"])
+def test_an_export_has_no_hash_by_which_to_guess_a_file_that_is_one_secret(project, monkeypatch, reading):
+    source = f"""
+from subprocess import run
+
+@tool("fetch")
+def fetch() -> str:
+    "Fetch."
+    {reading}
+    return "fetched"
+
+ask("Go.", fetch)
+"""
+    write_program(project, source, answer="Done.")
+    project.write("login.py", "open('token.txt').read()")
+    hashed = content_stamp(project.write("token.txt", "MadeUp4410").read_bytes())
+    monkeypatch.setenv("DB_PASS", "MadeUp4410")
+    project.cli("run", "main.py")
+    assert hashed in stored(project)
+    project.cli("export", "-o", "x.crewrun")
+    assert hashed not in project.read("x.crewrun")
+    project.cli("replay", "x.crewrun", "--offline")
