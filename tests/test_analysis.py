@@ -12,7 +12,7 @@ from crewtui import Session
 from crewtui.analysis.diff import changes, diff_runs
 from crewtui.analysis.origins import labelled_messages
 from crewtui.analysis.report import run_report
-from crewtui.analysis.why import pattern_for
+from crewtui.analysis.why import pattern_for, why
 from crewtui.capture.spans import OpenSpan
 from crewtui.runs.span_text import message_text
 
@@ -83,6 +83,17 @@ def test_why_finds_memory_and_a_persons_feedback(project):
     write_crew(project, [task("a", "w", human_input=True)], [{"when": "905", "text": "7341 and 905"}], memory=True)
     project.cli("run", stdin="Add 905\n\n")
     assert [project.json("why", text)["origin"]["kind"] for text in ("7341", "905")] == ["memory", "human"]
+
+
+def test_why_finds_a_phrase_that_runs_through_several_messages_of_a_growing_prompt(direct):
+    def program():
+        for count in (3, 4):
+            messages = [{"role": "user", "content": word} for word in ["so", "red", "green", "blue"][:count]]
+            request = {"model": "m", "messages": messages, "tools": [], "params": {}}
+            OpenSpan("model", "m", request).run(lambda _: {"message": {"role": "assistant", "content": "Yes."}})
+
+    direct.run(program)
+    assert why(direct.last, "red green blue").path == [direct.last.spans[1]]
 
 
 @pytest.mark.parametrize(

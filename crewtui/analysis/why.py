@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from ..runs.edits import request_before_edit
 from ..runs.errors import DebuggerError
 from ..runs.run import Run, Span
-from ..runs.span_text import as_text, messages_kept, request_text, result_text
+from ..runs.span_text import as_text, message_text, messages_kept, request_text, result_text
 from ..wire.protocol import Json
 from .leads import leads_of
 from .origins import agent_outline, assignment
@@ -40,7 +40,7 @@ def pattern_for(text: str) -> re.Pattern[str]:
 
 
 def why(run: Run, text: str, seen_in: Span | None = None) -> Trail | None:
-    tracer = _Tracer(run, pattern_for(text))
+    tracer = _Tracer(run, text)
     step: _Step | Origin | None = tracer.start(seen_in)
     path: list[Span] = []
     while isinstance(step, tuple):
@@ -63,9 +63,10 @@ _Step = tuple[Span, bool]  # a span, and whether the text is in its result or in
 class _Tracer:
     """Each step leads to an earlier moment, so a trail always ends."""
 
-    def __init__(self, run: Run, pattern: re.Pattern[str]) -> None:
-        self.run, self.pattern = run, pattern
-        self.state = StateSearch(run, pattern)
+    def __init__(self, run: Run, text: str) -> None:
+        self.run, self.pattern = run, pattern_for(text)
+        self.state = StateSearch(run, self.pattern)
+        self._longest_match = 2 * len(text)  # without spaces. Separators and zeros may lengthen a number
         self._searched: dict[tuple[str, str | None], bool] = {}  # by kind and stored value, which spans may share
 
     def start(self, seen_in: Span | None) -> _Step | None:
@@ -218,8 +219,11 @@ class _Tracer:
         for span in self.run.spans:
             if span.kind == "model":
                 messages = span.request["messages"]
-                kept = messages_kept(lacking.get(span.agent, []), messages)
-                if self._has(request_text(span, {"messages": messages[max(kept - 1, 0) :]})):
+                start, overlap = messages_kept(lacking.get(span.agent, []), messages), 0
+                while start and overlap < self._longest_match:  # a match may begin in the messages before
+                    start -= 1
+                    overlap += sum(map(len, message_text(messages[start]).split()))
+                if self._has(request_text(span, {"messages": messages[start:]})):
                     return span
                 lacking[span.agent] = messages
             elif not span.traits.quiet and self._got(span):
