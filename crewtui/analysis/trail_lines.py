@@ -23,7 +23,7 @@ def trail_lines(trail: Trail, run: str = "") -> Iterator[Line]:
     """`run` is how the user has named the run."""
     yield [(trail.origin.sentence, "bold")]
     for span in trail.path:
-        before, match, after = _in_whole_words(*trail.excerpt(span, _AROUND + 1))
+        before, match, after = _in_whole_words(*trail.excerpt(span, 2 * _AROUND))
         where = f"{span.task.label} › " if span.task and span.kind != "task" else ""
         label = where + (trail.use_of_state(span) or span.label)
         yield [(f"{span.id:>4} ", "dim"), f"{label}  ", (before, "dim"), (match, "yellow"), (after, "dim")]
@@ -41,9 +41,8 @@ def trail_lines(trail: Trail, run: str = "") -> Iterator[Line]:
 
 
 def _in_whole_words(before: str, match: str, after: str) -> list[str]:
-    before = "…" + re.sub(r"\A\S*\s", "", before) if len(before) > _AROUND else before
-    after = re.sub(r"\s\S*\Z", "", after) + "…" if len(after) > _AROUND else after
-    return [words.squeezed(part) for part in (before, match, after)]
+    after = re.sub(r"\s\S*\Z", "", after[: _AROUND + 1]) + "…" if len(after) > _AROUND else after
+    return [words.last_words(words.squeezed(before), _AROUND), words.squeezed(match), words.squeezed(after)]
 
 
 def method_lines(run: Run, reference: str) -> Iterator[Line]:

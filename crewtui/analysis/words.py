@@ -31,6 +31,11 @@ def preview(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit and len(text) <= limit * 4 else f"{line[: limit - 1]}…"
 
 
+def last_words(text: str, limit: int) -> str:
+    """The end of a line, within the limit. It starts at a word where it can."""
+    return text if len(text) <= limit else "…" + re.sub(r"^\S* (?=\S)|^.", "", text[-limit:], count=1)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

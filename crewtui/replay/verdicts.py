@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..runs.costs import is_paid_for
 from ..runs.plan import Policy
 from ..runs.run import Span, task_place
 from ..store.journal import Journal
@@ -309,7 +310,7 @@ class Verdicts:
             self._made.note_reads(span, observed)
             self.files.command_inputs.watch(observed["read"])
         self._writer.finish(span, message)
-        if span.kind == "model" and is_live and (span.tokens or not span.failed):
+        if is_live and is_paid_for(span):
             self._budget.count(span)
 
     def note_override(self, span: Span) -> None:

@@ -156,8 +156,7 @@ def _excerpt(before: str, match: str, after: str, row_width: int, share: float =
     width = max(int(row_width * share), 8)
     lead = width * 3 // 8
     match = shortened(match, width - lead - 1)
-    if len(before) > lead:
-        before = "…" + re.sub(r"^\S* (?=\S)|^.", "", before[-lead:], count=1)
+    before = words.last_words(before, lead)
     rest = width - lead - cell_len(match)
     return [(before, "muted"), (match, "bold warn"), (set_cell_size(shortened(after, rest), rest), "muted")]
 

@@ -18,7 +18,7 @@ from ..text_view import TextView
 from ..widgets import Row, RowList
 from .base import Dialog
 
-_WIDE = 112  # columns, as in app.tcss
+_WIDE = 112  # columns
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ class Picker(Dialog):
         wide: bool = False,
     ) -> None:
         super().__init__(title, keys, large)
-        self.frame.set_class(wide, "wide")
+        self._width = _WIDE if wide else 80
+        if wide:
+            self.frame.styles.width = _WIDE
         self.text, self.rows = TextView(blocks), Choices()
         self.input = Input(placeholder=placeholder) if typed else None
         self._typed, self._first = typed, (choices, cursor)
@@ -138,7 +140,7 @@ class Picker(Dialog):
         if not large:
             self.rows.styles.height = rows
         if self.text.display and not (large and self.text.has_class("fill")):
-            width = min(_WIDE if self.frame.has_class("wide") else 80, app.size.width)
+            width = min(self._width, app.size.width)
             document = Document(self.text.blocks, width - 5, app.palette, self.rich_style, None)
             if len(self.text.blocks) < room:  # or else it fills the room, however it wraps
                 document.settle_end(room)
