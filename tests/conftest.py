@@ -24,8 +24,10 @@ for name in list(os.environ):
         name.upper(),
     ):
         del os.environ[name]
-if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as in a shell's background job; children would inherit that
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+# A background job ignores SIGINT, and nohup SIGHUP. Children would inherit that.
+for number, usual in {signal.SIGINT: signal.default_int_handler, getattr(signal, "SIGHUP", 0): signal.SIG_DFL}.items():
+    if number and signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, usual)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child would compile crewtui again
 os.environ |= {
     "OPENAI_BASE_URL": "http://127.0.0.1:9/v1",
