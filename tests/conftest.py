@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from .support.direct import Direct
-from .support.forking import forked_crewai  # noqa: F401
+from .support.forking import forked_runs  # noqa: F401
 from .support.project import Project
 from .support.server import ModelServer
 from .support.solar import solar, solar_recording  # noqa: F401
