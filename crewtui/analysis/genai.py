@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from ..runs.run import Span
-from ..runs.span_text import as_text, message_content, request_text, result_text
+from ..runs.span_text import message_content, messages_kept, request_text, result_text
 from ..wire.protocol import Json
 from .figures import source_of
 
@@ -39,6 +40,7 @@ _USAGE = {
     "cached_tokens": "cache_read.input_tokens",
     "cache_write_tokens": "cache_creation.input_tokens",
 }
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def span_name(span: Span) -> str:
@@ -48,8 +50,34 @@ def span_name(span: Span) -> str:
     return f"{operation} {_model(span)[1] if span.kind == 'model' else span.name}" if operation else span.label
 
 
-def span_attributes(span: Span, hide: Callable[[str], str]) -> Json:
-    """`hide` takes the secrets out of a text. Lists and objects go as JSON, which every collector takes."""
+class SpanAttributes:
+    """For the spans of one run, in order. Lists and objects go as JSON, which every collector takes."""
+
+    def __init__(self, hide: Callable[[str], str]) -> None:
+        """`hide` takes the secrets out of a text."""
+        self._hide = hide
+        self._prompts: dict[str | None, tuple[list[Json], list[str]]] = {}  # by agent, its last and each message's JSON
+
+    def of(self, span: Span) -> Json:
+        attributes = {name: self._encoded(value) for name, value in _attributes(span).items() if value is not None}
+        if span.kind == "model":
+            attributes["gen_ai.input.messages"] = self._prompt(span)
+        return attributes
+
+    def _prompt(self, call: Span) -> str:
+        """In a loop, only the new messages are gone through."""
+        messages, (earlier, encoded) = call.request["messages"], self._prompts.get(call.agent, ([], []))
+        kept = messages_kept(earlier, messages)
+        encoded = encoded[:kept] + [self._encoded(_message(new)) for new in messages[kept:]]
+        self._prompts[call.agent] = messages, encoded
+        return f"[{', '.join(encoded)}]"
+
+    def _encoded(self, value: Any) -> Any:
+        hidden = _hidden(value, self._hide)
+        return _as_json(hidden) if isinstance(hidden, (dict, list)) else hidden
+
+
+def _attributes(span: Span) -> Json:
     operation, drawn_as = _OPERATIONS.get(span.kind, (None, "CHAIN"))
     attributes = {
         "gen_ai.operation.name": operation,
@@ -72,10 +100,10 @@ def span_attributes(span: Span, hide: Callable[[str], str]) -> Json:
             "gen_ai.tool.name": span.name,
             "gen_ai.tool.type": "function",
             "gen_ai.tool.call.id": _call_id(span),
-            "gen_ai.tool.call.arguments": as_text(span.request["arguments"]),
+            "gen_ai.tool.call.arguments": attributes["input.value"],
             "gen_ai.tool.call.result": attributes["output.value"],
         }
-    return {name: _encoded(_hidden(value, hide)) for name, value in attributes.items() if value is not None}
+    return attributes
 
 
 def _of_model_call(call: Span) -> Json:
@@ -84,7 +112,6 @@ def _of_model_call(call: Span) -> Json:
         "gen_ai.provider.name": provider,
         "gen_ai.request.model": model,
         "server.address": str(call.info.get("host", "")).partition(":")[0] or None,
-        "gen_ai.input.messages": [_message(message) for message in request["messages"]],
         "gen_ai.tool.definitions": [{"type": "function"} | tool.get("function", tool) for tool in request["tools"]]
         or None,
     }
@@ -124,9 +151,15 @@ def _message(message: Json) -> Json:
 
 
 def _arguments(call: Json) -> Any:
-    with suppress(TypeError, ValueError):
-        return json.loads(call["function"]["arguments"])
-    return call["function"]["arguments"]
+    arguments = call["function"]["arguments"]
+    return _parsed(arguments) if isinstance(arguments, str) else arguments
+
+
+@functools.lru_cache(64)  # each call of a reply is compared with all of its tools
+def _parsed(text: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(text)
+    return text
 
 
 def _call_id(tool: Span) -> str | None:
@@ -135,17 +168,14 @@ def _call_id(tool: Span) -> str | None:
     asking = next((each for each in earlier if each.kind == "model" and each.parent_id == tool.parent_id), None)
     calls = (asking.result["message"].get("tool_calls") or []) if asking and asking.result else []
     named = [call for call in calls if call["function"]["name"] == tool.name] or calls
-    same = [call for call in named if _arguments(call) == tool.request["arguments"]] or named
+    arguments = tool.request["arguments"]
+    same = [call for call in named if _arguments(call) == arguments] or named
     return same[0].get("id") if len(same) == 1 else None
 
 
 def _hidden(value: Any, hide: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return hide(value)
     if isinstance(value, dict):
         return {hide(key): _hidden(item, hide) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(_hidden(item, hide) for item in value)
-    return hide(value) if isinstance(value, str) else value
-
-
-def _encoded(value: Any) -> Any:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+    return type(value)(_hidden(item, hide) for item in value) if isinstance(value, (list, tuple)) else value

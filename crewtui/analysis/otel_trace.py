@@ -20,7 +20,7 @@ from ..runs.span_text import error_text
 from ..version import __version__
 from ..wire.protocol import Json
 from .findings import Finding, findings
-from .genai import span_attributes, span_name
+from .genai import SpanAttributes, span_name
 
 _OUTERMOST = cast(Context, {})  # a context with no span in it
 _LIMITS = ("attributes", "events", "span_attributes", "event_attributes", "attribute_length", "span_attribute_length")
@@ -49,6 +49,7 @@ class RunTrace:
         self._run, self._ids = run, _RunIds(run)
         # Protobuf refuses a lone surrogate.
         self._hide: Callable[[str], str] = lambda text: hide(text).encode(errors="replace").decode()
+        self._attributes = SpanAttributes(self._hide)
         self._tracer = _tracer(self._ids, self._hide(run.title))
         self._last_moment = max((span.ended or span.started or 0 for span in run.spans), default=0)
         self._findings: dict[Span, list[Finding]] = {}
@@ -68,7 +69,7 @@ class RunTrace:
             parent = parents.get(span.parent_id, _OUTERMOST)
             started = self._last_moment if span.started is None else span.started
             kind = trace.SpanKind.CLIENT if span.kind in ("model", "request") else trace.SpanKind.INTERNAL
-            made = self._start(span.id, span_name(span), parent, span_attributes(span, self._hide), started, kind)
+            made = self._start(span.id, span_name(span), parent, self._attributes.of(span), started, kind)
             ended = self._last_moment if span.ended is None else span.ended
             for finding in self._findings.get(span, ()):
                 told = {"code": finding.code, "message": self._hide(finding.message), "advice": finding.advice}
