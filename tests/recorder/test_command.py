@@ -154,6 +154,32 @@ def test_a_worker_that_goes_on_for_ever_keeps_nothing(project):
     assert max(map(int, out.split())) < 1500, out  # a run that was kept would leave hundreds of objects
 
 
+def test_a_signal_that_comes_while_a_job_is_being_closed_still_ends_the_program(project):
+    add_crew(project)
+    project.write(
+        "main.py",
+        """
+        import signal, sys
+        from kit import crew
+        from crewtui.recorder.run_file import FileLink
+
+        def handle(topic):
+            crew().kickoff({"topic": topic})
+
+        def end(*arguments, end=FileLink.end):
+            end(*arguments)
+            signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, lambda *_: sys.exit(7))
+        FileLink.end, jobs = end, ["first", "second"]
+        while jobs:
+            handle(jobs.pop(0))
+        """,
+    )
+    _, err = record(project, "main.py", code=7)
+    assert err.startswith("crewtui: recorded 1 run.")
+
+
 def test_each_test_is_a_run(project):
     add_crew(project)
     project.write(
