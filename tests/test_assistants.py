@@ -8,8 +8,14 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
+
+from crewtui.mcp.allowance import Allowance
+from crewtui.mcp.batches import BatchTools
+from crewtui.mcp.calls import Call
+from crewtui.mcp.driver import Driver
 
 from .support.assistant import Person, assistant
 from .support.crews import LOOKUP, SEND, call, write_crew
@@ -174,6 +180,28 @@ async def test_allowing_writes_and_cancelling(project):
             await asyncio.sleep(0.05)
         project.replace("tools.py", "600", "0")
         assert "saved 2 calls" in await ask("replay")
+
+
+@pytest.mark.parametrize("tool", ["test", "bisect"])
+async def test_what_a_cancelled_batch_has_paid_comes_off_the_budget(project, tool):
+    rules = [{"when": "the one step", "unless": "entry for", "tool_calls": [call("lookup", term="tea")]}]
+    write_crew(project, [task("one", "w")], rules, [LOOKUP])
+    project.write("cases.yaml", [{"name": "tea"}])
+    hold = "while os.path.exists('../hold'): time.sleep(0.01)"
+    project.replace("tools.py", "    return decorate", f"    import os, time\n    {hold}\n    return decorate")
+    if tool == "bisect":
+        project.cli("run")
+        project.replace("crew.yaml", "One line.", "Two lines.")
+    project.write("../hold", ""), project.take()
+
+    allowance = Allowance(1, 1, may_decide=False)
+    client = SimpleNamespace(can_ask_the_person=False, report_progress=lambda *_: asyncio.sleep(0))
+    running = Call(client, getattr(BatchTools(Driver(allowance)), tool)(expect=["'tea' in result"]))
+    await asyncio.to_thread(eventually, (project.folder / "calls.log").exists)
+    running.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await running.outcome()
+    assert allowance.is_spent
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CREWTUI_STRESS_SEEDS", 1))))

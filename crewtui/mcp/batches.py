@@ -1,7 +1,8 @@
 """The tools that make many runs. A method's docstring is what the assistant is told about it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +10,9 @@ from pydantic import BeforeValidator, Field
 
 from ..analysis.bisecting import forecast, new_bisection, outcome_lines, try_line
 from ..analysis.findings import findings
+from ..analysis.profile import spent_since_launch
 from ..analysis.styled import Line, plain
-from ..analysis.suite_report import ended, spent, suite_lines, summary
+from ..analysis.suite_report import ended, suite_lines, summary
 from ..debugger.suites.cases import default_file
 from ..debugger.suites.suite import Suite, SuiteOptions
 from ..runs.errors import DebuggerError
@@ -60,11 +62,8 @@ class BatchTools:
                 target or None, python=python or None, models=model or (), repeats=n, expect=expect or (), only=k
             )
             suite = Suite(self._driver.workspace.journal, default_file(Path(cases)), options, policy, findings)
-            try:
+            with self._charging():
                 await _in_a_thread(suite.run, suite.cancel, lambda: f"{len(ended(suite))} of {len(suite.trials)} runs")
-            finally:
-                live, _ = spent(suite)
-                self._allowance.charge(live.priced, live.tokens)
             return self._first_page("test", [[summary(suite)], [], *suite_lines(suite)])
 
     async def bisect(
@@ -97,11 +96,20 @@ class BatchTools:
             def latest() -> str:
                 return plain([try_line(bisection, bisection.tries[-1])] if bisection.tries else forecast(bisection))
 
-            try:
+            with self._charging():
                 await _in_a_thread(lambda: list(bisection.results()), bisection.cancel, latest)
-            finally:
-                self._allowance.charge(bisection.spent.cost or 0, bisection.spent.tokens)
             return self._first_page("bisect", list(outcome_lines(bisection)))
+
+    @contextmanager
+    def _charging(self) -> Iterator[None]:
+        """The journal is asked, since it also has the calls of the runs that a cancel cuts short."""
+        journal = self._driver.workspace.journal
+        before = spent_since_launch(journal)
+        try:
+            yield
+        finally:
+            after = spent_since_launch(journal)
+            self._allowance.charge(max(after.priced - before.priced, 0), max(after.tokens - before.tokens, 0))
 
     async def _answer_for_writes(self, asked: Writes, where: str) -> Any:
         """No run of a batch can wait, so the person is asked beforehand."""
