@@ -158,9 +158,17 @@ class Batch:
         """Let a live call go ahead if it is its turn. Returns why it never may, if the budget is spent."""
         if call.kind == "model" and (spent := self.limits.exhausted()):
             return spent
-        if call.kind != "model" or self.limits.admit(call):
+        if call.kind != "model" or self.limits.admit(call, self._is_held_up):
             _if_live(runner, lambda controller: controller.resume(controller.pace or Pace()))
         return ""
+
+    def _is_held_up(self, call: Span) -> bool:
+        """A custom LLM's call has steps inside it, which wait while its run is stopped at another model call."""
+        states = (runner.state for runner in self._running.values())
+        stopped = (
+            state for state in states if state.run is call.run and state.stop and state.stop.span.kind == "model"
+        )
+        return any(call not in state.in_flight for state in stopped) and call.exited is None
 
 
 def _if_live(runner: Runner, command: Callable[[Controller], None]) -> None:

@@ -30,9 +30,10 @@ class CallLimits:
         self.settle()
         return self._budget.exhausted()
 
-    def admit(self, call: Span) -> bool:
-        """Take a turn for the call, if there is one now."""
-        if not self._budget.has_room_beside(len(self._under_way)):
+    def admit(self, call: Span, is_held_up: Callable[[Span], bool] = lambda call: False) -> bool:
+        """Take a turn for the call, if there is one now. It doesn't wait for calls that are all held up behind it."""
+        is_in_the_way = any(each.run is call.run for each in self._under_way) and all(map(is_held_up, self._under_way))
+        if not (is_in_the_way or self._budget.has_room_beside(len(self._under_way))):
             return False
         self._forget_old_turns()
         rates = _rates(call)

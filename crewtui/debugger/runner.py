@@ -179,8 +179,8 @@ class Runner:
 
         child = request or self._child_for(plan)
         self._target, self._launches = plan.target, self._launches + 1
-        self.next = Execution(self._journal, plan, base, pace, child, self.lock, begin, self.changed, self._logged)
         try:
+            self.next = Execution(self._journal, plan, base, pace, child, self.lock, begin, self.changed, self._logged)
             self.next.start(policy)
         except DebuggerError:  # the journal can't be read
             child.discard()
@@ -262,7 +262,8 @@ class Runner:
     def _prepare_later_runs(self) -> None:
         if not (self._children and self.current and (controller := self.controller)):
             return
-        if not (controller.run.crews or controller.run.flow_spans):
+        # A run that is to replace this one can't wait for it to reach a crew, since this one is paused.
+        if not (controller.run.crews or controller.run.flow_spans or self.next):
             return
         live = self._policy.keeps_warm or any(span.kind == "model" for span in controller.in_flight)
         if (progress := (controller.run, len(controller.run.crews), live)) != self._prepared:
