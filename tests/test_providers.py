@@ -8,6 +8,7 @@ import pytest
 from crewtui import Agent, Crew, Task, tool
 from crewtui.capture import prices, spans
 from crewtui.engine.litellm_loader import load_litellm
+from crewtui.engine.models import Models
 from crewtui.engine.provider import ModelError
 from crewtui.wire.providers import endpoint_of, provider_of
 
@@ -158,6 +159,26 @@ def test_another_model_of_the_same_provider_gets_the_crews_address_and_key(serve
     run(own | {"model": "groq/own"})
     sent = [(each.model, "key-in-code" in str(each.headers), "temperature" in each.body) for each in server.requests]
     assert sent == [("rival", True, False), ("rival", False, False)]
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "keeps_its_key"),
+    [
+        ({"model": "gpt-4o"}, "gpt-4.1", True),
+        ({"model": "azure/gpt-4o"}, "azure/gpt-4.1", True),
+        ({"model": "azure/gpt-4o"}, "gpt-4o", False),
+        ({"model": "gemini/gemini-2.5-pro"}, "gpt-4o", False),
+        ({"model": "mistral.mistral-large-2402-v1:0"}, "gpt-4o", False),
+        ({"model": "mistral.mistral-large-2402-v1:0"}, "bedrock/amazon.nova-pro-v1:0", True),
+        ({"model": "gpt-4o"}, "command-a-03-2025", False),
+        ({"model": "command-a-03-2025", "custom_llm_provider": "openai"}, "llama3", True),
+    ],
+)
+def test_a_key_stays_with_its_provider_when_a_name_does_not_say_which(monkeypatch, own, other, keeps_its_key):
+    agent = Agent(role="W", goal="g", backstory="b", llm=own | {"api_key": "key-in-code"})
+    crew = Crew(agents=[agent], tasks=[Task(description="d", expected_output="e", agent=agent)])
+    monkeypatch.setattr("crewtui.capture.overrides.overrides.model", other)
+    assert ("api_key" in dict(Models(crew, [agent]).llm_of(agent))) == keeps_its_key
 
 
 def test_a_failed_call_names_its_address(server):

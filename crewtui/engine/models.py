@@ -12,7 +12,7 @@ from typing import cast
 from urllib.parse import urlsplit
 
 from ..capture import spans
-from ..capture.connections import connection_in
+from ..capture.connections import connection_in, provider_in_litellm
 from ..capture.overrides import overrides
 from ..definition.models import LLM, Agent, Crew
 from ..definition.outputs import TokenUsage
@@ -20,7 +20,7 @@ from ..definition.script import Script
 from ..definition.script_names import script_path
 from ..wire.payloads import ModelRequest, ModelResult
 from ..wire.protocol import Json, SpanInfo
-from ..wire.providers import endpoint_of, provider_of
+from ..wire.providers import endpoint_of
 from ..wire.stamps import stamp
 from . import litellm_loader, provider
 
@@ -52,8 +52,8 @@ class Models:
         own = agent.llm or LLM.default()
         if not overrides.model:
             return own
-        is_same_provider = provider_of(overrides.model) == provider_of(own.model)
-        return LLM(model=overrides.model, **connection_in(own.model_extra or {}) if is_same_provider else {})
+        connection = connection_in(own.model_extra or {})
+        return LLM(model=overrides.model, **connection if connection and _has_provider_of(own, overrides.model) else {})
 
     def say(self, agent: Agent, prompt: str, params: Json) -> str:
         """One question, with no persona and no tools."""
@@ -79,7 +79,7 @@ class Models:
                     request["messages"], agent.role, bool(request["tools"]), stream, overrides.script_seed
                 )
             sent = {key: value for key, value in request["params"].items() if key != "rules"}
-            if provider_of(request["model"]) != provider_of(llm.model):
+            if not _has_provider_of(llm, request["model"]):
                 sent.pop("api_base", None)
             elif sent.get("api_base") == public.get("api_base"):
                 sent |= credentials  # a key goes only to the address that the crew gave with it
@@ -135,6 +135,11 @@ def split_parameters(llm: LLM) -> tuple[Json, Json]:
     given = {key: value for key, value in given.items() if value is not None and key not in _NOT_PASSED_ON}
     credentials = {key: value for key, value in given.items() if _CREDENTIAL.search(key)}
     return {key: value for key, value in given.items() if key not in credentials}, credentials
+
+
+def _has_provider_of(llm: LLM, model: str) -> bool:
+    settings = llm.model_extra or {}
+    return model == llm.model or provider_in_litellm(model, settings) == provider_in_litellm(llm.model, settings)
 
 
 def _endpoint_info(model: str, params: Json) -> SpanInfo:

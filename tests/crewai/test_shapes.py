@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from crewtui.adapters.crewai import chat
+from crewtui.adapters.crewai import chat, llms
 from crewtui.adapters.crewai.custom_llms import is_recorded_at_its_request
 from crewtui.adapters.crewai.message_edits import with_edit
 from crewtui.adapters.crewai.models_format_1 import identity
@@ -131,3 +131,21 @@ def test_format_1_knows_a_call_by_its_listed_settings_and_an_endpoint_that_the_c
 )
 def test_crewais_own_search_and_read_tools_come_declared(module, name, effect):
     assert tool_info(type(name, (), {"__module__": module, "name": name})()).info["effect"] == effect
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "keeps_its_key"),
+    [
+        ("openai", "llama3", True),
+        ("openai", "gemma-3-27b-it", False),
+        ("gemini", "gemma-3-27b-it", True),
+        ("azure", "azure/gpt-4.1", True),
+        ("azure", "gpt-4o", False),
+        ("bedrock", "gemini/gemini-2.5-pro", False),
+    ],
+)
+def test_a_key_goes_only_where_crewai_sends_a_model_of_the_same_provider(monkeypatch, own, other, keeps_its_key):
+    monkeypatch.setattr(llms, "find", lambda _path: lambda name: "gemini" if name.startswith("gemma-") else "openai")
+    like = type("Completion", (), {"__module__": f"crewai.llms.providers.{own}"})()
+    like.provider, like.model, like.api_key = own, "own", "key-in-code"
+    assert ("api_key" in llms._connection_for(other, like)) == keeps_its_key

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...capture import spans
-from ...capture.connections import connection_in
+from ...capture.connections import connection_in, provider_in_litellm
 from ...capture.overrides import overrides
 from ...capture.patching import Original, find
 from ...definition.script_names import is_scripted
@@ -17,6 +17,7 @@ from . import scripted
 
 _CREDENTIALS = ("api_key", "aws_secret_access_key", "aws_session_token")
 _NO_KEY = "no-key-was-set"
+INFER_PROVIDER = "crewai.llm:LLM._infer_provider_from_model"  # where CrewAI sends a model whose name has no prefix
 
 
 def model_name(llm: Any) -> str:
@@ -49,13 +50,15 @@ def _connection_for(name: str, like: Any) -> dict[str, Any]:
     is_native = any(module.startswith("crewai.llms.providers.") for module in modules)
     if not (is_native or "crewai.llm" in modules):
         return {}
-    if provider_of(name) != provider_of(f"{like.provider}/" if is_native else like.model):
-        return {}
     found = connection_in((getattr(like, "additional_params", None) or {}) | vars(like))
     if "endpoint" in found:  # Azure's ends in the name of the model
         found["endpoint"] = found["endpoint"].partition("/openai/deployments/")[0]
     # litellm and CrewAI's own clients have different names for an address.
     is_for_litellm = getattr(like, "is_litellm", False) and found.keys() & {"base_url", "api_base"}
+    own = provider_of(f"{like.provider}/") if is_native else provider_in_litellm(like.model, found)
+    infer = None if is_for_litellm or "/" in name else find(INFER_PROVIDER)
+    if own != (infer(name) if infer else provider_in_litellm(name, found)):
+        return {}
     return found | {"is_litellm": True} if is_for_litellm else found
 
 

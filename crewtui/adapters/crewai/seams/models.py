@@ -32,6 +32,7 @@ SEAMS: dict[str, list[Seam]] = {
         Seam("crewai.utilities.llm_utils:create_llm", llms.create_llm),
         Seam("crewai.llm:LLM.__new__", llms.new_llm),
         Seam("crewai.llm:LLM.__init__", llms.init_llm),
+        newer(llms.INFER_PROVIDER, None),
         newer(f"{_INSTRUCTOR}._create_instructor_client", llms.connect_when_used),
     ],
     "a custom LLM's streamed text and forced answers would not be seen": [
