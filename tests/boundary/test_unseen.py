@@ -57,7 +57,12 @@ def main():
     with duckdb.connect("shop.duckdb") as database:
         database.execute("create table if not exists orders (item text)")
         database.execute("insert into orders values (?)", ["tea"])
-        yield database.sql("select count(*) from orders").fetchall()[0][0]
+        database.execute("-- One more.\\ninsert into orders values ('jam')")
+        database.execute("with wanted as (select 'oil') insert into orders select * from wanted")
+        database.execute(query="insert into orders values ('rye')")
+    duckdb.sql("attach 'shop.duckdb' as shop")
+    duckdb.execute("insert into shop.orders values (?)", ["nut"]).fetchall()
+    yield duckdb.sql("select count(*) from shop.orders").fetchall()[0][0]
 """
 
 SIGNING_IN = '''
@@ -251,7 +256,7 @@ def test_duckdb_is_written_once(project):
     project.cli("run")
     project.cli("replay", code=3)
     project.cli("replay", "--tools", "stub")
-    assert project.take() == ["1", "1"]
+    assert project.take() == ["5", "5"]
 
 
 @pytest.mark.parametrize("marker", ["by_requests", "by_httpx"])

@@ -88,11 +88,16 @@ async def may_run_async(database: WatchedDatabase, statement: Any, values: Any =
 
 @functools.lru_cache(maxsize=1024)
 def effect_of(text: str) -> Effect:
-    code = _TRIGGER_BODY.sub(r"\1", " ".join(_NOT_CODE.sub(" ", text).upper().split()))
+    code = _TRIGGER_BODY.sub(r"\1", code_of(text))
     statements = [each for part in code.split(";") if not _SET_UP.match(each := part.lstrip("( ").rstrip())]
     if any(not _QUERY.match(each) or _CHANGE.search(each) for each in statements):
         return "writes"
     return "reads" if statements else "none"
+
+
+def code_of(text: str) -> str:
+    """The statements in capitals and on one line, without their comments and whatever is quoted."""
+    return " ".join(_NOT_CODE.sub(" ", text).upper().split())
 
 
 def _text(value: Any) -> str:

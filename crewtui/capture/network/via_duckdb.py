@@ -13,13 +13,13 @@ from .. import boundary
 from ..files import overlay, paths
 from ..files.native_writes import place_to_write, private_database
 from ..overrides import overrides
-from .statements import WatchedDatabase, may_run
+from .statements import WatchedDatabase, code_of, may_run
 
 _COPY_TO = re.compile(r"((?:^|;)\s*copy\b[^;]*?\bto\s+')([^']+)", re.IGNORECASE)
 # Running CREATE OR REPLACE again leaves the database as running it once does.
 _CHANGE = re.compile(
-    r"(^|;)\s*(insert|update|delete|drop|alter|merge|truncate|create(?!\s+or\s+replace)|copy\s+\S+\s+from)\b",
-    re.IGNORECASE,
+    r"(^|;) ?((WITH\b[^;]*\) ?)?(INSERT|UPDATE|DELETE|MERGE)|DROP|ALTER|TRUNCATE|CREATE(?! OR REPLACE)"
+    r"|COPY(?![^;]*\bTO\b))\b"
 )
 _FILES = "SELECT database_name, path, database_name = current_database() FROM duckdb_databases() WHERE path NOT NULL"
 
@@ -35,10 +35,10 @@ def patch(duckdb: Any) -> None:
         is_file = path and ":" not in os.path.splitdrive(database)[1]  # unlike :memory: and md:name
         return connect((path and is_file and private_database(path, ".wal")) or database, *args, **options)
 
-    duckdb.connect, execute = connect_to_copy, connection.execute
-    for name in ("execute", "executemany", "sql", "query"):
-        setattr(connection, name, _watched(getattr(connection, name), name, 1, execute))
-        setattr(duckdb, name, _watched(getattr(duckdb, name), name, 0, execute))
+    duckdb.connect = connect_to_copy
+    for owner, position, execute in (connection, 1, connection.execute), (duckdb, 0, duckdb.execute):
+        for name in ("execute", "executemany", "sql", "query"):
+            setattr(owner, name, _watched(getattr(owner, name), name, position, execute))
 
 
 def _watched(run: Callable[..., Any], name: str, position: int, execute: Callable[..., Any]) -> Callable[..., Any]:
@@ -46,21 +46,25 @@ def _watched(run: Callable[..., Any], name: str, position: int, execute: Callabl
 
     @functools.wraps(run)
     def watched(*args: Any, **options: Any) -> Any:
+        if len(args) == position and "query" in options:
+            args = (*args, options.pop("query"))
         if len(args) <= position or not isinstance(text := args[position], str) or not boundary.watching():
             return run(*args, **options)
-        database = _changed_by(text, args[0], execute) if position else None
-        if database and not may_run(database, text, next(iter(args[2:]), None)):
-            return args[0] if name.startswith("execute") else None
+        named = {"connection": options["connection"]} if "connection" in options else {}
+        run_beside = functools.partial(execute, *args[:position], **named)
+        database = _changed_by(text, run_beside)
+        if database and not may_run(database, text, next(iter(args[position + 1 :]), None)):
+            return run_beside("SELECT 1 WHERE false") if name.startswith("execute") else None
         text = _COPY_TO.sub(lambda found: found[1] + place_to_write(found[2]), text)
         return run(*args[:position], text, *args[position + 1 :], **options)
 
     return watched
 
 
-def _changed_by(text: str, connection: Any, execute: Callable[..., Any]) -> WatchedDatabase | None:
+def _changed_by(text: str, execute: Callable[[str], Any]) -> WatchedDatabase | None:
     """The database file that the statement changes, if any."""
     with boundary.unwatched(), suppress(Exception):  # the statement itself will meet the same error
-        for name, path, is_current in execute(connection, _FILES).fetchall() if _CHANGE.search(text) else ():
+        for name, path, is_current in execute(_FILES).fetchall() if _CHANGE.search(code_of(text)) else ():
             if is_current or f"{name}." in text:
                 return WatchedDatabase.in_file(overlay.as_seen(os.path.abspath(path)))  # noqa: PTH100
     return None
