@@ -1,13 +1,16 @@
 """Mail, processes, databases and plain sockets: each happens once, unless the user says otherwise."""
 
+import asyncio
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 
+from crewtui.capture.network.native_drivers import patch_uvloop
 from crewtui.capture.network.statements import effect_of
 
 from ..support.crews import call
@@ -336,6 +339,15 @@ def test_a_flow_and_a_callback_on_crewai_act_once(project, server, web, mail_ser
 )
 def test_what_a_statement_does(statement, effect):
     assert effect_of(statement) == effect
+
+
+def test_uvloop_takes_its_protocol_by_name_as_it_does_without_us():
+    class Loop:
+        async def create_connection(self, protocol_factory, host=None, port=None, *, sock=None):
+            return protocol_factory, sock
+
+    patch_uvloop(SimpleNamespace(Loop=Loop))
+    assert asyncio.run(Loop().create_connection(protocol_factory=list, sock=7)) == (list, 7)
 
 
 def test_a_thread_finishes_after_the_program_has_called_exit(project, web):

@@ -45,7 +45,7 @@ def patch(smtplib: Any) -> None:
 def _step(original: Original, smtp: Any, *args: Any, **kwargs: Any) -> Any:
     name, values = original.__name__, [*args, *kwargs.values()]
     if name == "login" and in_program():
-        spans.hide(kwargs.get("password") or args[1])
+        spans.hide(args[1] if args[1:] else kwargs.get("password"))
     if not boundary.watching():
         return original(smtp, *args, **kwargs)
     if name == "connect":

@@ -86,10 +86,12 @@ def _may_write_table(place: Any, adds: bool) -> bool:
 def patch_uvloop(uvloop: Any) -> None:
     connect = uvloop.Loop.create_connection
 
-    async def create_connection(loop: Any, protocol: Any, host: Any = None, port: Any = None, **options: Any) -> Any:
+    async def create_connection(
+        loop: Any, protocol_factory: Any, host: Any = None, port: Any = None, **options: Any
+    ) -> Any:
         if host:
             await off_loop(functools.partial(ask_first, f"{host}:{port}"))
-        return await connect(loop, protocol, host, port, **options)
+        return await connect(loop, protocol_factory, host, port, **options)
 
     uvloop.Loop.create_connection = create_connection
 
