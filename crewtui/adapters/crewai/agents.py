@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from ...capture.context import setting
@@ -22,14 +22,14 @@ _FEEDBACK_PROMPT = "Feedback on this answer, or nothing to accept it: "
 def execute(original: Original, agent: Any, task: Any, *args: Any, **kwargs: Any) -> Any:
     if (supplied := _supplied_for(task)) is not None:
         return supplied
-    with _at_work(agent):
+    with _at_work(agent), _without_a_crew(agent):
         return original(agent, task, *args, **kwargs)
 
 
 async def aexecute(original: Original, agent: Any, task: Any, *args: Any, **kwargs: Any) -> Any:
     if (supplied := _supplied_for(task)) is not None:
         return supplied
-    with _at_work(agent):
+    with _at_work(agent), _without_a_crew(agent):
         return await original(agent, task, *args, **kwargs)
 
 
@@ -65,6 +65,11 @@ async def aread_input(_original: Original) -> str:
 def _supplied_for(task: Any) -> str | None:
     run = here().task
     return run.supplied if run and run.task is task else None
+
+
+def _without_a_crew(agent: Any) -> AbstractContextManager[None]:
+    """A program may call `execute_task` itself."""
+    return nullcontext() if here().kickoff else _working_alone(agent)
 
 
 def _working_alone(agent: Any) -> AbstractContextManager[None]:
