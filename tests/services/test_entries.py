@@ -61,7 +61,7 @@ def test_a_django_view_is_given_its_request(service, python):
     record_in(python, service, "django_site.py")
     recorded = runs(service)
     stored = b"".join(path.read_bytes() for path in service.folder.glob(".crewtui/recorded/*"))
-    assert len(recorded) == 3 and b"hunter2" not in stored and b"c00kie" not in stored
+    assert len(recorded) == 6 and b"hunter2" not in stored and b"c00kie" not in stored
     for run in recorded:
         replayed(service, python, run["run_id"])
         assert service.json("runs")[0]["inputs"] == run["inputs"]
@@ -143,7 +143,7 @@ def test_the_class_is_called_where_no_function_can_be(project, server):
     add_programs(project, "classes.py")
     record(project, "classes.py")
     recorded = runs(project)
-    assert [run["label"] for run in recorded] == ["Desk", "Edition"] and len(server.take()) == 2
+    assert [run["label"] for run in recorded] == ["Desk", "Edition", "in_its_own_loop"] and len(server.take()) == 3
     for run in recorded:
         assert project.json("replay", run["run_id"])["model_calls"] == {"live": 0, "reused": 1}
 

@@ -13,6 +13,7 @@ import itertools
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -56,6 +57,7 @@ def install() -> None:
     _watch(bare_jobs, "submit", _handing_over)
     when_imported("asyncio", _watch_asyncio)
     when_imported("anyio.to_thread", lambda module: _watch(module, "run_sync", _awaiting_a_thread))
+    when_imported("asgiref.sync", _watch_asgiref)
 
 
 def note_call(function: Any, args: Any, kwargs: Json) -> None:
@@ -83,12 +85,23 @@ def at_work(began: float, edge: FrameType | None) -> list[Call]:
     earlier: list[Call] = [call for call in _noted.get() if call.when >= began]
     beyond = [index + 1 for index, call in enumerate(earlier) if edge and call.frame_id == id(edge)]
     calls = earlier[max(beyond, default=0) :]
-    return _with_frames(calls, list(project_frames(edge)), MOST_VALUES)
+    return _with_frames(calls, list(project_frames(edge)) or _beyond_the_loop(edge), MOST_VALUES)
 
 
-def project_frames(edge: FrameType | None = None) -> Iterator[FrameType]:
+def _beyond_the_loop(edge: FrameType | None) -> list[FrameType]:
+    """In `asyncio.run(crew.akickoff())` the event loop is no server. It runs only for the sake of this kickoff."""
+    for frame, _ in traceback.walk_stack(sys._getframe(1)):
+        if frame is edge:
+            break
+        if frame.f_code.co_name == "run_until_complete":
+            is_for_this = frame.f_locals.get("future") is sys.modules["asyncio"].current_task()
+            return list(project_frames(edge, frame)) if is_for_this else []
+    return []
+
+
+def project_frames(edge: FrameType | None = None, start: FrameType | None = None) -> Iterator[FrameType]:
     """Those of the project on this stack, innermost first, as far as the server."""
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = start or sys._getframe(1)
     while frame and frame is not edge:
         if is_own_file(frame.f_code.co_filename):
             yield frame
@@ -250,3 +263,9 @@ def _watch(owner: Any, name: str, wrap: Callable[[Original], Original]) -> None:
 def _watch_asyncio(asyncio: Any) -> None:
     _watch(asyncio, "to_thread", _awaiting_a_thread)
     _watch(asyncio.BaseEventLoop, "create_task", _handing_over)
+
+
+def _watch_asgiref(asgiref: Any) -> None:
+    """Django's way between threads and coroutines. It copies the context before it submits a job."""
+    _watch(asgiref.SyncToAsync, "__call__", _awaiting_a_thread)
+    _watch(asgiref.AsyncToSync, "__call__", _handing_over)

@@ -110,7 +110,7 @@ def _django_request(given: Any) -> Json:
     own = ((name, value) for name, value in session if not name.startswith("_"))  # the others prove who has logged in
     kept = {"session": Writer().those_that_are_data(own), "is_rest": given is not request}
     if cached.get("user") is not None:
-        kept["user"] = _django_user(cached["user"])
+        kept["user"] = _django_user(cached.get("_acached_user", cached["user"]))  # `auser()` keeps its own
     return _written(parts, request.headers.items()) | kept | {"framework": "django"}
 
 

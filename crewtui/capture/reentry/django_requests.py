@@ -24,7 +24,12 @@ def django_request(recorded: Json) -> Any:
         parsers = [parser() for parser in find("rest_framework.settings:api_settings").DEFAULT_PARSER_CLASSES]
         request = find("rest_framework.request:Request")(request, parsers)
     if "user" in recorded:
-        request.user = _user(recorded["user"])
+        request.user = user = _user(recorded["user"])
+
+        async def auser() -> Any:
+            return user
+
+        request.auser = auser
     return request
 
 

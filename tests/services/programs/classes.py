@@ -1,5 +1,6 @@
-"""Jobs whose arguments are not data, so that only their crew's class can be called again."""
+"""Jobs whose arguments are not data, so that only their crew's class can be called again, and one that can."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,6 +43,11 @@ def by_flow(lock):
     edition.kickoff(inputs={"topic": "winds"})
 
 
+def in_its_own_loop(topic):
+    return asyncio.run(Desk("dry").crew().kickoff_async(inputs={"topic": topic}))
+
+
 if __name__ == "__main__":
     for job in (by_crew, by_flow):
         ThreadPoolExecutor().submit(job, threading.Lock()).result()
+    ThreadPoolExecutor().submit(in_its_own_loop, "moons").result()

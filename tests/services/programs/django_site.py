@@ -14,6 +14,10 @@ SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
 ALLOWED_HOSTS = ["testserver"]
 
 if __name__ == "__main__":
+    import asyncio
+
+    import httpx
+    from django.core.asgi import get_asgi_application
     from django.core.files.uploadedfile import SimpleUploadedFile
     from django.core.wsgi import get_wsgi_application
     from django.test import RequestFactory
@@ -27,3 +31,7 @@ if __name__ == "__main__":
         requests.post("/rest/7", {"topic": "tides"}, "application/json"),
     ):
         assert site(request.environ, lambda *_: None).status_code == 200
+
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(get_asgi_application()), base_url="http://testserver")
+    for page in ("awaiting", "drafts/7", "bridging"):
+        asyncio.run(client.post(page, json={"topic": "tides"})).raise_for_status()
