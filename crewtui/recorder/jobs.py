@@ -146,14 +146,6 @@ class _Anchor:
             self.job.close()
         except Exception as error:
             faults.report(error)
-        except BaseException as interrupt:  # from a signal's handler. Python would drop it here, and go on
-            sys.setprofile(functools.partial(_raise_outside_finalizer, interrupt.with_traceback(None)))
-
-
-def _raise_outside_finalizer(interrupt: BaseException, frame: FrameType, *_event: Any) -> None:
-    """As a profile function, this raises it at the program's next call or return, and Python then removes it."""
-    if frame.f_code.co_name != "__del__":
-        raise interrupt
 
 
 class _Lookout:

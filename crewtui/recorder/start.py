@@ -20,7 +20,7 @@ from ..wire.home import state_folder
 from ..wire.project_files import is_project_file, pin_project_folder
 from ..wire.run_files import DEFAULT_CAP, SETTINGS_VARIABLE, Settings
 from ..wire.watching import Screen
-from . import hosts, jobs, kickoffs, runs
+from . import hosts, interrupts, jobs, kickoffs, runs
 from .tally import Tally
 
 _ROOT = __name__.partition(".")[0]
@@ -128,6 +128,7 @@ def _watch_boundary() -> None:
         builtins.input = human.ask_human
     _update_early_imports()
     jobs.notice_endings()
+    interrupts.install()
     overrides.started = True
     assert runs.recorder
     runs.recorder.tally.tell("watching", sys.executable)

@@ -1,5 +1,6 @@
 """`crewtui record` and `crewtui.record()`: what counts as a run, and that the program never suffers."""
 
+import contextlib
 import os
 import random
 import subprocess
@@ -336,6 +337,10 @@ def test_a_kill_at_any_moment_leaves_runs_that_open_and_a_live_run_is_not_listed
         time.sleep(chance.random() / 20)
         number = 9 if hold or WINDOWS else chance.choice([2, 9, 15])
         os.kill(process.pid, number)
+        if number == 2:  # Python drops a ctrl+c that comes inside a library's finalizer, so it is pressed again
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+            process.send_signal(number)
         _, err = process.communicate(timeout=60)  # the pipes close only once the worker is gone too
         assert process.returncode == (number if WINDOWS else -number)
         assert ("crewtui: recorded" in err) == (number != 9)
