@@ -130,7 +130,7 @@ GROUPS = {
             2,
         ),
         Action("why", "w", "searching.why", "Why is this text here?", _has_results, "why", 4),
-        Action("flow", "f", "flows.focus", "Go to the Flow's graph, and back", lambda view: view.kickoff, "flow", 3),
+        Action("flow", "f", "looking.flow", "Go to the Flow's graph, and back", lambda view: view.kickoff, "flow", 3),
         Action("find", "slash", "searching.find", "Find across the run", _has_run, "find", 7),
         Action(
             "compare",

@@ -52,6 +52,7 @@ class Painted(Widget):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self._on_screen: dict[int, Strip] = {}
+        self._base: Style | None = None
 
     @property
     def host(self) -> Host:
@@ -68,8 +69,13 @@ class Painted(Widget):
     def draw_line(self, y: int, base: Style) -> Strip:
         raise NotImplementedError
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = None  # it is slow to work out, so these lines share it
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        self._on_screen[y] = strip = self.draw_line(y, self.rich_style)
+        self._base = self._base or self.rich_style
+        self._on_screen[y] = strip = self.draw_line(y, self._base)
         return strip
 
     def repaint(self) -> None:

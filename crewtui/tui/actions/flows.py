@@ -1,4 +1,4 @@
-"""Looking at a Flow, editing its state, and choosing a router's route."""
+"""Editing a Flow's state, and choosing a router's route."""
 
 from __future__ import annotations
 
@@ -17,10 +17,6 @@ from .applying import change, open_form
 
 if TYPE_CHECKING:
     from ..app import CrewApp
-
-
-def focus(app: CrewApp) -> None:
-    app.main.show_flow()
 
 
 def edit_state(app: CrewApp) -> None:

@@ -57,6 +57,10 @@ def _read(app: CrewApp) -> Inspector:
     return main.inspector
 
 
+def flow(app: CrewApp) -> None:
+    app.main.show_flow()
+
+
 def suspend(app: CrewApp) -> None:
     app.action_suspend_process()
 

@@ -24,6 +24,8 @@ class Inspector(TextView):
         self._subject: object = None
         self._contents: object = None
         self._titled: object = None
+        self._pages_of: object = None
+        self._pages: dict[str, list[Block]] = {}
         self.page: list[Block] = []  # with nothing folded away
         self.outline = Outline()
 
@@ -52,7 +54,7 @@ class Inspector(TextView):
         if (subject, contents) != (self._subject, self._contents):
             anew, following = subject != self._subject, self.at_end
             self._subject, self._contents = subject, contents
-            self.page, self.outline = page(view), Outline() if anew else self.outline
+            self.page, self.outline = self._kept_page(), Outline() if anew else self.outline
             self._draw(anew)
             if (streamed or log) and (anew or following):
                 self.action_end()
@@ -88,6 +90,17 @@ class Inspector(TextView):
 
     def on_resize(self) -> None:
         self._title()
+
+    def _kept_page(self) -> list[Block]:
+        """The selection's pages are kept until anything changes, since a huge one is slow to build and to cut up."""
+        view = self.view
+        if view.tab == "Log":
+            return page(view)
+        if self._pages_of != (pages_of := (view, view.state.version, view.selection, view.raw, len(view.found))):
+            self._pages_of, self._pages = pages_of, {}
+        if view.tab not in self._pages:
+            self._pages[view.tab] = page(view)
+        return self._pages[view.tab]
 
     def _draw(self, anew: bool) -> None:
         highlight = self.view.highlight
