@@ -10,7 +10,6 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +87,10 @@ class CrewApp(OwnCrashReport):
     def animated(self) -> bool:
         return not self.settings.reduced_motion and self.animation_level != "none"
 
+    @property
+    def _takes_input(self) -> bool:
+        return self.is_running and self.return_code is None and bool(self.screen_stack)
+
     def key_for(self, action: str) -> str:
         return key_label(ACTIONS[action], self.settings)
 
@@ -104,8 +107,12 @@ class CrewApp(OwnCrashReport):
         self.set_interval(1, self.watch_sources)
         if not self.is_headless:
             on_termination_in(loop, self.action_interrupt)
-            self.set_timer(0.3, partial(loop.run_in_executor, None, _import_ahead))
         self.sync()
+
+    def on_ready(self) -> None:
+        self._last_input = time.monotonic()  # the first screen is still being painted
+        if not self.is_headless:
+            self.run_worker(self._import_ahead())
 
     def on_unmount(self) -> None:
         self._unsubscribe()
@@ -114,16 +121,17 @@ class CrewApp(OwnCrashReport):
         self.call_later(self.sync)
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.InputEvent) and (self.return_code is not None or not self.screen_stack):
-            return  # typed after quitting
+        if isinstance(event, events.InputEvent):
+            while self._takes_input and not self.screen.is_mounted:
+                await AwaitMount(self.screen, [self.screen])  # keys typed ahead are meant for the dialog
+            if not self._takes_input:
+                return
         if isinstance(event, events.Key) and not event.is_forwarded:
             self._last_input = time.monotonic()
             if self.remark:
                 self.remark = None
                 self.call_later(self.sync)
         await super().on_event(event)
-        if isinstance(event, events.Key) and self.screen_stack and not self.screen.is_mounted:
-            await AwaitMount(self.screen, [self.screen])  # keys typed ahead are meant for the dialog
 
     def sync(self) -> None:
         """Bring the screen up to date with the session."""
@@ -148,7 +156,14 @@ class CrewApp(OwnCrashReport):
 
     def open_run(self, run: Run) -> None:
         self.session.view(run)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Update the view for an action. If the run is another, the panels let go of the old one's rows at once."""
+        run = self.view.run
         self.view.update()
+        if self.view.run is not run:
+            self.main.sync(self.remark or self._notice())
 
     def watch_sources(self) -> None:
         if (changed := self.session.changed_sources()) != self._changed_sources:
@@ -160,7 +175,7 @@ class CrewApp(OwnCrashReport):
 
     def perform(self, name: str) -> None:
         action = ACTIONS[name]
-        self.view.update()
+        self.catch_up()
         if action.works(self.view):
             path, _, argument = action.handler.partition(":")
             self.attempt(_handler(path), self, *filter(None, [argument]))
@@ -229,12 +244,25 @@ class CrewApp(OwnCrashReport):
 
     async def _read_backlog(self) -> None:
         while (findings := self.view.findings) and findings.backlog:
-            await asyncio.sleep(max(self._last_input + QUIET_SECONDS - time.monotonic(), 0.001))
-            if time.monotonic() >= self._last_input + QUIET_SECONDS:
-                known = len(findings.found)
-                if len(findings.read(SHORT_BACKLOG)) > known:
-                    self._sync_soon(asyncio.get_running_loop())
+            await self._keys_at_rest()
+            known = len(findings.found)
+            if len(findings.read(SHORT_BACKLOG)) > known:
+                self._sync_soon(asyncio.get_running_loop())
         self._reading_findings = False
+
+    async def _import_ahead(self) -> None:
+        """Import what the first screen didn't need, a module at a time, so that no key waits for all of it."""
+        gc.set_threshold(5_000, 1, 50)  # small, frequent collections, so that none delays a key press
+        actions = sorted({f".actions.{action.handler.partition('.')[0]}" for action in ACTIONS.values()})
+        for module in [".actions.moving", ".dialogs.picker", ".dialogs.editor", *actions, ".markdown"]:
+            await self._keys_at_rest()
+            importlib.import_module(module, __package__)
+        gc.freeze()
+
+    async def _keys_at_rest(self) -> None:
+        await asyncio.sleep(0.001)
+        while (left := self._last_input + QUIET_SECONDS - time.monotonic()) > 0:
+            await asyncio.sleep(left)
 
     def _theme_changed(self, _theme: object) -> None:
         self.settings.remember_theme(self.theme)
@@ -250,12 +278,3 @@ def _handler(path: str) -> Callable[..., object]:
     module, _, function = path.partition(".")
     handler: Callable[..., object] = getattr(importlib.import_module(f".actions.{module}", __package__), function)
     return handler
-
-
-def _import_ahead() -> None:
-    """Import what the first screen didn't need, so that no key press has to wait for it."""
-    for action in ACTIONS.values():
-        _handler(action.handler.partition(":")[0])
-    importlib.import_module(".markdown", __package__)
-    gc.freeze()
-    gc.set_threshold(5_000, 1, 50)  # small, frequent collections, so that none delays a key press

@@ -169,7 +169,7 @@ class Document:
         return self._wrapped[index]
 
     def _strips(self, chunk: Block) -> list[Strip]:
-        palette, width = self._palette, self.width - chunk.indent
+        palette, width = self._palette, max(self.width - chunk.indent, 2)
         if chunk.form == "heading":
             left, right = [(" " * chunk.indent, ""), *chunk.pieces], [(chunk.right, "muted")] if chunk.right else []
             return [palette.line(left, right, self.width, self._base)]

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import inspect
 from types import SimpleNamespace
 
@@ -14,6 +15,15 @@ def pytest_pyfunc_call(pyfuncitem):
         asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
         return True
     return None
+
+
+@pytest.fixture(autouse=True)
+def rare_collections():
+    """Painting makes so many objects that looking for garbage would take a quarter of a test's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000, 2, 10)
+    yield
+    gc.set_threshold(*usual)
 
 
 @pytest.fixture(autouse=True)

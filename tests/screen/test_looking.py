@@ -78,7 +78,7 @@ async def test_find_goes_to_the_match_and_copy_takes_it(release_notes, look):
     async with opened() as screen:
         await screen.press("c", "/")
         await screen.type("the LINTER")
-        await screen.until(lambda: "read_commits" in screen.text)
+        await screen.until(lambda: not screen.app.workers)
         await look(screen, "find", wide=False)
         await screen.press("enter", "y")
         assert screen.app.view.span.label == "tool read_commits"

@@ -18,20 +18,12 @@ from ..support.direct import Direct
 from ..support.flows import CLAIMS, CLAIMS_CALLS, program
 from ..support.project import eventually, is_alive
 from ..support.screen import WIDE, opened
+from ..support.shop import change_the_quote, shop
 from ..support.watching import watching
 
 MOVES = [*"jjkkhlgG", "up", "down", "down", "left", "right", "pagedown", "end", "space", "tab", "tab", "shift+tab"]
 LOOKING = [*MOVES, *"w/DH!,,,..12345vyzAT?fPO[]]", *["enter"] * 6, *["escape"] * 6]
 KEYS = [*LOOKING, *"nnnnssssooccpbBxrRedmUSFuItC", "ctrl+s", "ctrl+s", "delete", "ctrl+p", "enter", *["escape"] * 6]
-NAMES = {
-    ",": "comma",
-    ".": "full_stop",
-    "/": "slash",
-    "?": "question_mark",
-    "!": "exclamation_mark",
-    "[": "left_square_bracket",
-    "]": "right_square_bracket",
-}
 SEED_COUNT = int(os.environ.get("CREWTUI_STRESS_SEEDS", "0"))
 
 # The keys that open each view from the first task, and what has the focus or the screen then.
@@ -47,6 +39,7 @@ VIEWS = {
     "/ e": "FindDialog",
 }
 SUITE_VIEWS = {"t": "SuiteGrid", "t r": "SuiteGrid", "I 0 enter": "BisectDialog", "S enter": "SamplesDialog"}
+DIFF_VIEWS = {"D": "Picker", "4 ]": "Inspector", "H g d": "Picker"}
 FLOW_VIEWS = {"f": "FlowPanel", "f z": "FlowPanel", "f g e": "Picker", "f g e enter": "Editor", "P": "ProfileDialog"}
 
 
@@ -65,7 +58,7 @@ def no_child_is_stranded(project, monkeypatch):
     eventually(lambda: not any(map(is_alive, children)))
 
 
-async def mash(screen, chance, count, keys=KEYS):
+async def mash(screen, chance, count, keys=KEYS, clicks=2):
     app = screen.app
     for _ in range(count):
         screen.time += 0.1
@@ -74,23 +67,23 @@ async def mash(screen, chance, count, keys=KEYS):
             await screen.resize((chance.randint(1, 200), chance.randint(1, 60)))
         elif roll < 0.14:
             spot = chance.randrange(app.size.width), chance.randrange(app.size.height)
-            await screen.pilot.click(offset=spot, times=chance.randint(1, 2))
+            for event in [events.MouseDown, events.MouseUp] * chance.randint(1, clicks):
+                app.post_message(event(None, *spot, 0, 0, 1, False, False, False))
         else:
-            key = chance.choice(keys)
-            app.post_message(events.Key(NAMES.get(key, key), key if len(key) == 1 else None))
+            screen.send(chance.choice(keys))
             await asyncio.sleep(chance.choice([0, 0, 0.01, 0.04]))
         assert app.is_running
 
 
-async def visit(screen, chance, views, may_be_interrupted=False):
-    """Open each view on run 1. The first keys there stay within it."""
+async def visit(screen, chance, views, run=1, may_be_interrupted=False):
+    """Open each view on a run. The first keys there stay within it."""
     app = screen.app
     for opening, name in chance.sample(sorted(views.items()), len(views)):
-        await screen.pilot.pause()
-        app.open_run(app.session.load_run(1))
+        await screen.drain()
+        app.open_run(app.session.load_run(run))
         while app.screen is not app.main:
             await screen.press("escape", wait=False)
-        app.open_run(app.session.load_run(1))
+        app.open_run(app.session.load_run(run))
         await screen.resize(WIDE)
         await screen.press("escape", "escape", wait=False)
         app.main.set_focus(app.main.tasks)
@@ -117,6 +110,22 @@ async def test_every_view_of_a_finished_run(project, seed):
     async with opened(changes=Changes({"claim": "C-103"})) as screen:
         await screen.press("c")
         await visit(screen, random.Random(seed), VIEWS | SUITE_VIEWS)
+
+
+@seeds(1)
+async def test_the_question_about_a_write_and_the_diff(project, seed):
+    chance = random.Random(seed)
+    shop(project)
+    async with opened(target="main.py") as screen:
+        await screen.press("c")
+        change_the_quote(project)
+        await screen.press("R")
+        for keys in (MOVES, [*MOVES, "escape", "c", "c", "enter", "R"]):
+            assert type(screen.app.screen).__name__ == "WriteQuestion", screen.text
+            await mash(screen, chance, 20, keys, clicks=1 if keys is MOVES else 2)  # a double click would answer it
+            await screen.drain()
+        await screen.settle()
+        await visit(screen, chance, DIFF_VIEWS, run=2)
 
 
 @seeds(1)

@@ -4,6 +4,9 @@ import asyncio
 import re
 from contextlib import asynccontextmanager
 
+from textual import events
+from textual.keys import _character_to_key
+
 from crewtui.debugger.session import Changes, Session, Step
 from crewtui.launch.targets import find_target
 from crewtui.runs.plan import Policy
@@ -30,12 +33,28 @@ class Driver:
 
     async def press(self, *keys, wait=True):
         for key in keys:
-            await self.pilot.press(key)
+            self.send(key)
+            await self.drain()
             await (self.settle() if wait else self.redraw())
 
     async def type(self, text):
-        await self.pilot.press(*text)
+        self.send(*text)
+        await self.drain()
         await self.settle()
+
+    def send(self, *keys):
+        """Without waiting, as keys that are typed ahead."""
+        for key in keys:
+            self.app.post_message(events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None))
+
+    async def drain(self):
+        """Until every message is handled. The pilot goes by idle time, which is slow, and wrong on a busy machine."""
+        app, was_busy, is_busy = self.app, True, True
+        async with asyncio.timeout(60):
+            while (was_busy or is_busy) and app.return_code is None:
+                await self.pilot.pause(0)
+                nodes = [app, *(node for screen in app.screen_stack for node in screen.walk_children(with_self=True))]
+                was_busy, is_busy = is_busy, any(node.message_queue_size for node in nodes)
 
     async def settle(self):
         await asyncio.to_thread(self.session.wait, 60)
@@ -47,8 +66,7 @@ class Driver:
         async with asyncio.timeout(60):
             while self.app.is_running and not (self.app.drawn and self.app.drawn.version >= version):
                 await asyncio.sleep(0.002)
-        await self.pilot.pause(0)
-        await self.pilot.pause(0)
+        await self.drain()
 
     async def until(self, condition):
         async with asyncio.timeout(60):

@@ -43,7 +43,7 @@ class ProfileRows(widgets.RowList[Row]):
         dialog = cast(Dialog, self.screen)
         if self.current and self.current.span and dialog.is_active:
             dialog.action_close()
-            go_to(dialog.crew_app, self.current.span, not self.current.in_prompt)
+            dialog.crew_app.attempt(go_to, dialog.crew_app, self.current.span, not self.current.in_prompt)
 
 
 class ProfileDialog(Dialog):

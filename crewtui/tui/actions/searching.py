@@ -119,8 +119,8 @@ class FindDialog(Picker):
         self.offer([], 0)
 
     def submit(self, text: str) -> None:
-        if not self.rows.items:  # enter came before the search had begun
-            self._search_a_slice(text)
+        while not self.rows.items and self._search_a_slice(text):
+            pass  # enter came before the first match
         self.pick()
 
     async def _search_on(self, text: str) -> None:
@@ -164,7 +164,9 @@ def _excerpt(before: str, match: str, after: str, row_width: int, share: float =
 def go_to(app: CrewApp, span: Span, in_result: bool, pattern: re.Pattern[str] | None = None) -> None:
     if span.entered > app.view.moment:
         app.session.look_at_present()
-        app.view.update()
+    app.catch_up()
+    if span.run is not app.view.run:
+        raise DebuggerError("another run has opened meanwhile, and that was in the one before.")
     app.view.highlight = pattern
     app.view.select(
         span, "Result" if in_result else "Context" if span.kind in ("task", "flow") else "Prompt", jump=True

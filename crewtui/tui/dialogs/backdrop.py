@@ -45,7 +45,8 @@ class Backdrop(HoldablePaint):
         return dimmed.simplify().adjust_cell_length(self.size.width)
 
     def _paint_once_laid_out(self) -> None:
-        if self.holds_paint and self.awaits_layout:
+        is_leaving = self.app.return_code is not None  # then no layout comes, and waiting would spin for ever
+        if self.holds_paint and self.awaits_layout and not is_leaving:
             self.call_after_refresh(self._paint_once_laid_out)
         else:
             self.release_paint()

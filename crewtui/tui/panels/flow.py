@@ -63,7 +63,7 @@ class FlowPanel(Animated, can_focus=True):
         view = self.view
         kickoff = view.kickoff
         if kickoff is None or view.run is None:
-            self.progress = None
+            self.progress = self._read_at = None
             return
         if (reading := (kickoff, view.moment, view.run.plan.edits, view.state.run_status)) != self._read_at:
             self._read_at = reading
