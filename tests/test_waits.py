@@ -11,7 +11,7 @@ from crewtui.debugger.workspace import Workspace
 from crewtui.runs.errors import JournalError
 from crewtui.runs.plan import Plan, Policy
 
-from .support.project import is_alive
+from .support.project import eventually, is_alive
 from .support.systems import needs_fork
 
 
@@ -72,3 +72,22 @@ def test_a_child_is_not_left_waiting_when_its_run_cannot_be_set_up(project, monk
     with session_on(project, "import crewtui") as session, pytest.raises(JournalError):
         session.start(Changes(), Pace())
     assert not is_alive(children[0].pid)
+
+
+TWO_BREAKPOINTS = """
+import time
+from crewtui.capture import spans
+
+threads = [spans.in_thread(lambda: breakpoint()) for _ in range(2)]
+while len(spans.link.waiting()) < 2:
+    time.sleep(0.01)
+input("Have both asked?")
+[each.result() for each in threads]
+"""
+
+
+def test_two_threads_that_reach_a_breakpoint_together_both_go_on(project):
+    with session_on(project, TWO_BREAKPOINTS) as session:
+        session.start(Changes(), Pace())
+        eventually(lambda: session.question)
+        assert session.answer("yes").wait(30).status == "finished"

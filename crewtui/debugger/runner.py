@@ -221,7 +221,7 @@ class Runner:
 
     def _asking_for_terminal(self) -> list[Execution]:
         executions = filter(None, (self.next, self.current))
-        return [each for each in executions if each.connection.terminal_request and not each.ended]
+        return [each for each in executions if each.connection.terminal_requests and not each.ended]
 
     def _end_all(self, status: Status) -> None:
         for execution in filter(None, (self.next, self.current)):

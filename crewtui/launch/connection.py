@@ -51,7 +51,7 @@ class ChildConnection:
         self.child = child
         self.log = ""
         self.closed = False
-        self.terminal_request: int | None = None  # the user's code is waiting at a `breakpoint()`
+        self.terminal_requests: list[int] = []  # one for each thread that is waiting at a `breakpoint()`
         self.format_1_secrets: Format1Secrets | None = None  # if runs of that format may serve this one
         self._terminal_returned = threading.Event()
         self._lock, self._receive, self._changed, self._lost, self._logged = lock, receive, changed, lost, logged
@@ -77,7 +77,10 @@ class ChildConnection:
     def lend_terminal(self, tty: str | None) -> None:
         """Let pdb use this terminal, and wait until it is given back. With None, the `breakpoint()` is passed over."""
         with self._lock:
-            request, self.terminal_request = self.terminal_request, None
+            if self.closed or not self.terminal_requests:
+                return
+            request = self.terminal_requests.pop(0)
+            self._terminal_returned.clear()
             self.child.send({"type": "verdict", "id": request, "action": "use", "result": tty})
         if tty:
             self._terminal_returned.wait()
@@ -113,8 +116,7 @@ class ChildConnection:
         if message["type"] == "secret":
             self._on_secret(message["value"])
         elif message["type"] == "terminal":
-            self._terminal_returned.clear()
-            self.terminal_request = message["id"]
+            self.terminal_requests.append(message["id"])
         elif message["type"] == "resume":
             self._terminal_returned.set()
         elif message["type"] == "enter":
