@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from contextlib import closing
+import threading
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import apsw
@@ -11,7 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crewtui import Session
+from crewtui.runs.plan import Plan, Target
 from crewtui.runs.run import FORMAT
+from crewtui.store.journal import Journal
 from crewtui.testing import assert_replays
 
 from .support.crews import LOOKUP, busy_crew, call, chain, write_crew
@@ -225,3 +228,23 @@ def test_what_is_stored_never_has_a_gap(project):
         session.subscribe(lambda _: look())
         session.resume().wait()
     assert len(stored) > 30 and all(count == last for count, last in stored)
+
+
+def test_a_run_that_takes_the_id_of_a_dropped_one_stays_locked(tmp_path, monkeypatch):
+    """The runs of a batch share a journal, so one may begin at any moment of another's end."""
+    with closing(Journal(tmp_path)) as journal:
+        plan, later = Plan(Target("script", "main.py", str(tmp_path), "builtin")), []
+        dropped, committing = journal.begin(plan, "dropped"), journal._committing
+        other = threading.Thread(target=lambda: later.append(journal.begin(plan, "later")))
+
+        @contextmanager
+        def then_another_begins():
+            with committing():
+                yield
+            other.start()
+            other.join(0.2)
+
+        monkeypatch.setattr(journal, "_committing", then_another_begins)
+        journal.end(dropped)
+        other.join()
+        assert (later[0].id, journal.status(later[0].id, "running")) == (dropped.id, "running")

@@ -132,22 +132,23 @@ class Journal:
 
     def end(self, run: Run) -> None:
         """Store how the run ended, or forget it if nothing happened in it."""
-        try:
-            with self._committing():
-                if self.is_kept(run):
-                    row = (run.status, json.dumps(run.error), json.dumps(run.log), run.id)
-                    self.database.change("UPDATE runs SET status = ?, error = ?, log = ? WHERE id = ?", row)
-                    self._ended[run.id] = run
-                    if not run.plan.is_batch:
-                        enter_in_catalog(self.database, run, listing_of(run))
-                else:
-                    self.delete(run.id)
-                self._locks.remove(run.id)
-        finally:
-            with self.database.lock:  # if the disk is full, these are lost
+        with self.database.lock:  # to the end, since the next run may take the id of one that is dropped
+            try:
+                with self._committing():
+                    if self.is_kept(run):
+                        row = (run.status, json.dumps(run.error), json.dumps(run.log), run.id)
+                        self.database.change("UPDATE runs SET status = ?, error = ?, log = ? WHERE id = ?", row)
+                        self._ended[run.id] = run
+                        if not run.plan.is_batch:
+                            enter_in_catalog(self.database, run, listing_of(run))
+                    else:
+                        self.delete(run.id)
+                    self._locks.remove(run.id)
+            finally:
+                # If the disk is full, these are lost.
                 self._deferred = {span: None for span in self._deferred if span.run is not run}
-            self._secrets.pop(run.id, None)
-            self._locks.release(run.id)
+                self._secrets.pop(run.id, None)
+                self._locks.release(run.id)
 
     def adopt(self, run: Run, spans: Iterable[Sequence[Any]], values: list[ValueRow], notes: list[Note]) -> Run:
         """Take in a run from elsewhere, as the root of a new tree. `spans` are rows of `COLUMNS`."""
