@@ -11,7 +11,8 @@ from ..capture.patching import Original, except_for, wrap_again
 from .jobs import Request
 from .runs import Engine, RecordedRun
 
-_METHODS = ("kickoff", "kickoff_async", "akickoff")
+# A program may also give an agent a task with no crew, by a method of either.
+_METHODS = ("kickoff", "kickoff_async", "akickoff", "execute_task", "aexecute_task", "execute_sync", "aexecute_sync")
 _MOST_KICKOFFS = 100  # in one run. It may be a worker that we didn't recognise, so each further one is a run
 
 

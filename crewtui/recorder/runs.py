@@ -68,7 +68,7 @@ class RecordedRun(scopes.RunScope):
         return True
 
     def hold(self, started: Any, inputs: Any, engine: Engine) -> None:
-        """A kickoff begins. `started` is the crew, Flow or agent."""
+        """A kickoff begins. `started` is the crew, Flow, agent or task."""
         with self._lock:
             self._holds += 1
             if not self.has_begun:

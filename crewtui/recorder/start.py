@@ -106,7 +106,8 @@ def _watch_crewai(crewai: ModuleType) -> None:
     _watch_boundary()
     if builtins.input is sys.modules[f"{_ROOT}.capture.human"].ask_human:
         builtins.input = sys.modules[f"{_ROOT}.adapters.crewai.agents"].read_input
-    kickoffs.watch("crewai", crewai.Crew, crewai.Agent, importlib.import_module("crewai.flow.flow").Flow)
+    flow = importlib.import_module("crewai.flow.flow").Flow
+    kickoffs.watch("crewai", crewai.Crew, crewai.Agent, crewai.Task, flow)
 
 
 def _watch_engine(module: ModuleType) -> None:

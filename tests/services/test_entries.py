@@ -143,7 +143,8 @@ def test_the_class_is_called_where_no_function_can_be(project, server):
     add_programs(project, "classes.py")
     record(project, "classes.py")
     recorded = runs(project)
-    assert [run["label"] for run in recorded] == ["Desk", "Edition", "in_its_own_loop"] and len(server.take()) == 3
+    assert [run["label"] for run in recorded] == ["Desk", "Edition", "in_its_own_loop", "without_a_crew"]
+    assert len(server.take()) == 4
     for run in recorded:
         assert project.json("replay", run["run_id"])["model_calls"] == {"live": 0, "reused": 1}
 

@@ -1,4 +1,4 @@
-"""Jobs whose arguments are not data, so that only their crew's class can be called again, and one that can."""
+"""Jobs whose arguments are not data, so that only their crew's class can be called again, and two that can."""
 
 import asyncio
 import threading
@@ -47,7 +47,13 @@ def in_its_own_loop(topic):
     return asyncio.run(Desk("dry").crew().kickoff_async(inputs={"topic": topic}))
 
 
+def without_a_crew(topic):
+    editor = Agent(role="Editor", goal="Be dry.", backstory="Brief.", llm="gpt-4o")
+    return editor.execute_task(Task(description=f"Write about {topic}.", expected_output="A line."))
+
+
 if __name__ == "__main__":
     for job in (by_crew, by_flow):
         ThreadPoolExecutor().submit(job, threading.Lock()).result()
-    ThreadPoolExecutor().submit(in_its_own_loop, "moons").result()
+    for job in (in_its_own_loop, without_a_crew):
+        ThreadPoolExecutor().submit(job, "moons").result()
