@@ -91,3 +91,27 @@ def test_two_threads_that_reach_a_breakpoint_together_both_go_on(project):
         session.start(Changes(), Pace())
         eventually(lambda: session.question)
         assert session.answer("yes").wait(30).status == "finished"
+
+
+CRASH_BESIDE_A_DAEMON = """
+import os, time, crewtui
+
+if os.fork() == 0:
+    os.setsid()
+    os.mkdir("apart")
+    while os.path.exists("main.py"):
+        time.sleep(0.05)
+    os._exit(0)
+while not os.path.exists("apart"):
+    time.sleep(0.01)
+os._exit(5)
+"""
+
+
+@needs_fork
+def test_a_crash_is_noticed_though_a_daemon_holds_the_pipes(project):
+    with session_on(project, CRASH_BESIDE_A_DAEMON) as session:
+        try:
+            assert "exited with code 5" in session.start(Changes(), Pace()).wait(20).state.error["message"]
+        finally:
+            (project.folder / "main.py").unlink()

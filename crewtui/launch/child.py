@@ -119,6 +119,7 @@ class Child:
     def _reap(self) -> None:
         self._process.wait()
         self._process.kill_tree()
+        self._incoming.finish()
         if self._memory_folder:
             remove_abandoned(self._memory_folder)
 

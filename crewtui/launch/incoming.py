@@ -48,6 +48,14 @@ class Incoming:
             if has_read:
                 self._pipe.wake()
 
+    def finish(self) -> None:
+        """The child is gone. A daemon that it has forked may hold the pipe open, so its end is not waited for."""
+        self.catch_up()
+        with self._reading:
+            if not self._ended:
+                self._ended = True
+                self._pipe.wake()
+
     def close(self) -> None:
         with self._reading:
             if not self._closed:
