@@ -39,6 +39,7 @@ FRAME_SECONDS = 1 / 30
 BRIEF_SECONDS = 0.012  # a step that ends within this is drawn once, not twice
 SHORT_BACKLOG = 100  # moments, which take a few milliseconds to read
 QUIET_SECONDS = 0.15
+PAINTED_SECONDS = 0.06  # by this long after a key, what it did is on screen
 INTERRUPTED = 130
 
 
@@ -110,7 +111,6 @@ class CrewApp(OwnCrashReport):
         self.sync()
 
     def on_ready(self) -> None:
-        self._last_input = time.monotonic()  # the first screen is still being painted
         if not self.is_headless:
             self.run_worker(self._import_ahead())
 
@@ -244,7 +244,7 @@ class CrewApp(OwnCrashReport):
 
     async def _read_backlog(self) -> None:
         while (findings := self.view.findings) and findings.backlog:
-            await self._keys_at_rest()
+            await self._keys_at_rest(QUIET_SECONDS)
             known = len(findings.found)
             if len(findings.read(SHORT_BACKLOG)) > known:
                 self._sync_soon(asyncio.get_running_loop())
@@ -254,14 +254,15 @@ class CrewApp(OwnCrashReport):
         """Import what the first screen didn't need, a module at a time, so that no key waits for all of it."""
         gc.set_threshold(5_000, 1, 50)  # small, frequent collections, so that none delays a key press
         actions = sorted({f".actions.{action.handler.partition('.')[0]}" for action in ACTIONS.values()})
+        await asyncio.sleep(QUIET_SECONDS)  # the first screen is still being painted
         for module in [".actions.moving", ".dialogs.picker", ".dialogs.editor", *actions, ".markdown"]:
-            await self._keys_at_rest()
+            await self._keys_at_rest(PAINTED_SECONDS)
             importlib.import_module(module, __package__)
         gc.freeze()
 
-    async def _keys_at_rest(self) -> None:
+    async def _keys_at_rest(self, seconds: float) -> None:
         await asyncio.sleep(0.001)
-        while (left := self._last_input + QUIET_SECONDS - time.monotonic()) > 0:
+        while (left := self._last_input + seconds - time.monotonic()) > 0:
             await asyncio.sleep(left)
 
     def _theme_changed(self, _theme: object) -> None:
