@@ -54,7 +54,7 @@ class Inspector(TextView):
         if (subject, contents) != (self._subject, self._contents):
             anew, following = subject != self._subject, self.at_end
             self._subject, self._contents = subject, contents
-            self.page, self.outline = self._kept_page(), Outline() if anew else self.outline
+            self.page, self.outline = self._kept_page(stored), Outline() if anew else self.outline
             self._draw(anew)
             if (streamed or log) and (anew or following):
                 self.action_end()
@@ -91,12 +91,14 @@ class Inspector(TextView):
     def on_resize(self) -> None:
         self._title()
 
-    def _kept_page(self) -> list[Block]:
+    def _kept_page(self, stored: object) -> list[Block]:
         """The selection's pages are kept until anything changes, since a huge one is slow to build and to cut up."""
         view = self.view
         if view.tab == "Log":
             return page(view)
-        if self._pages_of != (pages_of := (view, view.state.version, view.selection, view.raw, len(view.found))):
+        # A live span changes a moment before the state's version does.
+        pages_of = view, view.state.version, view.selection, view.raw, len(view.found), stored
+        if self._pages_of != pages_of:
             self._pages_of, self._pages = pages_of, {}
         if view.tab not in self._pages:
             self._pages[view.tab] = page(view)
