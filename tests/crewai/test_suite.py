@@ -25,7 +25,7 @@ def test_an_edit_costs_one_request_for_each_case_and_model_and_ci_needs_no_key(p
     monkeypatch.setattr(
         call_limits.CallLimits,
         "admit",
-        lambda limits, call: turns.append(call_limits._rates(call)) or admit(limits, call),
+        lambda limits, call, *rest: turns.append(call_limits._rates(call)) or admit(limits, call, *rest),
     )
 
     assert project.json("test", *models)["passed"] == 4
