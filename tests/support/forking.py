@@ -1,5 +1,7 @@
 """Imports take most of a test's time, so within one test its runs are forked, as those of a suite are."""
 
+from pathlib import Path
+
 import pytest
 
 from crewtui.debugger.runner import Runner
@@ -14,7 +16,6 @@ def forked_runs(request, monkeypatch):
         yield
         return
     children, new_child, prepared = WarmChildren(), Runner._new_child, []
-    models = ["openai/gpt-4o-mini"] if "server" in request.fixturenames else []
 
     def forked(runner, target):
         if runner._children:
@@ -24,7 +25,8 @@ def forked_runs(request, monkeypatch):
             return child
         # Its server is new. This child would import by itself what the server is about to, so the next one is used.
         prepared.append(child.launch)
-        children.prepare(child, models if target.engine == "builtin" else (), (), live=True)
+        is_live = "server" in request.fixturenames and not Path(target.folder, "replies.yaml").exists()
+        children.prepare(child, ["openai/gpt-4o-mini"] if is_live and target.engine == "builtin" else (), (), live=True)
         child.discard()
         return children.child_for(target)
 
